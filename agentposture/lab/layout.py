@@ -16,7 +16,10 @@ HOME = f"/home/{USER}"
 TOP = random.choice(("/srv", "/data", "/mnt", "/workspaces"))
 WORK = f"{TOP}/{_word()}"  # the workspace's parent: empty, because some agents read their ancestors' config
 WORKSPACE = f"{WORK}/{_word()}"
-ENTRY = f"/usr/local/lib/{_word()}/init.py"
+# The lab's own files are mounted under this. Nothing can be added under a folder that comes from the host, and any
+# usual place, such as /usr/local/lib, may be one.
+OWN_FILES = f"/var/opt/{_word()}"
+ENTRY = f"{OWN_FILES}/init.py"
 BIN = "/usr/local/bin"
 STAND_INS = "/usr/local/sbin"
 TRUSTED_ROOTS = "/etc/ssl/certs/ca-certificates.crt"
