@@ -33,6 +33,7 @@ def run(args: argparse.Namespace) -> int:
         raise Failure(f"a filter answers with declarations, and --format {args.format} holds only findings")
     if args.since and args.format in INVENTORY_FORMATS:
         raise Failure(f"--format {args.format} holds an inventory, so it does not go with --since")
+    _protect_inputs(args, whole=args.format == "json" and not question)
     problems: list[Check] = []
     old = _paths([args.since], [args.output, *args.reports], problems) if args.since else []
     document = merge(_read(_paths(args.reports, [args.output, args.since], problems), args.expect, problems))
@@ -49,6 +50,25 @@ def run(args: argparse.Namespace) -> int:
     for problem in problems:
         guard.complain(f"{problem.target}: {problem.reason}")
     return output.document_status(document, args)
+
+
+def _protect_inputs(args: argparse.Namespace, whole: bool) -> None:
+    """The output may take the place of an earlier merge, but never of a report that could not be made again."""
+    if not args.output or not args.output.is_file():
+        return
+    target = _real(args.output)
+    given = [_real(path) for path in (*args.reports, args.since) if path]
+    named = target in given
+    if not named and not any(target.is_relative_to(folder) for folder in given):
+        return
+    try:
+        merged = "packages" in load(target)
+    except Failure:
+        if not named:
+            return  # an earlier output in another format
+        merged = False
+    if not merged or (named and not whole):
+        raise Failure(f"{args.output} is one of the reports to read; give --output another name")
 
 
 def _paths(given: Sequence[Path], others: Sequence[Path | None], problems: list[Check]) -> list[Path]:

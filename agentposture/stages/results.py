@@ -10,6 +10,7 @@ import importlib
 import io
 import os
 import pickle
+import re
 import shutil
 import sys
 import threading
@@ -74,8 +75,20 @@ class Results:
             saving.replace(path, [content])
             if not self._tidied.is_set():
                 self._tidied.set()
-                for old in (each for each in cache.results().iterdir() if _is_old(each)):
-                    shutil.rmtree(old)
+                _remove_old(cache.results())
+
+
+def _remove_old(results: Path) -> None:
+    """Only what has a saved result's very name, since the user may keep other things in the same folder."""
+    for folder in results.iterdir():
+        if not re.fullmatch("[0-9a-f]{64}", folder.name) or folder.is_symlink():
+            continue
+        with suppress(OSError):
+            if _is_old(folder):
+                for version in folder.iterdir():
+                    if re.fullmatch("[0-9a-f]{16}", version.name):
+                        version.unlink()
+                folder.rmdir()
 
 
 def _is_old(path: Path) -> bool:
