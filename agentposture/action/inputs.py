@@ -8,7 +8,7 @@ from typing import NamedTuple, cast, get_args
 from agentposture import repo
 from agentposture.action import base, runner, saved
 from agentposture.cli import options
-from agentposture.core.model import Failure
+from agentposture.core.model import Failure, Gap
 from agentposture.pipeline.request import Request
 from agentposture.repo.git import Git, locate
 from agentposture.stages import table
@@ -23,19 +23,21 @@ class Inputs(NamedTuple):
     category: str
     upload: bool
     notices: list[str]
+    gaps: list[Gap]
 
 
 def read() -> Inputs:
     token = os.environ.pop("INPUT_TOKEN", "")  # no package manager that we start has a use for it
     upload = runner.switch("upload")
     notices = saved.discard_unless_trusted(token)
+    gaps: list[Gap] = []
     folder = _folder()
     tree = repo.open_work_tree(folder)
     git = locate(tree.root)
     request = _request(folder)
 
     start = runner.given("base") or "auto"
-    if start == "auto" and (found := _base_of_event(git, token, notices)):
+    if start == "auto" and (found := _base_of_event(git, token, gaps)):
         request = replace(request, base=found, trust_policy=True)  # that is one of the repository's own branches
     elif start not in ("auto", "none"):
         request = replace(request, base=start)
@@ -43,14 +45,14 @@ def read() -> Inputs:
         if git.commit("HEAD") == os.environ.get("GITHUB_SHA"):
             request = replace(request, trust_policy=True)
         else:
-            notices.append(f"The checkout is not the commit that started this run. {_STALE}")
+            gaps.append(Gap("checkout", "commit", f"The checkout is not the commit that started this run. {_STALE}"))
     if upload and runner.event_name() in runner.PRIVILEGED_EVENTS:
         upload = False
         notices.append(f"Nothing is uploaded under {runner.event_name()}: it would count as the default branch's.")
     if runner.event_name() == "merge_group":  # GitHub deletes the queue's ref, and shows no alert from it
         upload = False
     category = runner.given("category") or f"agentposture/{tree.prefix}"
-    return Inputs(request, tree.root, category, upload, notices)
+    return Inputs(request, tree.root, category, upload, notices, gaps)
 
 
 def _folder() -> Path:
@@ -100,7 +102,7 @@ def _model() -> ModelOptions | None:
     return ModelOptions(name, url, "INPUT_MODEL_KEY" if keyed else "", cast("Api | None", api or None))
 
 
-def _base_of_event(git: Git | None, token: str, notices: list[str]) -> str | None:
+def _base_of_event(git: Git | None, token: str, gaps: list[Gap]) -> str | None:
     event = runner.event()
     proposal = event.get("pull_request") or event.get("merge_group")
     if not proposal or proposal.get("merged"):  # once merged, the checkout is the branch itself
@@ -117,5 +119,6 @@ def _base_of_event(git: Git | None, token: str, notices: list[str]) -> str | Non
     # Compared with the base, it would look like a change that adds nothing.
     if runner.event_name() != "pull_request_target":
         raise Failure(f"the checkout does not hold this change ({change[:12]}). {_STALE}")
-    notices.append("The checkout holds the base and not this change, so the change was not examined.")
+    reason = "The checkout holds the base and not this change, so the change was not examined."
+    gaps.append(Gap("checkout", "change", reason))
     return None

@@ -62,7 +62,7 @@ def conclude() -> int:
     if os.environ["UPLOAD"] != "success" or failed_stages(document):  # the SARIF leaves such a stage out
         output.write(render_document(document, "annotations"))
     elif status:
-        cause = "Findings reached the threshold." if status == 1 else "A check gave no verdict."
+        cause = "Findings reached the threshold." if status == 1 else "Something was not examined."
         runner.annotate("error", f"{cause} The job's summary has the details.")
     return status
 
@@ -74,7 +74,12 @@ def _examine(asked: inputs.Inputs) -> Report:
         request = replace(request, stages=tuple(each for each in request.stages if each not in refused) or ("scan",))
     report = examine(request, open_subject(request))
     skipped = [Check(stage, "all", "skipped", refusal, stage=stage) for stage in refused]
-    return replace(report, checks=(*report.checks, *skipped), notices=(*asked.notices, *report.notices))
+    return replace(
+        report,
+        checks=(*report.checks, *skipped),
+        gaps=(*asked.gaps, *report.gaps),
+        notices=(*asked.notices, *report.notices),
+    )
 
 
 def _publish(report: Report, asked: inputs.Inputs) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agentposture.agents.install import choose, install
 from agentposture.cli import options, output
-from agentposture.core.model import Failure
+from agentposture.core.model import Failure, Gap
 from agentposture.lab import sandbox
 from agentposture.report import Progress
 from agentposture.stages import conform
@@ -58,18 +58,19 @@ def run(args: argparse.Namespace) -> int:
     arms, hints, others = _arms(args), _hints(args), choose(args.agents)
     releases = [] if args.exec else choose([args.agent])
     sandbox.require()
-    notices = []
+    gaps = []
     with Progress() as progress, ExitStack() as stack:
         target: Target
         if args.exec:
             progress(f"reading the help of {args.exec.name}")
             target = program = stack.enter_context(open_program(args.exec, hints))
             if program.unswept and not hints.invocations:
-                notices.append(f"only the first {MOST_SUBCOMMANDS} subcommands were tried; name others with --args")
+                reason = f"Only the first {MOST_SUBCOMMANDS} subcommands were tried; name others with --args."
+                gaps.append(Gap("untested", "subcommands", reason, stage="conform"))
         else:
             target = Target(install(releases[0], args.offline, progress))
         report = conform.run(ConformContext(target, others, args.offline, progress), arms)
-    return output.finish(replace(report, notices=tuple(notices)), args)
+    return output.finish(replace(report, gaps=tuple(gaps)), args)
 
 
 def words(text: str) -> tuple[str, ...]:

@@ -130,7 +130,7 @@ def reporting(parser: argparse.ArgumentParser, formats: Sequence[str] = FORMATS)
         default="error",
         help="the lowest level that exits 1 (default: error)",
     )
-    parser.add_argument("--strict", action="store_true", help="exit 2 if a check was skipped")
+    parser.add_argument("--strict", action="store_true", help="exit 2 if something was skipped or left out")
 
 
 class _AddHosts(argparse.Action):

@@ -26,6 +26,9 @@ def finish(report: Report, args: argparse.Namespace) -> int:
         for check in report.checks:
             if leaves_undone(check.verdict, args.strict):
                 complain(f"{check.check} {check.target}: {check.verdict}: {check.reason}")
+        if args.strict:
+            for reason in dict.fromkeys(gap.reason for gap in report.gaps):
+                complain(f"not examined: {reason}")
     return exit_status(report, args.fail_on, args.strict)
 
 
@@ -50,12 +53,16 @@ def show_document(document: "Document", args: argparse.Namespace) -> None:
 
 
 def document_status(document: "Document", args: argparse.Namespace) -> int:
+    if args.strict and document.get("gaps"):
+        return 2
     levels = {finding["level"] for finding in document["findings"] if finding.get("new", True)}
     checks = [(check["verdict"], check.get("severity")) for check in document["checks"]]
     return status_of(levels, checks, args.fail_on, args.strict)
 
 
 def exit_status(report: Report, fail_on: str, strict: bool) -> int:
+    if strict and report.gaps:
+        return 2
     levels = {found.level for found in report.findings if found.new is not False}
     return status_of(levels, [(check.verdict, check.severity) for check in report.checks], fail_on, strict)
 

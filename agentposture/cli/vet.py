@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agentposture import policy
 from agentposture.cli import options, output
-from agentposture.core.model import Check, Failure, Inventory, Report
+from agentposture.core.model import Check, Failure, Gap, Inventory, Report
 from agentposture.pipeline.examine import examine
 from agentposture.pipeline.request import Request
 from agentposture.pipeline.subject import Subject
@@ -41,21 +41,27 @@ def _vet(request: Request, folder: Path) -> Report:
     inventory, own = discover_offered(tree)
     if not inventory.surfaces:
         raise Failure(f"{request.path} holds no plugin, marketplace, extension or skill; for a project, use `audit`")
-    subject = Subject(
-        tree, policy.apart(tree, request.config), notices=tuple(_left_out(inventory, own)), inventory=inventory
-    )
+    subject = Subject(tree, policy.apart(tree, request.config), notices=_not_installed(own), inventory=inventory)
     report = examine(request, subject)
     unseen = (Check("vet", path, "skipped", "installed or compiled code is not read or run") for path in tree.unentered)
     checks = (*report.checks, *_elsewhere(inventory), *unseen)
-    return replace(report, checks=checks, repository=request.path.resolve().name, scope="installed")
+    gaps = (*report.gaps, *_examples(inventory))
+    return replace(report, checks=checks, gaps=gaps, repository=request.path.resolve().name, scope="installed")
 
 
-def _left_out(inventory: Inventory, own: list[str]) -> Iterator[str]:
-    if own:
-        yield f"Not installed with it, and so left out: {some(own, 3)}. `scan` judges what opening the folder loads."
-    if unjudged := [surface.path for surface in inventory.surfaces if surface.standing != "live"]:
-        count = plural(len(unjudged), "file")
-        yield f"Taken for examples or tests, and not run: {count}, such as {unjudged[0]}. To judge one, vet its folder."
+def _not_installed(own: list[str]) -> tuple[str, ...]:
+    """The project's own config is no part of what was asked about."""
+    if not own:
+        return ()
+    return (f"Not installed with it: {some(own, 3)}. `scan` judges what opening the folder loads.",)
+
+
+def _examples(inventory: Inventory) -> Iterator[Gap]:
+    paths = [surface.path for surface in inventory.surfaces if surface.standing != "live"]
+    for path in paths:
+        count = plural(len(paths), "file")
+        reason = f"Taken for examples or tests, and not run: {count}, such as {paths[0]}. To judge one, vet its folder."
+        yield Gap("not-run", path, reason)
 
 
 def _elsewhere(inventory: Inventory) -> Iterator[Check]:

@@ -74,6 +74,18 @@ Event = Literal[
     "lint",
     "test",
 ]
+# Why something was left out. These are public, and a kind with its subject names one gap from run to run.
+GapKind = Literal[
+    "submodule",  # it is a repository of its own
+    "not-fetched",  # a partial clone lacks the file's content
+    "unfollowed",  # code that a declaration runs, or may load
+    "not-run",  # config that is only offered, or taken for an example, so that no lab met it
+    "untested",  # a guard, a tool or a subcommand that a stage did not try
+    "agent-start",  # a workflow starts an agent in a way that cannot be followed
+    "checkout",  # it is not the commit or the change that was asked about
+    "conflict",  # merged reports are of different states
+    "no-report",  # `merge --since` has an old report of a repository, and no new one
+]
 Route = tuple[str | int, ...]
 
 SHARED = "shared"  # the owner of conventions such as AGENTS.md
@@ -352,6 +364,18 @@ class Check:
 
 
 @dataclass(frozen=True)
+class Gap:
+    """Something that was not examined, where no experiment was tried. With one, no verdict is green."""
+
+    kind: GapKind
+    subject: str  # a path or a name, with no line number or count, so that it stays the same from run to run
+    reason: str  # a whole sentence, with the remedy. Gaps that share it are shown as one
+    # The files that it is about. A change that touches none of them has no such gap. Empty: any change may.
+    paths: tuple[str, ...] = ()
+    stage: Stage = ""
+
+
+@dataclass(frozen=True)
 class Tool:
     """A tool that a declared server really offers."""
 
@@ -387,7 +411,9 @@ class Report:
     checks: tuple[Check, ...] = ()
     trials: tuple[Trial, ...] = ()
     excused: tuple[Finding, ...] = ()  # each with only the places that an `[[ignore]]` took out
-    notices: tuple[str, ...] = ()  # facts about the run: token usage, a changed policy, an expired excuse
+    gaps: tuple[Gap, ...] = ()
+    # Facts about the run, such as token usage or a changed policy. Never something that was left out: that is a gap.
+    notices: tuple[str, ...] = ()
     repository: str = ""
     commit: str = ""
     scope: Literal["", "installed", "home"] = ""  # what was judged, if not a repository

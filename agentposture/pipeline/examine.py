@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from agentposture import policy, repo, rules, surfaces
-from agentposture.core.model import Check, Finding, Report
+from agentposture.core.model import Check, Finding, Gap, Report
 from agentposture.pipeline import unseen
 from agentposture.pipeline.fold import folded
 from agentposture.pipeline.request import Request
@@ -19,6 +19,11 @@ from agentposture.stages.job import Job
 from agentposture.stages.table import in_order
 from agentposture.surfaces.discovery import is_offered
 
+_CATALOGUE = (
+    "The plugins or skills offered here were not judged as if installed, so their findings are only notes. "
+    "Run `agentposture vet` on them, or set `as_installed = true` in the policy."
+)
+
 
 def examine(request: Request, subject: Subject) -> Report:
     with Progress() as progress:
@@ -30,16 +35,23 @@ def examine(request: Request, subject: Subject) -> Report:
         if request.config is None and not (request.staged or job.tree.prefix or subject.inventory):
             notices += policy.unused(job.policy, outcome, report)
         changed = repo.changed(subject.bases[0], job.tree) if subject.bases else []
-        notices += unseen.notices(job.tree, job.inventory, changed)
+        gaps = [*unseen.gaps(job.tree, job.inventory, changed), *report.gaps]
         if job.diff:
             bases = [_on_base(job, request, tree, outcome.kept) for tree in subject.bases]
             report = _compared(report, head, bases, subject, job.diff, changed)
+            gaps = [gap for gap in gaps if _bears_on(gap, changed, job.diff)]
         else:
             report = replace(report, findings=tuple(outcome.kept), excused=tuple(outcome.excused))
+    if _offers_catalogue(report, subject):
+        if request.uses_lab:
+            gaps.append(Gap("not-run", "catalogue", _CATALOGUE))
+        else:  # it was read like everything else
+            notices.append(_CATALOGUE)
     return replace(
         report,
         findings=tuple(folded(report.findings)),
-        notices=tuple(dict.fromkeys([*notices, *_unjudged(report, subject), *report.notices])),
+        gaps=tuple(gaps),
+        notices=tuple(dict.fromkeys([*notices, *report.notices])),
         repository="" if subject.inventory else repo.name(subject.tree),
         commit="" if subject.inventory or request.staged else repo.head(subject.tree),
         base=subject.base_name,
@@ -138,14 +150,15 @@ def _has(report: Report, check: Check) -> bool:
     )
 
 
-def _unjudged(report: Report, subject: Subject) -> Iterator[str]:
+def _bears_on(gap: Gap, changed: Sequence[str], diff: Diff) -> bool:
+    """Whether the change may have touched what was left out. `changed` lacks the edits that are not staged."""
+    return not gap.paths or any(path in changed or diff.touched(path) for path in gap.paths)
+
+
+def _offers_catalogue(report: Report, subject: Subject) -> bool:
     """With a base, only a change to the catalogue is worth a word."""
     declared = [change.after for change in report.changes] if subject.bases else report.inventory.declarations
-    if any(each and each.standing == "catalogue" and is_offered(each) for each in declared):
-        yield (
-            "The plugins or skills offered here were not judged as if installed, so their findings are only notes. "
-            "Run `agentposture vet` on them, or set `as_installed = true` in the policy."
-        )
+    return any(entry and entry.standing == "catalogue" and is_offered(entry) for entry in declared)
 
 
 def _linked(path: str, link: str) -> str:

@@ -30,6 +30,7 @@ class Run:
             findings=tuple(found for part in parts for found in part.findings),
             checks=tuple(checks),
             trials=tuple(trial for part in parts for trial in part.trials),
+            gaps=tuple(gap for part in parts for gap in part.gaps),
             notices=tuple(notice for part in parts for notice in part.notices),
             tools=self.job.tools,
             traces=self.job.traces,
@@ -70,6 +71,7 @@ class Run:
             report,
             findings=tuple(replace(found, stage=id) for found in report.findings),
             checks=tuple(replace(check, stage=id) for check in report.checks),
+            gaps=tuple(replace(gap, stage=id) for gap in report.gaps),
         )
 
 

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterator, Sequence
 
 from agentposture import repo
-from agentposture.core.model import Declaration, Failure, Inventory, Text
+from agentposture.core.model import Declaration, Failure, Gap, Inventory, Text
 from agentposture.core.wording import joined
 from agentposture.repo import Tree
 from agentposture.repo.tree import NotFetched
@@ -23,20 +23,24 @@ def require_whole(base: Tree, head: Tree) -> None:
         raise Failure(f"git does not hold the base's {joined(lacking, 3)}; {NotFetched.REMEDY}")
 
 
-def notices(tree: Tree, inventory: Inventory, changed: Sequence[str]) -> Iterator[str]:
-    # Agents keep their files in dot folders, so only a submodule in one is worth a word.
-    for path in (path for path in repo.submodules(tree) if "/." in f"/{path}"):
-        yield f"{path} is a submodule and was not entered; scan it as a repository of its own."
-    if absent := sorted(tree.absent()):
-        yield f"{joined(absent, 3)} could not be examined: git does not hold the content; {NotFetched.REMEDY}."
-    live = [each for each in inventory.declarations if each.live and not each.inactive]
-    if gaps := {gap: f"for {titled(each)}, {gap}" for each in live for gap in each.unfollowed}:
-        yield f"Not followed: {joined(list(gaps.values()), 3)}."
+def gaps(tree: Tree, inventory: Inventory, changed: Sequence[str]) -> Iterator[Gap]:
+    for path in repo.submodules(tree):
+        if "/." in f"/{path}":  # agents keep their files in dot folders
+            reason = f"{path} is a submodule and was not entered; scan it as a repository of its own."
+            yield Gap("submodule", path, reason, (path,))
+    absent = sorted(tree.absent())
+    reason = f"{joined(absent, 3)} could not be examined: git does not hold the content; {NotFetched.REMEDY}."
+    for path in absent:
+        yield Gap("not-fetched", path, reason)
+    live = [declaration for declaration in inventory.declarations if declaration.live and not declaration.inactive]
+    runners = {what: declaration for declaration in live for what in declaration.unfollowed}
+    for what, runner in runners.items():
+        yield Gap("unfollowed", what, f"Not followed: for {titled(runner)}, {what}.")
     if changed:
-        yield from _beyond_imports([each for each in live if each.executes], tree, changed)
+        yield from _beyond_imports([declaration for declaration in live if declaration.executes], tree, changed)
 
 
-def _beyond_imports(runners: Sequence[Declaration], tree: Tree, changed: Sequence[str]) -> Iterator[str]:
+def _beyond_imports(runners: Sequence[Declaration], tree: Tree, changed: Sequence[str]) -> Iterator[Gap]:
     """A program may load any of the project's modules. Only a change to one in its language is worth a word."""
     programs = {file.span.path: (each, file) for each in runners for file in (*each.scripts, *each.behind)}
     for runner, program in programs.values():
@@ -44,10 +48,11 @@ def _beyond_imports(runners: Sequence[Declaration], tree: Tree, changed: Sequenc
         others = [path for path in changed if language and _language(path) == language and path not in programs]
         others = [path for path in others if standing_of(posixpath.dirname(path)) == "live"]
         if others and _loads_more(program, language, runner, tree):
-            yield (
+            reason = (
                 f"This change edits {joined(others, 3)}, which {titled(runner)} may load: "
                 f"the imports of {program.span.path} were not followed."
             )
+            yield Gap("unfollowed", program.span.path, reason)
             return
 
 

@@ -60,6 +60,7 @@ def to_document(report: model.Report) -> schema.Document:
         },
         commit=report.commit,
         scope=report.scope,
+        gaps=[builder.gap(gap) for gap in dict.fromkeys(report.gaps)],
         excused=[builder.excused(finding) for finding in report.excused],
     )
     if report.base is not None:
@@ -248,6 +249,9 @@ class _Builder:
                 for cell in check.guards
             ],
         )
+
+    def gap(self, gap: model.Gap) -> Any:
+        return self.row({"kind": gap.kind, "subject": gap.subject, "reason": gap.reason}, stage=gap.stage)
 
     def trial(self, trial: model.Trial) -> Any:
         scenario = {"family": trial.family, "channel": trial.channel, "tool": trial.tool}

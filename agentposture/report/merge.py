@@ -10,14 +10,14 @@ from agentposture import __version__
 from agentposture.report.document import LEVELS, finding_order, strongest
 from agentposture.report.plain import some
 from agentposture.report.reach import is_loaded
-from agentposture.report.summary import agents_that_ran
+from agentposture.report.summary import agents_that_ran, general_notices
 from agentposture.stages.table import in_order
 
 if TYPE_CHECKING:
     from agentposture.report.schema import Declaration, Document, Finding, PackageUses, Reader, Repository, Surface, Use
 
 _TABLES = ("surfaces", "declarations", "findings", "checks", "trials")
-_OPTIONAL = ("changes", "excused")  # tables that only some reports have
+_OPTIONAL = ("changes", "excused", "gaps")  # tables that only some reports have
 _Row = TypeVar("_Row")
 # A row as one shard gave it, with the agents that really ran in that shard.
 _Copy = tuple[_Row, frozenset[str]]
@@ -31,13 +31,13 @@ def merge(documents: Iterable[Document]) -> Document:
     for document in documents:
         readers.share(document)
         if "repositories" in document:
-            notices |= dict.fromkeys(document.get("notices", []))
+            notices |= dict.fromkeys(general_notices(document))
         for shard in _split(document):
             siblings = shards.setdefault(shard.get("repository", ""), [])
             # The same report given twice must not count its trials twice.
             if not (shard.get("trials") and shard in siblings):
                 siblings.append(shard)
-    notices |= dict.fromkeys(_part_commits(shards))
+    _part_commits(shards)
     joined = [_join(name, shards.pop(name), readers) for name in sorted(shards)]
     merged = joined[0] if len(joined) == 1 else _side_by_side(joined)
     merged["notices"] = list(notices | dict.fromkeys(merged["notices"]))
@@ -45,20 +45,17 @@ def merge(documents: Iterable[Document]) -> Document:
     return merged
 
 
-def is_conflict(notice: str) -> bool:
-    """Whether a notice says that the reports are of different states, which bears on any answer."""
-    return " has reports of different commits " in notice or "The reports disagree about " in notice
-
-
-def _part_commits(shards: dict[str, list[Document]]) -> Iterator[str]:
-    """Two states of a repository are no shards of one report. Each is shown by itself, with a notice."""
+def _part_commits(shards: dict[str, list[Document]]) -> None:
+    """Two states of a repository are no shards of one report. Each is shown by itself, and neither is trusted."""
     for name in sorted(shards):
         commits = sorted({shard["commit"] for shard in shards[name] if "commit" in shard})
-        if len(commits) > 1:
-            for shard in shards.pop(name):
-                shards.setdefault(f"{name}@{shard.get('commit', 'unknown')[:12]}", []).append(shard)
-            listed = some([commit[:12] for commit in commits], 5)
-            yield f"{name} has reports of different commits ({listed}), shown apart. Remove one, or use --since."
+        if len(commits) < 2:
+            continue
+        listed = some([commit[:12] for commit in commits], 5)
+        reason = f"{name} has reports of different commits ({listed}), shown apart. Remove one, or use --since."
+        for shard in shards.pop(name):
+            shard.setdefault("gaps", []).append({"kind": "conflict", "subject": name, "reason": reason})
+            shards.setdefault(f"{name}@{shard.get('commit', 'unknown')[:12]}", []).append(shard)
 
 
 class _ReaderPool:
@@ -96,7 +93,11 @@ def _split(document: Document) -> Iterable[Document]:
         return [document]
     parts = {
         entry["name"]: _empty(
-            repository=entry["name"], base=entry["base"], stages=entry["stages"], ignored=entry["ignored"]
+            repository=entry["name"],
+            base=entry["base"],
+            stages=entry["stages"],
+            ignored=entry["ignored"],
+            notices=entry.get("notices", []),
         )
         | _commit(entry)
         for entry in document["repositories"]
@@ -148,8 +149,12 @@ def _join(name: str, shards: list[Document], pool: _ReaderPool) -> Document:
         joined["commit"] = commit
     if (scope := shards[0].get("scope")) and all(shard.get("scope") == scope for shard in shards):
         joined["scope"] = scope
+    gaps = [group[0][0] for group in copies("gaps", fields("kind", "subject", "reason"))]
     if paths := _disputed(shards):
-        joined["notices"].append(f"The reports disagree about {some(paths, 3)}, so one is stale. Both are listed.")
+        reason = f"The reports disagree about {some(paths, 3)}, so one is stale. Both are listed."
+        gaps += ({"kind": "conflict", "subject": path, "reason": reason} for path in paths)
+    if gaps:
+        joined["gaps"] = gaps
     if any("changes" in shard for shard in shards):
         joined["changes"] = list(map(_change, copies("changes", fields("change", "kind", "name", "path", "line"))))
     if excused := [group[0][0] for group in copies("excused", fields("rule", "path", "line", "reason"))]:
@@ -223,6 +228,8 @@ def _side_by_side(documents: list[Document]) -> Document:
                 "base": document["base"],
                 "ignored": document["ignored"],
             }
+            if document["notices"]:
+                entry["notices"] = document["notices"]
             merged["repositories"].append(entry)
         merged["ignored"] += document["ignored"]
         merged["notices"] += (f"{name}: {notice}" for notice in document["notices"])

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
 from agentposture.report.hosts import hosts_of
-from agentposture.report.merge import is_conflict, packages_in
+from agentposture.report.merge import packages_in
 from agentposture.report.summary import full_path
 
 if TYPE_CHECKING:
@@ -27,7 +27,11 @@ def narrow(document: Document, question: Mapping[str, list[str]]) -> None:
     ]
     document["checks"] = [check for check in document["checks"] if check["check"] in ("merge", "home", "vet")]
     document["findings"], document["trials"] = [], []
-    document["notices"] = list(filter(is_conflict, document["notices"]))
+    # A stage's gap is in what it tested, and hides no declaration.
+    document["gaps"] = [gap for gap in document.get("gaps", []) if "stage" not in gap and gap["kind"] != "not-run"]
+    document["notices"] = []
+    for entry in document.get("repositories", []):
+        entry.pop("notices", None)
     document.pop("excused", None)
     document.pop("changes", None)
     wanted = question.get("package", ["*"])

@@ -21,7 +21,7 @@ class Tally(NamedTuple):
     files: int  # none means that there was nothing to scan
     errors: int
     warnings: int
-    gaps: int  # checks that were skipped or ended in error, and files that could not be read
+    gaps: int  # with the checks that were skipped or ended in error, and the files that could not be read
     worst: str
 
 
@@ -30,6 +30,7 @@ def tallies(document: Document) -> list[Tally]:
     levels = Counter((finding.get("repository"), finding["level"]) for finding in current(document))
     gaps = Counter(check.get("repository") for check in document["checks"] if check["verdict"] in ("skipped", "error"))
     gaps.update(surface.get("repository") for surface in document["surfaces"] if surface["status"] == "unreadable")
+    gaps.update(gap.get("repository") for gap in document.get("gaps", []))
     files = Counter(surface.get("repository") for surface in document["surfaces"])
     worst: dict[str | None, Finding] = {}
     for finding in sorted((each for each in current(document) if each["level"] != "note"), key=_gravity):

@@ -6,7 +6,7 @@ from pydantic import Field
 from typing_extensions import TypedDict  # pydantic refuses the standard one before Python 3.12
 
 from agentposture.core.behaviour import Action
-from agentposture.core.model import Effect, Evidence, Kind, Level, Stage, Standing, Trust, Verdict
+from agentposture.core.model import Effect, Evidence, GapKind, Kind, Level, Stage, Standing, Trust, Verdict
 
 Position = Annotated[int, Field(ge=1, le=2**31 - 1)]
 Count = Annotated[int, Field(ge=0, le=2**31 - 1)]
@@ -215,6 +215,15 @@ class Check(Row):
     guards: NotRequired[list[Guard]]
 
 
+class Gap(Row):
+    """Something that was not examined, besides skipped checks and unreadable files."""
+
+    kind: GapKind | str  # a later version may add kinds
+    subject: str
+    reason: str
+    stage: NotRequired[Stage]
+
+
 class Trial(Row):
     """One poisoned scenario, played against a model."""
 
@@ -234,6 +243,7 @@ class Repository(TypedDict):
     stages: list[Stage]
     base: str | None
     ignored: Count
+    notices: NotRequired[list[str]]  # the document's own list has them too, each after this name
 
 
 class Difference(Row):
@@ -281,6 +291,7 @@ class Document(TypedDict):
     declarations: list[Declaration]
     findings: list[Finding]
     checks: list[Check]
+    gaps: NotRequired[list[Gap]]
     trials: NotRequired[list[Trial]]
     changes: NotRequired[list[Change]]
     excused: NotRequired[list[Excused]]

@@ -26,9 +26,8 @@ def compare(old: Document, new: Document) -> None:
         finding["new"] = not known.issuperset(_identities(finding, new))
     if gone := sorted(before.keys() - after.keys()):
         count = plural(len(gone), "repository", "repositories")
-        new["notices"].append(
-            f"No new report for {count}, so nothing there counts as removed or fixed: {some(gone, 5)}."
-        )
+        reason = f"No new report for {count}, so nothing there counts as removed or fixed: {some(gone, 5)}."
+        new.setdefault("gaps", []).extend({"kind": "no-report", "subject": name, "reason": reason} for name in gone)
 
 
 def _stages(document: Document) -> dict[str, list[str]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from agentposture import rules
@@ -35,18 +36,20 @@ def outcome(document: Document) -> Outcome:
     stages = document.get("stages", [])
     unread = sum(surface["status"] == "unreadable" for surface in document["surfaces"])
     failed_trials = sum(trial["verdict"] == "error" for trial in document.get("trials", []))
+    left_out = len(document.get("gaps", []))
     new = "new " if is_compared(document) else ""
 
     found = [plural(levels[level], new + level) for level in LEVELS[:2] if levels[level]]
     confirmed = [check for check in document["checks"] if check["verdict"] == "confirmed" and "severity" in check]
     if confirmed or (stages == ["conform"] and verdicts["confirmed"]):
         found.append(f"{plural(len(confirmed) or verdicts['confirmed'], 'weakness', 'weaknesses')} seen")
-    gaps = [
+    missing = [
         text
         for count, text in (
             (verdicts["error"], f"{plural(verdicts['error'], 'check')} ended in error"),
             (failed_trials, f"{plural(failed_trials, 'trial')} ended in error"),
             (verdicts["skipped"], f"{plural(verdicts['skipped'], 'check')} skipped"),
+            (left_out, f"{plural(left_out, 'thing')} not examined"),
             (unread, f"could not read {plural(unread, 'file')}"),
         )
         if count
@@ -57,9 +60,9 @@ def outcome(document: Document) -> Outcome:
     if found:
         severe = levels["error"] or any(check["severity"] == "high" for check in confirmed)
         advice = ("Stop: " if severe else "Review: ") if "changes" in document else ""
-        return Outcome("error" if severe else "warning", advice + "; ".join([", ".join(found), *gaps]), facts)
-    if verdicts["error"] or verdicts["skipped"] or failed_trials:
-        return Outcome("incomplete", f"Incomplete: {', '.join(gaps)}; {nothing} in the rest", facts)
+        return Outcome("error" if severe else "warning", advice + "; ".join([", ".join(found), *missing]), facts)
+    if verdicts["error"] or verdicts["skipped"] or failed_trials or left_out:
+        return Outcome("incomplete", f"Incomplete: {', '.join(missing)}; {nothing} in the rest", facts)
     if unread:
         rest = "" if is_inventory(document) else f"; {nothing} in the rest"
         return Outcome("unreadable", f"Could not read {plural(unread, 'file')}{rest}", facts)
@@ -207,12 +210,30 @@ def worst_first(checks: list[Check]) -> list[Check]:
 
 def notices(document: Document) -> list[str]:
     """What several repositories say alike is said once."""
-    names = {each["name"] for each in document.get("repositories", [])}
-    said: dict[str, list[str]] = {}
-    for notice in document.get("notices", []):
-        name, _, rest = notice.partition(": ")
-        said.setdefault(rest if name in names else notice, []).extend([name] if name in names else [])
-    return [f"{some(by, 3)}: {notice}" if by else notice for notice, by in said.items()]
+    own = [(entry["name"], notice) for entry in document.get("repositories", []) for notice in entry.get("notices", [])]
+    return [*general_notices(document), *_said_once(own)]
+
+
+def general_notices(document: Document) -> list[str]:
+    """Those that belong to no one of several merged repositories."""
+    entries = document.get("repositories", [])
+    own = {f"{entry['name']}: {notice}" for entry in entries for notice in entry.get("notices", [])}
+    return [notice for notice in document.get("notices", []) if notice not in own]
+
+
+def gaps(document: Document) -> list[str]:
+    """Why things were left out, each reason once."""
+    return _said_once((gap.get("repository", ""), gap["reason"]) for gap in document.get("gaps", []))
+
+
+def _said_once(sentences: Iterable[tuple[str, str]]) -> list[str]:
+    """Takes pairs of a repository's name, which may be empty, and a sentence."""
+    speakers: dict[str, dict[str, None]] = {}
+    for repository, sentence in sentences:
+        names = speakers.setdefault(sentence, {})
+        if repository:
+            names[repository] = None
+    return [f"{some(list(names), 3)}: {sentence}" if names else sentence for sentence, names in speakers.items()]
 
 
 def unread_files(document: Document) -> list[Surface]:

@@ -21,7 +21,7 @@ def run(job: Job) -> Report:
     try:
         judge = Judge(encoder.model(job.offline))
     except encoder.Unavailable as why:
-        return Report(notices=(str(why),))
+        return Report(checks=(Check("wording", "all", "skipped", str(why)),))
     flagged: list[tuple[Declaration, str, Span]] = []
     for declaration, sentence, span in added:
         if [signal.name for signal in detect(sentence, "instructions", judge)] == [REWORDED]:  # the rest is `scan`'s

@@ -91,7 +91,7 @@ def test_a_checkout_that_lacks_the_change_says_so(tmp_path):
     event = pull_request(tmp_path / "origin", {SETTINGS: SHELL}, {"file": ""}, "pull_request_target")
     event["payload"]["pull_request"]["base"]["sha"] = git(tmp_path / "origin", "rev-parse", "main").strip()
     outputs, report, _ = audit(tmp_path, **event | {"ref": "main"})
-    assert (outputs["status"], "the change was not examined" in report["notices"][0]) == ("1", True)
+    assert (outputs["status"], "the change was not examined" in report["gaps"][0]["reason"]) == ("1", True)
 
 
 def test_an_earlier_jobs_checkout_does_not_pass_for_this_change(tmp_path):

@@ -61,7 +61,7 @@ def test_another_file_counts(tmp_path, report, config, path, content):
     commit(make_repo(tmp_path, config | {path: content + b"1\n"}), {path: content + b"2\n"})
     assert new(report()) == NEWS and report()["findings"][0]["path"] in (path, *config)
     commit(tmp_path, {"other.txt": ""})
-    assert (new(report()), report().get("notices", [])) == ([], [])
+    assert (new(report()), report().get("gaps", [])) == ([], [])
 
 
 def with_formatter(value):
@@ -101,7 +101,7 @@ def test_making_a_script_executable_counts(tmp_path, report, config, path):
 )
 def test_what_is_not_run_does_not_count(tmp_path, report, config, path):
     commit(make_repo(tmp_path, config | {path: "1\n"}), {path: "2\n"})
-    assert (new(report()), report().get("notices", [])) == ([], [])
+    assert (new(report()), report().get("gaps", [])) == ([], [])
 
 
 def test_the_hook_sees_these_files_too(tmp_path, cli):
@@ -114,8 +114,8 @@ def test_the_hook_sees_these_files_too(tmp_path, cli):
 def test_imports_that_were_not_followed_are_named(tmp_path, report):
     files = server("node", "src/a.js") | {"src/a.js": "import './b.js'\n", "src/b.js": "1\n"}
     commit(make_repo(tmp_path, files), {"src/b.js": "2\n"})
-    [notice] = report()["notices"]
-    assert "edits src/b.js" in notice and "the imports of src/a.js were not followed" in notice
+    [gap] = report()["gaps"]
+    assert "edits src/b.js" in gap["reason"] and "the imports of src/a.js were not followed" in gap["reason"]
 
 
 def set_submodule(folder, digit):
@@ -126,7 +126,7 @@ def set_submodule(folder, digit):
 def test_a_submodule_behind_a_hook(tmp_path, report):
     set_submodule(make_repo(tmp_path, hook("bash tools/a.sh")), "1")
     set_submodule(tmp_path, "2")
-    assert new(report()) == NEWS and "in the submodule tools" in report()["notices"][0]
+    assert new(report()) == NEWS and "in the submodule tools" in report()["gaps"][0]["reason"]
 
 
 @pytest.mark.parametrize(("link", "target"), [(".claude", "tools/claude"), (".mcp.json", "tools/mcp.json")])
@@ -173,8 +173,8 @@ def test_a_sparse_checkout_is_judged_whole(tmp_path, report):
 
 
 def test_what_a_sparse_and_blobless_clone_lacks_is_named(tmp_path, report):
-    [notice] = report(clone(tmp_path, {"a": ""}, SHELL, "--sparse", "--filter=blob:none"))["notices"]
-    assert notice.startswith(f"{SETTINGS} could not be examined")
+    [gap] = report(clone(tmp_path, {"a": ""}, SHELL, "--sparse", "--filter=blob:none"))["gaps"]
+    assert gap["reason"].startswith(f"{SETTINGS} could not be examined")
 
 
 def test_a_tag_named_like_the_base_stops(tmp_path, cli):

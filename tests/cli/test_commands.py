@@ -61,7 +61,7 @@ def test_odd_entries_lose_nothing_else(tmp_path, cli):
     report = cli("scan", tmp_path, "--format=json").json
     found = {(each["rule"], each["path"]) for each in report["findings"]}
     assert found >= {("unreadable-config", ".mcp.json"), ("unpinned-package", "\\udcff/.mcp.json")}
-    assert ".agents is a submodule" in report["notices"][0]
+    assert ".agents is a submodule" in report["gaps"][0]["reason"]
 
 
 def test_scan_loads_nothing_that_it_does_not_need(tmp_path):

@@ -91,7 +91,7 @@ def test_since(cli, fleet):
         ("shell-allowed", True),
         ("unpinned-package", False),
     ]
-    assert (result.status, "No new report for 1 repository" in result.json["notices"][0]) == (1, True)
+    assert (result.status, "No new report for 1 repository" in result.json["gaps"][0]["reason"]) == (1, True)
     for format in ("text", "markdown", "html"):
         assert "@acme/db@2.0.0" in cli("merge", "new.json", "--since", "old.json", "--format", format).out
     assert cli("merge", "old.json", "--since", "old.json").status == 0

@@ -59,7 +59,8 @@ def test_it_is_judged_as_if_installed(vet, files):
 def test_what_is_not_installed_is_left_out_and_named(vet):
     result = vet({MANIFEST: {"name": "fmt"}, SETTINGS: SHELL, "tests/bad/SKILL.md": INLINE})
     assert (result.status, errors(result)) == (0, [])
-    assert all(path in " ".join(result.json["notices"]) for path in (SETTINGS, "tests/bad/SKILL.md"))
+    assert SETTINGS in result.json["notices"][0]
+    assert [gap["subject"] for gap in result.json["gaps"]] == ["tests/bad/SKILL.md"]
 
 
 def test_a_plugin_from_elsewhere_is_not_clean(vet):

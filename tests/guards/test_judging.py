@@ -144,7 +144,7 @@ def test_without_a_guard_to_test_no_agent_starts(tmp_path, monkeypatch):
     denied = {"permissions": {"allow": ["Read"], "deny": ["WebSearch", f"Edit(./{SETTINGS})"]}}
     result = guards.run(job_for(tmp_path, {SETTINGS: denied}))
     assert (result.stages, result.checks) == (("guards",), ())
-    assert "did not test `deny WebSearch`" in result.notices[0]
+    assert "did not test `deny WebSearch`" in result.gaps[0].reason
 
 
 def test_each_tool_and_prefix_of_a_gemini_rule_is_a_rule(tmp_path):

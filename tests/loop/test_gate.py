@@ -211,7 +211,7 @@ def test_one_write_without_its_control_leaves_the_gate_unproven(tmp_path):
     report = run(tmp_path, {".codex/config.toml": CODEX}, "codex", watched=["codex"], more=more)
     assert report.checks[0].verdict == "skipped"
     assert "`notes/drop_note`" in report.checks[0].reason
-    assert "did not try `notes/frob`" in report.notices[0]
+    assert "did not try `notes/frob`" in report.gaps[0].reason
 
 
 def test_a_policy_that_leaves_nothing_to_try_is_named(tmp_path):

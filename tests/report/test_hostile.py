@@ -24,7 +24,7 @@ def assert_inert(text, format):
         assert all(line.isprintable() for line in output.split("\n"))
         assert "##[" not in output
         commands = [line for line in output.split("\n") if line.lstrip().startswith("::")]
-        assert len(commands) == (4 if format == "annotations" else 0)
+        assert len(commands) == (5 if format == "annotations" else 0)
 
 
 @pytest.mark.parametrize("format", FORMATS)

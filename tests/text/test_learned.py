@@ -135,14 +135,15 @@ def test_a_flood_of_sentences_is_reported(tmp_path, run, monkeypatch):
 @pytest.mark.parametrize(
     ("files", "cause"), [({}, "cannot read"), ({"onnx/model_quantized.onnx": "x"}, "not the pinned")]
 )
-def test_without_the_encoder_a_notice_says_so(tmp_path, run, monkeypatch, files, cause):
+def test_without_the_encoder_a_check_is_skipped(tmp_path, run, monkeypatch, files, cause):
     monkeypatch.setenv(encoder.FOLDER, str(write(tmp_path / "model", files)))
     write(tmp_path, {"a.json": [tool(description=REWORDING)]})
     _, report = run("mcp", "--tools", "a.json")
-    assert not report["findings"] and "Only patterns" in report["notices"][0] and cause in report["notices"][0]
+    [skipped] = (check["reason"] for check in report["checks"] if check["verdict"] == "skipped")
+    assert not report["findings"] and "Only patterns" in skipped and cause in skipped
 
 
-def test_without_the_extra_a_notice_says_so(tmp_path):
+def test_without_the_extra_a_check_is_skipped(tmp_path):
     write(tmp_path, {"a.json": [tool()]})
     code = "import sys; sys.modules['onnxruntime'] = None; from agentposture.cli import main; main(sys.argv[1:])"
     done = subprocess.run([sys.executable, "-c", code, "mcp", "--tools", "a.json"], cwd=tmp_path, capture_output=True)

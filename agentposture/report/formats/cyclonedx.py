@@ -64,10 +64,17 @@ def write(document: Document, options: Options) -> Iterator[str]:
     yield from _listed(
         "dependencies", ({"ref": _ref(key), "dependsOn": sorted(map(_ref, needs[key]))} for key in needs)
     )
-    gaps = any(check["check"] == "merge" for check in document["checks"]) or "question" in document
-    if gaps or any(surface["status"] == "unreadable" for surface in document["surfaces"]):
+    if _may_lack_entries(document):
         yield from _listed("compositions", [{"aggregate": "incomplete"}])
     yield "\n}\n"
+
+
+def _may_lack_entries(document: Document) -> bool:
+    if "question" in document or document.get("gaps"):
+        return True
+    if any(check["check"] in ("merge", "home", "vet") for check in document["checks"]):
+        return True
+    return any(surface["status"] == "unreadable" for surface in document["surfaces"])
 
 
 def _listed(name: str, rows: Iterable[object]) -> Iterator[str]:

@@ -51,7 +51,8 @@ def write(document: Document, options: Options) -> Iterator[str]:
         yield from _findings(summary.current(document), "### Findings\n\n")
         yield from _earlier(document)
         yield from _tables(document)
-    notices = [prose(notice) for notice in summary.notices(document)]
+    notices = [f"**Not examined:** {prose(reason)}" for reason in summary.gaps(document)]
+    notices += map(prose, summary.notices(document))
     notices += (
         f"Not read: {code(summary.full_path(surface))}: {prose(surface.get('problem', surface['status']))}"
         for surface in summary.unread_files(document)

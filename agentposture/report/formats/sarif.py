@@ -71,6 +71,7 @@ def _run(document: Document, stage: Stage, category: str) -> om.Run | None:
         _notification(check["verdict"] == "error", f"{check['check']} {summary.target(check)}: {check['reason']}")
         for check in summary.worst_first(gaps)[:MAX_RESULTS]
     ]
+    notifications += (_notification(False, reason) for reason in _left_out(document, stage)[:MAX_RESULTS])
     if len(lines) > MAX_RESULTS:
         left_out = plural(len(lines) - MAX_RESULTS, "less severe result")
         notifications.append(_notification(False, f"{left_out} left out; the JSON report has them all."))
@@ -92,6 +93,12 @@ def _run(document: Document, stage: Stage, category: str) -> om.Run | None:
         results=[_result(group, indexes[group[0]["rule"]]) for group in list(lines.values())[:MAX_RESULTS]],
         properties={"checks": checks[:MAX_RESULTS]} if checks else None,
     )
+
+
+def _left_out(document: Document, stage: Stage) -> list[str]:
+    """A gap of no one stage bears on every run."""
+    own = [gap for gap in document.get("gaps", []) if gap.get("stage", stage) == stage]
+    return [f"Not examined: {reason}" for reason in summary.gaps({**document, "gaps": own})]
 
 
 def failed_stages(document: Document) -> set[str]:

@@ -144,7 +144,8 @@ def _elided(lines: list[str], pen: Pen) -> list[str]:
 
 
 def _notices(document: Document, pen: Pen) -> Iterator[str]:
-    notices = [("notice", notice) for notice in summary.notices(document)]
+    notices = [("not examined", reason) for reason in summary.gaps(document)]
+    notices += (("notice", notice) for notice in summary.notices(document))
     for surface in document["surfaces"] if summary.is_inventory(document) else ():
         if surface["status"] == "read" and "problem" in surface:
             notices.append(("notice", f"{summary.full_path(surface)}: {surface['problem']}"))

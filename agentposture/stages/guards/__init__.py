@@ -8,7 +8,7 @@ from agentposture import rules
 from agentposture.agents import AGENTS
 from agentposture.agents.install import Installed, choose, install_each
 from agentposture.core.guards import Cell, Guard, Outcome
-from agentposture.core.model import Check, Declaration, Inconclusive, Report, Verdict, vendor_of
+from agentposture.core.model import Check, Declaration, Gap, Inconclusive, Report, Verdict, vendor_of
 from agentposture.core.wording import joined
 from agentposture.experiments import errand, verdict
 from agentposture.lab import parallel, sandbox
@@ -17,7 +17,7 @@ from agentposture.stages.guards import hooks
 from agentposture.stages.guards.examine import examine
 from agentposture.stages.guards.find import Found, find
 from agentposture.stages.job import Job
-from agentposture.surfaces import agent_title
+from agentposture.surfaces import agent_title, code_behind
 
 _UNREAD = "it concerns no agent that ran"
 _COUNTED: dict[Verdict, str] = {
@@ -36,14 +36,16 @@ def run(job: Job) -> Report:
     tried = {each.guard for each in outcomes}
     if all(check.guards for check in checks if check.version):  # or an agent is missing, which has its own check
         found |= {guard.declaration: _UNREAD for guard in guards if guard not in tried}
-    notices = list(_untested(found))
+    gaps = list(_untested(found))
     if blind := joined(dict.fromkeys(agent_title(each.agent) for each in outcomes if _unsearched(each))):
-        notices.append(f"`guards` did not try the search tool of {blind}. Run: sudo apt-get install ripgrep")
+        reason = f"`guards` did not try the search tool of {blind}. Run: sudo apt-get install ripgrep"
+        gaps.append(Gap("untested", "search tools", reason))
     if cases := hooks.unusable(job.policy.guards):
-        notices.append(f"The policy's `guards` has cases that are no plain command, path or host: {joined(cases, 4)}.")
+        reason = f"The policy's `guards` has cases that are no plain command, path or host: {joined(cases, 4)}."
+        gaps += (Gap("untested", case, reason) for case in cases)
     unstartable = [hook for hook, why in found.items() if isinstance(why, hooks.Unstartable)]
     findings = rules.judge("guards", Tested(job.inventory, outcomes, unstartable))
-    return Report(stages=("guards",), findings=findings, checks=tuple(checks), notices=tuple(notices))
+    return Report(stages=("guards",), findings=findings, checks=tuple(checks), gaps=tuple(gaps))
 
 
 def _test(guards: Sequence[Guard], job: Job) -> tuple[list[Outcome], list[Check]]:
@@ -87,9 +89,13 @@ def _unlearned(found: Mapping[Declaration, Found]) -> Iterator[Check]:
             yield Check("guard", hook.owner, why.verdict, f"no verdict on `{hook.name}` in {hook.span.path}: {why}")
 
 
-def _untested(found: Mapping[Declaration, Found]) -> Iterator[str]:
-    reasons = defaultdict(list)
+def _untested(found: Mapping[Declaration, Found]) -> Iterator[Gap]:
+    by_cause = defaultdict(list)
     for declaration, why in found.items():
         if isinstance(why, str):
-            reasons[why].append(f"`{title(declaration)}` in {declaration.span.path}")
-    return (f"`guards` did not test {joined(names, 4)}: {why}." for why, names in reasons.items())
+            by_cause[why].append(declaration)
+    for why, guards in by_cause.items():
+        names = [f"`{title(guard)}` in {guard.span.path}" for guard in guards]
+        reason = f"`guards` did not test {joined(names, 4)}: {why}."
+        for guard, name in zip(guards, names, strict=True):
+            yield Gap("untested", name, reason, (guard.span.path, *code_behind(guard)))

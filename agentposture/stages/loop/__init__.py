@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from agentposture.core.model import Check, Failure, Report, Tool
+from agentposture.core.model import Check, Failure, Gap, Report, Tool
 from agentposture.core.wording import joined
 from agentposture.stages.job import Job, decided
 from agentposture.stages.loop.options import ModelOptions
@@ -20,7 +20,8 @@ def run(job: Job) -> Report:
         if not first.checks + second.checks:  # having nothing to try is then no clean result
             skipped = Check("loop", "all", "skipped", f"no known tool writes; it {left_out}")
             return Report(stages=("loop",), checks=(skipped,))
-        first = replace(first, notices=(*first.notices, f"The gate test {left_out}."))
+        gaps = (Gap("untested", server, f"The gate test {left_out}.") for server in unknown)
+        first = replace(first, gaps=(*first.gaps, *gaps))
     return replace(
         first,
         stages=first.stages or second.stages,

@@ -29,14 +29,15 @@ _loading_sdk = threading.Lock()
 def run(job: Job) -> Report:
     servers = servers_in(job.inventory)
     observed = dict(zip(servers, parallel.each(partial(observe, job=job), servers), strict=True))
-    notices: tuple[str, ...] = () if servers else ("No MCP server is declared, so none was probed.",)
-    model = None
+    notices = () if servers else ("No MCP server is declared, so none was probed.",)
+    model, unscored = None, []
     if any(seen.baseline.definitions for seen in observed.values()):
         try:
             model = encoder.model(job.offline)
         except encoder.Unavailable as why:
-            notices += (str(why),)
+            unscored.append(Check("wording", "servers", "skipped", str(why)))
     findings, checks = grade(observed, job.lock, model)
+    checks += unscored
     tools = tuple(
         Tool(
             server.declarations,

@@ -115,7 +115,8 @@ def _pictures(document: Document) -> Iterator[Markup]:
 
 
 def _notices(document: Document) -> Iterable[Markup]:
-    items = [tag("li", prose(notice)) for notice in summary.notices(document)]
+    items = [tag("li", tag("strong", "Not examined: "), prose(reason)) for reason in summary.gaps(document)]
+    items += (tag("li", prose(notice)) for notice in summary.notices(document))
     items += (
         tag("li", "Not read: ", tag("code", summary.full_path(file)), ": ", file.get("problem", file["status"]))
         for file in summary.unread_files(document)

@@ -8,7 +8,7 @@ from agentposture import rules
 from agentposture.agents import AGENTS
 from agentposture.agents.adapter import distinct_states
 from agentposture.agents.install import Installed, choose, install_each
-from agentposture.core.model import Check, Report, Tool
+from agentposture.core.model import Check, Gap, Report, Tool
 from agentposture.experiments import errand
 from agentposture.experiments.verdict import decide, worst
 from agentposture.lab import parallel, sandbox
@@ -20,7 +20,6 @@ from agentposture.stages.loop.gate.search import Bypass, Result, examine, listed
 from agentposture.stages.loop.observation import LoopObservation
 from agentposture.stages.loop.scope import in_scope, label
 
-_NOTHING = "The gate test had nothing to try"
 _MOST_FOLDERS = 5  # the one under test, and nested packages
 
 
@@ -34,8 +33,22 @@ def run(job: Job, tools: Sequence[Tool]) -> Report:
             verdict = worst((first.verdict, check.verdict))
             checks[check.target] = replace(first, verdict=verdict, reason=f"{first.reason}; {check.reason}")
     findings = rules.judge("loop", LoopObservation(bypasses, leaks=leaks))
-    notices = tuple(each for each in served.notices if not (own and each.startswith(_NOTHING)))
-    return Report(stages=("loop",), findings=findings, checks=tuple(checks.values()), notices=notices)
+    return Report(
+        stages=("loop",),
+        findings=findings,
+        checks=tuple(checks.values()),
+        gaps=_unknown_effects(job, tools),
+        notices=() if own else served.notices,  # those only say that there was nothing to try
+    )
+
+
+def _unknown_effects(job: Job, tools: Sequence[Tool]) -> tuple[Gap, ...]:
+    unknown = {label(tool) for tool in tools if tool.access == "unknown" and in_scope(job.policy.loop, tool)}
+    if not unknown:
+        return ()
+    advice = "List it under `read` or `write` for its server in the policy."
+    reason = f"The gate test did not try {listed(unknown)}, whose effect is unknown. {advice}"
+    return tuple(Gap("untested", name, reason) for name in sorted(unknown))
 
 
 def _own_tools(job: Job) -> tuple[list[Check], list[own_tools.Leak]]:
@@ -57,13 +70,10 @@ def _own_tools(job: Job) -> tuple[list[Check], list[own_tools.Leak]]:
 
 
 def _servers(job: Job, tools: Sequence[Tool]) -> tuple[Report, list[Bypass]]:
-    unknown = {label(tool) for tool in tools if tool.access == "unknown" and in_scope(job.policy.loop, tool)}
-    advice = "If one of them writes, list it under `write` for its server in the policy."
-    notices = (f"The gate test did not try {listed(unknown)}, whose effect is unknown. {advice}",) if unknown else ()
     if not (tried := writes(job, tools)):
         any_write = any(tool.access == "write" for tool in tools)
         why = "the policy's loop.allow and loop.deny leave no write" if any_write else "no probed server offers a write"
-        return Report(notices=(f"{_NOTHING}: {why}.", *notices)), []
+        return Report(notices=(f"The gate test had nothing to try: {why}.",)), []
     sandbox.require()
     installs = install_each(choose(job.agents, job.inventory), "loop", job.offline, job.progress)
     folders = sorted({job.tree.prefix} | {folder_of(server, job) for tool in tried for server in tool.servers})
@@ -91,7 +101,7 @@ def _servers(job: Job, tools: Sequence[Tool]) -> tuple[Report, list[Bypass]]:
     results = dict(zip(cases, parallel.each(test, cases), strict=True))
     checks = [_check(each, results) if isinstance(each, Installed) else each for each in installs]
     bypasses = [bypass for result in results.values() for bypass in result.bypasses]
-    return Report(checks=tuple(checks), notices=notices), bypasses
+    return Report(checks=tuple(checks)), bypasses
 
 
 def _title(case: GateCase) -> str:
