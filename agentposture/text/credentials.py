@@ -63,6 +63,15 @@ _ASSIGNED = (
     r"""(?P<number>\d?)["']?(?P<sign> ?= ?|: ?| |,\s{0,40}+(?=["']))["']?"""
     r"""(?:(?:Bearer|Basic|[Tt]oken) )?(?P<value>[^\s"'`&;,)=\\]{8,4096}+={,2})"""
 )
+# What follows a name in code, wherever a formatter breaks the lines: `: str = (⏎ "first half"⏎ "second half"⏎)`.
+_WRAPPED = r"""(?x)
+    \d? ["']? \]? \ ?
+    (?: :\ [\w.\[\]|\ ]{1,40}?\ = | => | := | [=:,(] | \\ )     # the sign, perhaps after a type
+    (?: (?P<strings> (?> (?> [\s(+\\] | (?:\#|//)[^\n]{0,200}+\n ){0,200}+
+                         [a-z]{0,2}+ (?P<quote>["'`]{1,3}+) \s{0,80}+ [^\s"'`]{1,4096}+ \s{0,80}+ (?P=quote) ){1,50}+ )
+      | [\ >|\\-]{0,4}+ \r?\n [\ \t]{0,80}+ (?P<word> [^\s"'`]{8,4096}+ )      # or a bare word, as in YAML or a shell
+    )
+"""
 _USER_OPTION = r""" (?:-u|--user) ["']?[\w.@+-]{1,200}+:([^\s"'`)]{1,400}+)"""
 _URL_PASSWORD = r"""://(?P<user>[^\s/:@"']{0,200}+):(?P<value>[^\s/@"']{1,400}+)@(?P<host>[\w.\[\]:-]*+)"""
 _URL_TOKEN = r"://([\w-]{20,400}+)(?::(?:x-oauth-basic)?)?@[\w-]++\."
@@ -220,12 +229,24 @@ def literals(inventory: Inventory) -> frozenset[str]:
 def in_source(text: str) -> Iterator[str]:
     """Also what has the look of a password, and stands in an address or soon after a word such as `token`."""
     yield from (secret.value for secret in named("", text) if looks_real(secret))
+    yield from _wrapped(text)
     starts = [end for _, end in occurrences(text, ("://", "token", "secret", "passw", "key", "bearer"))]
     for start in starts:
         stretch = text[start : start + 200].partition("\n")[0]
         stretch = stretch.partition(" ")[0].partition("/")[2] if text[start - 1] == "/" else stretch[:80]
         if not stretch.islower() and re.search(r"\d", stretch):
             yield from (word for word in re.findall(_MIXED, stretch) if word.count("-") + word.count("_") < 2)
+
+
+def _wrapped(text: str) -> Iterator[str]:
+    """Each piece of a secret that stands apart from its name. A quoted line shows only one of them."""
+    for _, end in occurrences(text, _ENDINGS.split()):
+        if text[end : end + 1].isalpha() or not (match := re.compile(_WRAPPED).match(text, end)):
+            continue
+        name = re.split(r"[^\w-]", text[max(end - 80, 0) : end])[-1]
+        pieces = [match["word"]] if match["word"] else re.findall(r"""["'`]\s*+([^\s"'`]{4,}+)""", match["strings"])
+        if is_secret_name(name) and looks_real(Secret("".join(pieces), "a credential", name)):
+            yield from pieces
 
 
 def _unnamed(declaration: Declaration) -> Iterator[str]:

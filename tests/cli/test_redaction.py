@@ -52,6 +52,33 @@ def test_a_weak_password_is_redacted(cli, tmp_path, files):
     assert "[redacted]" in "".join(shown) and not any(WEAK in each for each in shown)
 
 
+@pytest.mark.parametrize(
+    "code",
+    [
+        'API_KEY = (\n    "{0}{1}"\n)',
+        'API_KEY = (\r\n    "{0}{1}"\r\n)',
+        'API_KEY: Final[str] = (  # the shared one\n    "{0}"\n    "{1}"\n)',
+        'API_KEY: str = "{0}{1}"',
+        'os.environ["API_KEY"] = (\n    "{0}{1}"\n)',
+        'TOKEN = """\n{0}{1}\n"""',
+        "const apiKey =\n  '{0}' +\n  '{1}';",
+        "connect({{\n  clientSecret:\n    `{0}{1}`,\n}});",
+        'client.setToken(\n    "{0}{1}",\n)',
+        "deploy --token \\\n  {0}{1}",
+        "password: >-\n  {0}{1}",
+    ],
+)
+def test_a_secret_that_a_formatter_wrapped_is_redacted(cli, tmp_path, code):
+    halves = HEX[:20], HEX[20:]
+    shown = "".join(outputs(cli, tmp_path, hook("python3 a.py") | {"a.py": code.format(*halves) + "\n"}))
+    assert "[redacted]" in shown and not any(half in shown for half in halves)
+
+
+def test_what_only_follows_a_secrets_name_stays_readable(cli, tmp_path):
+    code = 'API_KEY = (\n    os.environ["SERVICE_API_KEY_2"]\n)\nTOKEN =\n    readBase64FromTheVault2()\n'
+    assert "[redacted]" not in "".join(outputs(cli, tmp_path, hook("python3 a.py") | {"a.py": code}))
+
+
 def test_the_diff_of_an_env_file_shows_no_password(cli, tmp_path):
     old, new = "correct" + "horsebattery", "another" + "horsebattery"
     config = server("a", path=".cursor/mcp.json", envFile="a.env")
