@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, 
 from agentposture.core.changes import Change
 from agentposture.core.model import Declaration, Inventory, Span, Text
 from agentposture.policy import inherit
-from agentposture.repo.diff import Diff, line_of
+from agentposture.repo.diff import Diff
 from agentposture.surfaces import behaviour, code_behind, parts
 
 _MOST_DETAILED = 500  # changes that get a line and a diff. The rest are still listed
@@ -105,7 +105,7 @@ def _change(before: Declaration | None, after: Declaration | None, diff: Diff) -
     if after.body and after.body.span.start == 0:  # the whole file is the text
         files.insert(0, after.span.path)
     files = list(dict.fromkeys(files))
-    own = [number for number in diff.touched(after.span.path) if number in _lines(after)]
+    own = diff.touched_between(after.span.path, *_extent(after))
     restated = not before or bool(own) or not files
     if before and (before.inactive, _runners(before)) != (
         after.inactive,
@@ -125,13 +125,14 @@ def _change(before: Declaration | None, after: Declaration | None, diff: Diff) -
 
 
 def _at(path: str, number: int, diff: Diff) -> tuple[Span, Text | None]:
-    line = line_of(diff.head, path, number)
+    line = diff.line(path, number)
     return (line.span, line) if line else (Span(path), None)
 
 
-def _lines(declaration: Declaration) -> range:
+def _extent(declaration: Declaration) -> tuple[int, int]:
+    """Its first and last line."""
     spans = [span for span in parts(declaration) if span.path == declaration.span.path]
-    return range(min(span.line for span in spans), max(span.end_line for span in spans) + 1)
+    return min(span.line for span in spans), max(span.end_line for span in spans)
 
 
 def _unified(files: Iterable[str], diff: Diff) -> Iterator[str]:

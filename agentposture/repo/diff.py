@@ -1,6 +1,7 @@
 """How a file differs between two trees."""
 
-from functools import cache
+from bisect import bisect_left, bisect_right
+from functools import cache, partial
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ class Diff:
         self.base, self.head = base, head
         self.hunks = cache(self._hunks)
         self.touched = cache(self._touched)
+        self._head_lines = cache(partial(lines, head))
 
     def _touched(self, path: str) -> list[int]:
         """The new file's lines that a review shows as changed. Where lines only went, the one before them."""
@@ -30,6 +32,14 @@ class Diff:
             for hunk in self.hunks(path)
             for line in (range(hunk.line, hunk.line + len(hunk.added)) or [max(hunk.line - 1, 1)])
         ]
+
+    def touched_between(self, path: str, first: int, last: int) -> list[int]:
+        touched = self.touched(path)
+        return touched[bisect_left(touched, first) : bisect_right(touched, last)]
+
+    def line(self, path: str, number: int) -> Text | None:
+        """A line of the new file, which is split only once however many are asked for."""
+        return _line(self._head_lines(path), path, number)
 
     def after(self, path: str, old_line: int) -> int:
         """Where a line of the old file is now, or was taken from."""
@@ -78,7 +88,11 @@ def _comparable(tree: Tree, path: str) -> list[str]:
 
 
 def line_of(tree: Tree, path: str, number: int) -> Text | None:
-    for text in lines(tree, path)[number - 1 : number]:
+    return _line(lines(tree, path), path, number)
+
+
+def _line(all_lines: list[str], path: str, number: int) -> Text | None:
+    for text in all_lines[number - 1 : number]:
         return Text(text, Span(path, number, len(text) - len(text.lstrip()) + 1, number, len(text) + 1))
     return None
 

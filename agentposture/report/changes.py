@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
 from agentposture.core.model import Declaration, Finding, Inventory, Span
@@ -16,8 +18,17 @@ if TYPE_CHECKING:
     from agentposture.core.changes import Change
 
 MAX_DIFF_LINES = 200
-_JUMBLE = re.compile(r"""(?<=[="'])(?=[^\s.]{0,99}\d)(?=[^\s.]{0,99}[A-Za-z])[^\s.:="']{8,}(?=[="']*\s*$)""")
+# The value in `DB=k3J9x0qLm2`, but not in `HOST=db1.internal`.
+_JUMBLE = re.compile(
+    r"""(?x)
+    (?<=[="'])                                       # after the sign, or a quote
+    (?=[^\s.]{0,99}\d) (?=[^\s.]{0,99}[A-Za-z])      # with both a digit and a letter
+    [^\s.:="']{8,}
+    (?=[="']*\s*$)                                   # and nothing more on the line
+    """
+)
 _MAX_VALUE = 300
+_MOST_LINKED = 1000  # changes that get their findings listed, and places of a finding that lead to one
 _LONGEST_LINE = 10_000  # each is redacted whole before it is cut
 
 
@@ -37,12 +48,10 @@ def row(change: Change, findings: Sequence[str], clean: Callable[[str], str]) ->
     """Without the fields that the document's own builder adds."""
     each = change.declaration
     before, after = (_shown(side, clean) if side else None for side in (change.before, change.after))
-    lines = [
-        line if len(line) < _LONGEST_LINE else f"{line[0]}(a line of {len(line):,} characters)" for line in change.diff
-    ]
-    diff = [clip(clean(line), _MAX_VALUE) for line in _without_env_values(lines[:MAX_DIFF_LINES])]
-    if len(lines) > MAX_DIFF_LINES:
-        diff.append(f"… {len(lines) - MAX_DIFF_LINES:,} more lines")
+    lines = [_quotable(line) for line in change.diff[:MAX_DIFF_LINES]]
+    diff = [clip(clean(line), _MAX_VALUE) for line in _without_env_values(lines)]
+    if len(change.diff) > MAX_DIFF_LINES:
+        diff.append(f"… {len(change.diff) - MAX_DIFF_LINES:,} more lines")
     return {
         "before": before,
         "after": after,
@@ -53,6 +62,10 @@ def row(change: Change, findings: Sequence[str], clean: Callable[[str], str]) ->
         "tools_removed": list(map(clean, change.tools_removed)),
         "findings": list(findings),
     }
+
+
+def _quotable(line: str) -> str:
+    return line if len(line) < _LONGEST_LINE else f"{line[0]}(a line of {len(line):,} characters)"
 
 
 def _without_env_values(lines: Sequence[str]) -> Iterator[str]:
@@ -95,16 +108,35 @@ class Owners:
     """Which changes a finding is about."""
 
     def __init__(self, changes: Sequence[Change]) -> None:
-        self._spans: dict[str, list[tuple[Span, int]]] = {}
-        for index, change in enumerate(changes[:1000]):
+        owners: dict[str, dict[Span, set[int]]] = {}
+        for index, change in enumerate(changes[:_MOST_LINKED]):
             for span in (change.span, *(parts(change.after) if change.after else ())):
-                self._spans.setdefault(span.path, []).append((span, index))
+                owners.setdefault(span.path, {}).setdefault(span, set()).add(index)
+        self._files = {path: _Stretches(spans) for path, spans in owners.items()}
 
     def of(self, finding: Finding) -> set[int]:
-        spans = {place.span for place in finding.places[:1000] if place.new}
-        return {
-            index
-            for span in spans
-            for part, index in self._spans.get(span.path, ())
-            if part == span or (part.start <= span.start and span.end <= part.end and span.end > 0)
-        }
+        indexes: set[int] = set()
+        for span in {place.span for place in finding.places[:_MOST_LINKED] if place.new}:
+            if span.path in self._files:
+                indexes |= self._files[span.path].around(span)
+        return indexes
+
+
+class _Stretches:
+    """The stretches of one file that belong to changes, sorted so that a look-up passes over the others."""
+
+    def __init__(self, owners: dict[Span, set[int]]) -> None:
+        self._owners = owners
+        self._spans = sorted(owners, key=lambda span: span.start)
+        self._furthest = list(accumulate((span.end for span in self._spans), max))  # the last end up to each
+
+    def around(self, span: Span) -> set[int]:
+        indexes = set(self._owners.get(span, ()))
+        if not span.end:  # it has no offsets, so only an equal span holds it
+            return indexes
+        position = bisect_right(self._spans, span.start, key=lambda stretch: stretch.start) - 1
+        while position >= 0 and self._furthest[position] >= span.end:
+            if self._spans[position].end >= span.end:
+                indexes |= self._owners[self._spans[position]]
+            position -= 1
+        return indexes
