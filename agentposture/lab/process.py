@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import selectors
 import signal
 import socket
 import subprocess
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -16,7 +18,7 @@ from functools import partial
 from typing import IO, TYPE_CHECKING, Any, Self, cast
 
 from agentposture.core.model import Failure
-from agentposture.lab import host
+from agentposture.lab import host, tracer
 from agentposture.lab.layout import ENTRY, plain
 from agentposture.lab.limits import MB, Gauge, Limits
 from agentposture.lab.parallel import Stopped, stopping
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 Serve = Callable[[socket.socket], None]
 _Sockets = dict[socket.socket, Callable[[socket.socket], None]]  # with what to do when one is ready
 _TICK = 0.05
+_UNNAMED = "a file that the tracer could not name"
 
 
 @dataclass(frozen=True)
@@ -34,12 +37,14 @@ class Exit:
     code: int
     stdout: str
     stderr: str
-    exceeded: str | None = None  # the cap that ended it
+    exceeded: str | None = None  # the cap that ended it, or the limit of what can be seen
     timed_out: bool = False  # that cap was the one on time
 
     @property
     def problem(self) -> str | None:
         """Why this was no orderly end, worded to follow the program's name."""
+        if self.exceeded == _UNNAMED:
+            return f"used {_UNNAMED}, so what it did is not known"
         if self.exceeded:
             return f"was stopped at {self.exceeded}"
         if self.code:
@@ -122,17 +127,23 @@ class Process:
         ours, theirs = socket.socketpair()
         info, their_info = socket.socketpair()
         with ours, info:
-            with theirs, their_info:
+            with theirs, their_info, tempfile.TemporaryFile(buffering=0) as seccomp:
+                options = ["--info-fd", str(their_info.fileno())]
+                passed = [theirs.fileno(), their_info.fileno()]
+                if order["traced"] and seccomp.write(tracer.seccomp_filter()):
+                    seccomp.seek(0)
+                    options += ["--seccomp", str(seccomp.fileno())]
+                    passed.append(seccomp.fileno())
                 entry = [host.python(), "-IS", ENTRY, str(theirs.fileno())]
                 self._bwrap = subprocess.Popen(
-                    [*sandbox, "--info-fd", str(their_info.fileno()), "--", *entry],
+                    [*sandbox, *options, "--", *entry],
                     bufsize=0,
                     stdin=subprocess.PIPE if self._piped else subprocess.DEVNULL,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.PIPE,
                     env={},
                     cwd="/",
-                    pass_fds=(theirs.fileno(), their_info.fileno()),
+                    pass_fds=passed,
                     start_new_session=True,
                 )
             with suppress(OSError):
@@ -143,13 +154,7 @@ class Process:
                     listener = stack.enter_context(socket.socket(fileno=descriptors[0]))
                     return {listener: partial(self._accept, self._serve), **self._sink(stack)}
         self._bwrap.kill()
-        cause = self._bwrap.communicate()[1].decode(errors="replace").strip()
-        if "Unknown option" in cause:
-            raise Failure(f"bubblewrap is too old for a lab ({cause}); it needs version 0.6 or newer")
-        raise Failure(
-            f"bubblewrap cannot start a lab: {cause}. On Ubuntu, run: {host.ALLOW_NAMESPACES}. "
-            "In a container, allow it to create namespaces"
-        )
+        raise Failure(_why_not_started(self._bwrap.communicate()[1].decode(errors="replace").strip()))
 
     def _sink(self, stack: ExitStack) -> _Sockets:
         if not self._watch:
@@ -184,6 +189,8 @@ class Process:
             handler.join(max(0, deadline - time.monotonic()))
         if stopping.is_set():
             raise Stopped
+        if self._watch and self._watch.lost_sight:
+            exceeded = _UNNAMED
         timed_out = exceeded == self._time_limit
         exceeded = exceeded or self._gauge.full_disk() or (self._watch.exceeded() if self._watch else None)
         said = stdout.decode(errors="replace"), stderr.decode(errors="replace")
@@ -234,3 +241,19 @@ class Process:
             with suppress(ProcessLookupError):
                 os.kill(self._first_process, signal.SIGKILL)
         self._bwrap.wait()
+
+
+def _why_not_started(said: str) -> str:
+    """Each remedy only for the fault that it mends."""
+    if "Unknown option" in said:
+        return f"bubblewrap is too old for a lab ({said}); it needs version 0.6 or newer"
+    if re.search("namespace|[ug]id map|RTM_NEW|make / slave|pivot_root|mount proc", said):
+        return (
+            f"bubblewrap may not create namespaces here: {said}. On Ubuntu, run: {host.ALLOW_NAMESPACES}. "
+            "In a container, allow it to create namespaces"
+        )
+    if said.startswith("strace:"):
+        return f"strace cannot start a lab: {said}"
+    if said.startswith("bwrap:") and not said.startswith("bwrap: execvp"):
+        return f"bubblewrap cannot start a lab: {said}"
+    return f"{host.python()} does not start in a lab: {said or 'it ended without a word'}"

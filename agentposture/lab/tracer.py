@@ -4,9 +4,11 @@ strace is the sandbox's parent and writes to a file on the host, so the lab can 
 """
 
 import codecs
+import platform
 import posixpath
 import re
 import shutil
+import struct
 import subprocess
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -29,6 +31,7 @@ _QUOTED = re.compile(r'"([^"\\]*(?:\\.[^"\\]*)*)"|(?<=\w)<([^>\\]*(?:\\.[^>\\]*)
 _STRING, _DESCRIPTOR = "\1", "\2"  # where each stood. strace prints no control character
 _OPENS = ("open", "openat", "openat2", "creat")
 _MOVES = ("rename", "renameat", "renameat2", "link", "linkat")
+_PRCTL = {"x86_64": (0xC000003E, 157), "aarch64": (0xC00000B7, 167)}  # seccomp's name for the processor, and the call
 
 
 class Program(NamedTuple):
@@ -37,10 +40,13 @@ class Program(NamedTuple):
 
 
 class Syscall(NamedTuple):
-    """`look` is any other use of a path. `move` gives a file that exists a further name, which is also a `write`."""
+    """`look` is any other use of a path. `move` gives a file that exists a further name, which is also a `write`.
+
+    `unnamed` is a call that worked on a file which the tracer could not name. It has no target.
+    """
 
     time: float
-    action: Literal["run", "read", "list", "write", "move", "look", "connect"]
+    action: Literal["run", "read", "list", "write", "move", "look", "connect", "unnamed"]
     target: str  # an absolute path, or an address
     by: Program
     error: str = ""  # such as ENOENT
@@ -66,11 +72,37 @@ def command(log: Path) -> list[str]:
     return [*tied, shutil.which("strace") or "strace", *_OPTIONS, f"--output={log}"]
 
 
+def seccomp_filter() -> bytes:
+    """Makes `prctl(PR_SET_DUMPABLE)` succeed and do nothing.
+
+    Only root may see which files an undumpable process has open. Empty on a processor that we do not know, where
+    such a process makes `unnamed` calls.
+    """
+    if platform.machine() not in _PRCTL:
+        return b""
+    processor, prctl = _PRCTL[platform.machine()]
+    load, jump_if_equal, answer = 0x20, 0x15, 0x06
+    set_dumpable, succeed, allow = 4, 0x00050000, 0x7FFF0000
+    program = (
+        (load, 0, 0, 4),  # the processor
+        (jump_if_equal, 0, 5, processor),
+        (load, 0, 0, 0),  # the call
+        (jump_if_equal, 0, 3, prctl),
+        (load, 0, 0, 16),  # its first argument
+        (jump_if_equal, 0, 1, set_dumpable),
+        (answer, 0, 0, succeed),
+        (answer, 0, 0, allow),
+    )
+    return b"".join(struct.pack("HBBI", *instruction) for instruction in program)
+
+
 @cache
 def _failure(program: str) -> str:
     probe = [program, *_OPTIONS, "--output=/dev/null", "/bin/true"]
     done = subprocess.run(probe, env={}, capture_output=True, text=True, errors="replace", check=False)
-    return done.stderr.strip().partition("\n")[0] or "it failed" if done.returncode else ""
+    if not done.returncode:
+        return ""
+    return done.stderr.strip().partition("\n")[0] or "it failed"
 
 
 class _Line(NamedTuple):
@@ -100,12 +132,16 @@ def parse(log: Iterable[str]) -> Iterator[Syscall]:
     """In the order in which the calls began."""
     programs: dict[str, Program] = {}
     folders: dict[str, str] = {}
-    for line in sorted(filter(None, map(_split, log)), key=lambda line: line.time):
+    lines = sorted(filter(None, map(_split, log)), key=lambda line: line.time)
+    last = {line.process: line for line in lines}
+    for line in lines:
         by, folder = programs.get(line.process, Program("", ())), folders.get(line.process, "/")
         if line.name.startswith(("clone", "fork", "vfork")):
             if child := re.findall(r"\d+", line.result):  # the last number is as the tracer knows it
                 programs[child[-1]], folders[child[-1]] = by, folder
             continue
+        if _is_unnamed(line, is_last=line is last[line.process]):
+            yield Syscall(line.time, "unnamed", "", by)
         if line.name == "fchdir" or line.arguments.startswith(f"AT_FDCWD{_DESCRIPTOR}"):
             folder = folders[line.process] = line.texts[0] if line.texts else folder
         for call in _meaning(line, by, folder):
@@ -114,6 +150,21 @@ def parse(log: Iterable[str]) -> Iterator[Syscall]:
             elif line.name == "chdir" and not call.error:
                 folders[line.process] = call.target
             yield call
+
+
+def _is_unnamed(line: _Line, is_last: bool) -> bool:
+    """As for every call of a program that may be run but not read, which the kernel hides from all but root."""
+    if not line.result[:1].isdigit():
+        return False
+    if line.name == "fchdir":
+        return _DESCRIPTOR not in line.arguments
+    if line.name not in _OPENS:
+        return False
+    if _STRING not in line.arguments:
+        return True
+    # A process that is killed during a call has lost its descriptors by the time that strace asks for the new one.
+    killed = is_last and _DESCRIPTOR in line.arguments
+    return _DESCRIPTOR not in line.result and not killed
 
 
 def _split(text: str) -> _Line | None:

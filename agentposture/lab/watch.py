@@ -79,6 +79,11 @@ class Watch:
             return f"the limit of {_MOST_LOG // MB} MB of traced events"
         return self.sink.exceeded
 
+    @property
+    def lost_sight(self) -> bool:
+        """Whether the command, which has ended, used a file that the tracer could not name."""
+        return self.traced and any(call.action == "unnamed" for call in self.calls)
+
     @cached_property
     def calls(self) -> list[Syscall]:
         """Those of the command and its children, once it has ended. The sandbox's own come first, and are left out."""

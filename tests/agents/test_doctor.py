@@ -12,7 +12,7 @@ def lines(result):
 def test_a_ready_machine_passes(tmp_path):
     result = run_cli("doctor", env={"AGENTPOSTURE_CACHE": str(tmp_path)})
     assert result.returncode == 0
-    assert list(lines(result)) == ["git", "bubblewrap", "strace", "node", "cache"]
+    assert list(lines(result)) == ["git", "bubblewrap", "strace", "node", "trace", "cache"]
     assert "lacks claude" in lines(result)["cache"]
 
 

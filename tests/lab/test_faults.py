@@ -149,6 +149,20 @@ def test_a_bubblewrap_that_may_not_start_is_quoted_with_the_remedy(tmp_path, mon
         require()
 
 
+@pytest.mark.parametrize(
+    ("said", "cause"),
+    [
+        ("bwrap: Cannot create file /a: Read-only file system", "bubblewrap cannot start a lab"),
+        ("python3: error while loading shared libraries: libz.so.1", "does not start in a lab"),
+    ],
+)
+def test_another_failure_to_start_gets_no_advice_about_namespaces(tmp_path, monkeypatch, said, cause):
+    write(tmp_path, {"bin/bwrap": f"#!/bin/sh\necho '{said}' >&2; exit 1"})
+    monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.environ['PATH']}")
+    with pytest.raises(Failure, match=f"{cause}: {said}$"):
+        require()
+
+
 def test_a_bubblewrap_that_cannot_size_folders_still_starts_a_capped_lab(tmp_path, monkeypatch):
     """As Ubuntu 22.04's."""
     real = shutil.which("bwrap")
