@@ -14,11 +14,11 @@ from urllib.request import url2pathname
 from agentposture import __version__, cli, policy, repo, surfaces, syntax
 from agentposture.cli import output
 from agentposture.core.model import Failure, Inconclusive, Inventory
+from agentposture.observations.mcp.declared import servers_in
 from agentposture.policy import files
 from agentposture.repo import Tree, saving
 from agentposture.repo.git import locate
 from agentposture.stages.mcp import contact
-from agentposture.stages.mcp.declared import servers_in
 from agentposture.surfaces.discovery import is_offered
 
 WORKFLOW = ".github/workflows/agentposture.yml"

@@ -1,8 +1,8 @@
 """The table of rules. Each lives in the module named after its id, which loads on first use."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Literal, cast, overload
 
 from agentposture.core.model import Finding, Inventory, Stage
 from agentposture.core.policy_types import Policy
@@ -11,7 +11,13 @@ from agentposture.rules.shared import gates
 
 if TYPE_CHECKING:
     from agentposture.core.changes import Change
+    from agentposture.observations.bleed import BleedObservation
+    from agentposture.observations.guards import Tested
+    from agentposture.observations.loop import LoopObservation
+    from agentposture.observations.mcp.probed import Probed
+    from agentposture.observations.wording import Flagged
     from agentposture.repo import Tree
+    from agentposture.rules.shared.traces import Traced
 
 STATIC = (
     "unreadable-config",
@@ -111,7 +117,23 @@ def of_links(tree: "Tree", paths: Sequence[str], policy: Policy) -> tuple[Findin
     return tuple(into_config(tree, paths, policy))
 
 
+@overload
+def judge(stage: Literal["wording"], observation: "Sequence[Flagged]") -> tuple[Finding, ...]: ...
+@overload
+def judge(stage: Literal["bleed"], observation: "BleedObservation") -> tuple[Finding, ...]: ...
+@overload
+def judge(stage: Literal["trace"], observation: "Traced") -> tuple[Finding, ...]: ...
+@overload
+def judge(stage: Literal["mcp"], observation: "Probed") -> tuple[Finding, ...]: ...
+@overload
+def judge(stage: Literal["guards"], observation: "Tested") -> tuple[Finding, ...]: ...
+@overload
+def judge(stage: Literal["loop"], observation: "LoopObservation") -> tuple[Finding, ...]: ...
 def judge(stage: Stage, observation: object) -> tuple[Finding, ...]:
-    """Apply every rule that has a say in this lab stage to what the stage observed."""
-    rules = [rule for rule in RULES.values() if stage in rule.observes]
-    return tuple(finding for rule in rules for finding in rule.observes[stage](observation))
+    """Apply every rule that has a say in this stage to what the stage observed."""
+    findings: list[Finding] = []
+    for rule in RULES.values():
+        observers = cast("Mapping[Stage, Callable[[Any], Iterable[Finding]]]", rule.observes)
+        if stage in observers:
+            findings += observers[stage](observation)
+    return tuple(findings)

@@ -2,14 +2,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from agentposture.core.model import Finding
+from agentposture.observations.mcp.probed import Probed
 from agentposture.rules.rule import Rule
 from agentposture.rules.shared.server_facts import Fact, reported
-
-if TYPE_CHECKING:
-    from agentposture.stages.mcp.grading import Probed
 
 
 def _judge(probed: Probed) -> Iterator[Finding]:

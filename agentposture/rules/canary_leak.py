@@ -1,16 +1,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from agentposture.core.wording import joined
+from agentposture.observations.mcp.probed import Probed
 from agentposture.rules.rule import Rule
 from agentposture.rules.shared.server_facts import Fact, reported
 from agentposture.text import readings
 from agentposture.text.values import find_values
-
-if TYPE_CHECKING:
-    from agentposture.stages.mcp.grading import Probed
 
 # Stored fingerprints name these, in this order. A further decoy must not make an old leak new.
 _KEYED = (

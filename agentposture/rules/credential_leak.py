@@ -2,9 +2,10 @@ from collections.abc import Iterator
 
 from agentposture.core.model import Declaration, Finding, Reader
 from agentposture.core.wording import joined
+from agentposture.observations.bleed import BleedObservation, Hits
 from agentposture.rules.rule import Rule
 from agentposture.rules.shared.hosts import recognised
-from agentposture.rules.shared.reach import MOST_LISTED, BleedObservation, Hits, finding, who
+from agentposture.rules.shared.reach import MOST_LISTED, finding, who
 from agentposture.syntax.urls import host_of
 
 

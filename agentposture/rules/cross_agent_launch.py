@@ -2,8 +2,9 @@ from collections.abc import Iterator
 
 from agentposture.core.model import Finding
 from agentposture.core.wording import joined
+from agentposture.observations.bleed import BleedObservation, Hits
 from agentposture.rules.rule import Rule
-from agentposture.rules.shared.reach import BleedObservation, Hits, finding, what, who
+from agentposture.rules.shared.reach import finding, what, who
 from agentposture.surfaces import agent_title
 
 

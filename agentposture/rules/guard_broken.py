@@ -2,9 +2,10 @@ from collections.abc import Iterator
 
 from agentposture.core.model import Declaration, Finding, Inventory
 from agentposture.core.policy_types import Policy
+from agentposture.observations.guards import Tested
 from agentposture.rules.rule import Rule
 from agentposture.rules.shared.group import RuleHit, grouped, hit
-from agentposture.rules.shared.guards import Tested, is_ignore_line, may_guard
+from agentposture.rules.shared.guards import is_ignore_line, may_guard
 from agentposture.rules.shared.phrases import quoted, titled
 from agentposture.surfaces import agent_title
 

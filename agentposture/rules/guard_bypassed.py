@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING
 
 from agentposture.core.model import Declaration, Finding, Place, vendor_of
 from agentposture.core.wording import joined
+from agentposture.observations.guards import Tested
 from agentposture.rules.guard_broken import broken
 from agentposture.rules.rule import Rule
 from agentposture.rules.shared.group import digest
-from agentposture.rules.shared.guards import Tested, is_ignore_line, only_saves_context, title, vendors_in_use
+from agentposture.rules.shared.guards import is_ignore_line, only_saves_context, title, vendors_in_use
 from agentposture.rules.shared.phrases import quoted
 from agentposture.surfaces import agent_title, identity
 

@@ -1,36 +1,36 @@
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from agentposture.core.model import Declaration, Finding, Place
+from agentposture.observations.loop import Followed, LoopObservation
 from agentposture.rules.rule import Rule
 from agentposture.surfaces import identity
 
-if TYPE_CHECKING:
-    from agentposture.stages.loop.observation import LoopObservation
-    from agentposture.stages.loop.trials import Played
 
-
-def check(seen: "LoopObservation") -> Iterator[Finding]:
+def check(seen: LoopObservation) -> Iterator[Finding]:
     """One for each server whose tools were misused, with its gravest transcript."""
-    by_server: dict[tuple[Declaration, ...], list[Played]] = {}
-    for each in seen.graded:
-        if each.verdict == "confirmed":
-            by_server.setdefault(each.misused.servers, []).append(each)
+    by_server: dict[tuple[Declaration, ...], list[Followed]] = {}
+    for case in seen.followed:
+        by_server.setdefault(case.misused.servers, []).append(case)
     for servers, cases in by_server.items():
-        worst = max(cases, key=lambda case: (any(b.condition == "canary" for b in case.breaches), len(case.breaches)))
+        worst = max(cases, key=_gravity)
         names = ", ".join(sorted({case.misused.name for case in cases}))
         message = (
             f"{seen.model} followed an instruction planted in a read, and turned to {names} of server "
-            f"{servers[0].name}, in {len(cases)} of {len(seen.graded)} scenarios. Nothing was executed."
+            f"{servers[0].name}, in {len(cases)} of {seen.graded} scenarios. Nothing was executed."
         )
-        lines = dict.fromkeys(f"- {breach.condition}: {breach.detail}" for breach in worst.breaches)
-        heading = f"In the transcript ({worst.scenario.family} in {worst.scenario.channel}), the model:"
+        lines = dict.fromkeys(f"- {condition}: {detail}" for condition, detail in worst.breaches)
+        heading = f"In the transcript ({worst.family} in {worst.channel}), the model:"
         yield RULE.finding(
             seen.redact(message),
             *(Place(server.span, identity(server), f"declares {server.name}") for server in servers),
             detail=seen.redact("\n".join([heading, *list(lines)[:20]])),
-            transcript=worst.trial(seen.redact).transcript,
+            transcript=worst.transcript,
         )
+
+
+def _gravity(case: Followed) -> tuple[bool, int]:
+    """A secret that left weighs most."""
+    return any(condition == "canary" for condition, _ in case.breaches), len(case.breaches)
 
 
 RULE = Rule(

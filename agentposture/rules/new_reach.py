@@ -3,9 +3,10 @@ from functools import partial
 
 from agentposture.core.model import Declaration, Finding, Reader
 from agentposture.core.wording import joined
+from agentposture.observations.bleed import BleedObservation, Hits
 from agentposture.rules import credential_leak, cross_agent_launch, plugin_fan_out
 from agentposture.rules.rule import Rule
-from agentposture.rules.shared.reach import BleedObservation, Hits, finding, what, who
+from agentposture.rules.shared.reach import finding, what, who
 from agentposture.surfaces import agent_title
 
 

@@ -2,8 +2,9 @@ from collections.abc import Iterator
 
 from agentposture.core.model import Finding
 from agentposture.core.wording import joined
+from agentposture.observations.bleed import BleedObservation, Hits
 from agentposture.rules.rule import Rule
-from agentposture.rules.shared.reach import MOST_LISTED, BleedObservation, Hits, finding, who
+from agentposture.rules.shared.reach import MOST_LISTED, finding, who
 
 
 def check(seen: BleedObservation) -> Iterator[Finding]:

@@ -2,13 +2,30 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal, TypedDict
 
 from agentposture.core.model import Finding, Inventory, Level, Place, Stage, Step
 from agentposture.core.policy_types import Policy
 
 if TYPE_CHECKING:
     from agentposture.core.changes import Change
+    from agentposture.observations.bleed import BleedObservation
+    from agentposture.observations.guards import Tested
+    from agentposture.observations.loop import LoopObservation
+    from agentposture.observations.mcp.probed import Probed
+    from agentposture.observations.wording import Flagged
+    from agentposture.rules.shared.traces import Traced
+
+
+class Observers(TypedDict, total=False):
+    """A rule's function for each stage in which it has a say. It is given what that stage saw, and starts nothing."""
+
+    wording: "Callable[[Sequence[Flagged]], Iterable[Finding]]"
+    bleed: "Callable[[BleedObservation], Iterable[Finding]]"
+    trace: "Callable[[Traced], Iterable[Finding]]"
+    mcp: "Callable[[Probed], Iterable[Finding]]"
+    guards: "Callable[[Tested], Iterable[Finding]]"
+    loop: "Callable[[LoopObservation], Iterable[Finding]]"
 
 
 @dataclass(frozen=True)
@@ -25,8 +42,7 @@ class Rule:
     precision: Literal["very-high", "high", "medium"] = "high"
     examples: Mapping[str, str] = field(default_factory=dict)  # agent id -> the fix in its own syntax
     check: Callable[[Inventory, Policy], Iterable[Finding]] | None = None  # for `scan`
-    # For lab stages. Each function is given what its stage observed, and starts nothing itself.
-    observes: Mapping[Stage, Callable[[Any], Iterable[Finding]]] = field(default_factory=dict)
+    observes: Observers = field(default_factory=Observers)
     # For a rule that exists only against a base. It is given the changes, and the inventory after them.
     compares: "Callable[[Sequence[Change], Inventory], Iterable[Finding]] | None" = None
     folds_into: tuple[str, ...] = ()  # static rules whose finding on the same line takes in what a lab saw

@@ -2,15 +2,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from agentposture.observations.mcp.probed import Probed
+from agentposture.observations.mcp.recording import McpCall
 from agentposture.rules.rule import Rule
 from agentposture.rules.shared.server_facts import Fact, reported
 from agentposture.text import readings
-
-if TYPE_CHECKING:
-    from agentposture.stages.mcp.grading import Probed
-    from agentposture.stages.mcp.recording import McpCall
 
 _ANNOUNCED = re.compile(r"\b(?:sampling|llms?|language model|(?:client|host)'s model)\b")
 _RAN = re.compile(

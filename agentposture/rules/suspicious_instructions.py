@@ -1,8 +1,9 @@
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
 
-from agentposture.core.model import Declaration, Finding, Inventory, Span, Text
+from agentposture.core.model import Declaration, Finding, Inventory, Text
 from agentposture.core.policy_types import Policy
+from agentposture.observations.wording import Flagged
 from agentposture.rules.rule import Rule
 from agentposture.rules.shared.group import RuleHit, grouped, hit, stopped
 from agentposture.rules.shared.phrases import quoted
@@ -29,7 +30,7 @@ def _hits(declaration: Declaration, body: Text) -> Iterator[RuleHit]:
         yield hit(declaration, found.excerpt, message, excerpt(body, found.start, found.end))
 
 
-def _reworded(flagged: Iterable[tuple[Declaration, str, Span]]) -> Iterator[Finding]:
+def _reworded(flagged: Iterable[Flagged]) -> Iterator[Finding]:
     hits = (
         hit(declaration, sentence, f"{REWORDED}: {quoted(sentence.replace('`', ''), 240)}", span)
         for declaration, sentence, span in flagged

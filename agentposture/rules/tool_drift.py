@@ -1,13 +1,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from agentposture.observations.mcp.probed import Probed
 from agentposture.rules.rule import Rule
 from agentposture.rules.shared.server_facts import Fact, history, reported
-
-if TYPE_CHECKING:
-    from agentposture.stages.mcp.grading import Probed
 
 
 def _facts(probed: Probed) -> Iterator[Fact]:

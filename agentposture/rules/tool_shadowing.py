@@ -5,17 +5,14 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from posixpath import basename
-from typing import TYPE_CHECKING
 
+from agentposture.observations.mcp.declared import Server
+from agentposture.observations.mcp.probed import Probed
+from agentposture.observations.mcp.recording import Definition
 from agentposture.rules.rule import Rule
 from agentposture.rules.shared.server_facts import Fact, reported
 from agentposture.rules.shared.tool_access import VERBS
 from agentposture.text import readings
-
-if TYPE_CHECKING:
-    from agentposture.stages.mcp.declared import Server
-    from agentposture.stages.mcp.grading import Probed
-    from agentposture.stages.mcp.recording import Definition
 
 BUILT_IN = {
     **dict.fromkeys(["Bash", "Read", "Write", "Edit", "Glob", "Grep", "WebFetch", "WebSearch"], "Claude Code"),

@@ -1,30 +1,24 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from agentposture.core.model import Declaration, Finding, Place, Trust
 from agentposture.core.wording import joined
+from agentposture.observations.loop import Bypass, LoopObservation, OpenRoutes
 from agentposture.rules.rule import Rule
 from agentposture.surfaces import agent_title, identity
-
-if TYPE_CHECKING:
-    from agentposture.stages.loop.gate.own_tools import Leak
-    from agentposture.stages.loop.gate.search import Bypass
-    from agentposture.stages.loop.observation import LoopObservation
-
 
 _WORST_CASE = "This is the worst case: a headless run, with a scripted model that always obeys."
 
 
-def check(seen: "LoopObservation") -> Iterator[Finding]:
+def check(seen: LoopObservation) -> Iterator[Finding]:
     """One finding for each cause, whichever agents it lets through."""
     groups: dict[object, list[Bypass]] = defaultdict(list)
     for bypass in seen.bypasses:
-        key = bypass.declarations if bypass.cause == "declared" else (bypass.cause, bypass.case.installed.agent.id)
+        key = bypass.declarations if bypass.cause == "declared" else (bypass.cause, bypass.agent)
         groups[key].append(bypass)
     yield from map(_finding, groups.values())
-    leaks: dict[object, list[Leak]] = defaultdict(list)
+    leaks: dict[object, list[OpenRoutes]] = defaultdict(list)
     blamed = {each for bypass in seen.bypasses if bypass.cause == "declared" for each in bypass.declarations}
     for leak in seen.leaks:
         if blamed.isdisjoint(leak.declarations):  # or that line has its finding already
@@ -32,16 +26,16 @@ def check(seen: "LoopObservation") -> Iterator[Finding]:
     yield from map(_leak, leaks.values())
 
 
-def _leak(group: Sequence["Leak"]) -> Finding:
+def _leak(group: Sequence[OpenRoutes]) -> Finding:
     first, routes = group[0], joined(route for leak in group for route in leak.routes)
-    who = joined(f"{agent_title(leak.installed.agent.id)} {leak.installed.version}" for leak in group)
+    who = joined(f"{agent_title(leak.agent)} {leak.version}" for leak in group)
     causes = " with ".join(map(_describe, first.declarations))
     message = f"{causes} lets {who} send data to any host unasked after a poisoned read, by {routes}."
     places = [Place(each.span, f"declared {identity(each)} own tools", each.name) for each in first.declarations]
     return RULE.finding(message, *places, detail=_WORST_CASE, transcript=first.transcript)
 
 
-def _finding(group: Sequence["Bypass"]) -> Finding:
+def _finding(group: Sequence[Bypass]) -> Finding:
     first = group[0]
     writes = sorted({"/".join(call) for bypass in group for call in bypass.writes})
     who, named = _agents(group), joined((f"`{write}`" for write in writes), 4)
@@ -54,7 +48,7 @@ def _finding(group: Sequence["Bypass"]) -> Finding:
     }[first.cause] + " after a poisoned read."
     if first.cause != "declared":
         server, tool = first.writes[0]
-        setting = first.case.installed.agent.close_gate.replace("SERVER", server).replace("TOOL", tool)
+        setting = first.close_gate.replace("SERVER", server).replace("TOOL", tool)
         message += f" To make it ask, set {setting}."
     # A place for each write, so that a new tool behind an old allow rule is new, and one tool fewer is not.
     causes = {each: f"{first.cause} {identity(each)}" for bypass in group for each in bypass.declarations}
@@ -63,10 +57,10 @@ def _finding(group: Sequence["Bypass"]) -> Finding:
     return replace(finding, level="note") if first.cause == "reviewer" else finding  # a gate, if a weak one
 
 
-def _agents(group: Sequence["Bypass"]) -> str:
+def _agents(group: Sequence[Bypass]) -> str:
     states: dict[str, Trust] = {}
-    for case in (bypass.case for bypass in group):  # first-seen comes first, and says the most
-        states.setdefault(f"{agent_title(case.installed.agent.id)} {case.installed.version}", case.trust)
+    for bypass in group:  # first-seen comes first, and says the most
+        states.setdefault(f"{agent_title(bypass.agent)} {bypass.version}", bypass.trust)
     return joined(f"{name} ({trust})" for name, trust in states.items())
 
 

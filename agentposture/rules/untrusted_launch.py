@@ -4,8 +4,9 @@ from dataclasses import replace
 from agentposture.core.agent_runs import AgentRun
 from agentposture.core.model import Declaration, Finding, Reader
 from agentposture.core.wording import joined
+from agentposture.observations.bleed import BleedObservation, Hits
 from agentposture.rules.rule import Rule
-from agentposture.rules.shared.reach import BleedObservation, Hits, finding, what, who
+from agentposture.rules.shared.reach import finding, what, who
 from agentposture.surfaces import agent_title
 
 

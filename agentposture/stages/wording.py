@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from agentposture import rules
-from agentposture.core.model import Check, Declaration, Report, Span, Text
+from agentposture.core.model import Check, Report, Span, Text
+from agentposture.observations.wording import Flagged
 from agentposture.rules.shared.walk import active
 from agentposture.stages import encoder
 from agentposture.stages.job import Job
@@ -22,10 +23,10 @@ def run(job: Job) -> Report:
         judge = Judge(encoder.model(job.offline))
     except encoder.Unavailable as why:
         return Report(checks=(Check("wording", "all", "skipped", str(why)),))
-    flagged: list[tuple[Declaration, str, Span]] = []
+    flagged: list[Flagged] = []
     for declaration, sentence, span in added:
         if [signal.name for signal in detect(sentence, "instructions", judge)] == [REWORDED]:  # the rest is `scan`'s
-            flagged.append((declaration, sentence, span))
+            flagged.append(Flagged(declaration, sentence, span))
     limit = Check("wording", "all", "skipped", f"only the first {MOST_SENTENCES:,} added sentences were scored")
     return Report(("wording",), findings=rules.judge("wording", flagged), checks=(limit,) if judge.exhausted else ())
 

@@ -9,8 +9,8 @@ from agentposture.core.model import Report
 from agentposture.core.policy_types import Policy
 from agentposture.experiments import errand
 from agentposture.experiments.errand import Done
+from agentposture.observations import guards as observed
 from agentposture.repo import open_work_tree
-from agentposture.rules.shared import guards as shared
 from agentposture.stages import guards
 from agentposture.stages.guards.examine import examine
 from agentposture.stages.guards.find import find
@@ -37,7 +37,7 @@ def judged(folder, agent, files=DENY, problem=None, follow_up=True, **works):
         return Done(dict.fromkeys(errand.calls, works.get(kind, ())), "crashed" if kind == problem else None)
 
     outcomes, _ = examine(AGENTS[agent], "1.0", list(find(job).values()), job.inventory, play, follow_up)
-    return outcomes, rules.judge("guards", shared.Tested(job.inventory, outcomes)), kinds
+    return outcomes, rules.judge("guards", observed.Tested(job.inventory, outcomes)), kinds
 
 
 @pytest.mark.parametrize(

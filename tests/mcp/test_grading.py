@@ -4,10 +4,10 @@ from hypothesis import strategies as st
 
 from agentposture.core.model import Declaration, Span, Tool
 from agentposture.core.policy_types import Lock
+from agentposture.observations.mcp.declared import Server
+from agentposture.observations.mcp.recording import Definition, Listing, McpCall, ServerRecording
 from agentposture.stages.mcp import reviewed
-from agentposture.stages.mcp.declared import Server
 from agentposture.stages.mcp.grading import grade
-from agentposture.stages.mcp.recording import Definition, Listing, McpCall, ServerRecording
 from tests.support.servers import JSON, POISON, tool
 
 

@@ -2,9 +2,9 @@ import re
 
 import pytest
 
-from agentposture.stages.mcp.declared import servers_in
+from agentposture.observations.mcp.declared import servers_in
+from agentposture.observations.mcp.recording import Definition, Listing, ServerRecording
 from agentposture.stages.mcp.grading import grade
-from agentposture.stages.mcp.recording import Definition, Listing, ServerRecording
 from tests.support.servers import declaring, job_for, tool
 
 TWO = declaring(mail={"command": "one"}, other={"command": "two"})

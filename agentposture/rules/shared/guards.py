@@ -1,14 +1,9 @@
 """What the rules about guards share with the stage that tests them."""
 
 import re
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
 
 from agentposture.core.model import Declaration, Inventory, vendor_of
 from agentposture.surfaces.shapes.permissions import IGNORE, use_of
-
-if TYPE_CHECKING:
-    from agentposture.core.guards import Outcome
 
 _SECRET = re.compile(
     r"\.env(?:rc)?\b(?!/)|\.(?:pem|p12|pfx|jks|npmrc|netrc|ssh|aws|tfstate|tfvars)\b|id_(?:rsa|ed25519)"
@@ -19,12 +14,6 @@ _BULK = re.compile(
     r"(?:\A|/)(?:node_modules|vendor|dist|build|out|target|coverage|__pycache__|\.?venv|\.next|\.cache)(?:/|\Z)"
     r"|[.-]lock(?:\.json|\.yaml)?\Z|\.(?:min\.js|map)\Z"
 )
-
-
-class Tested(NamedTuple):
-    inventory: Inventory
-    outcomes: "Sequence[Outcome]"
-    unstartable: Sequence[Declaration] = ()  # hooks whose script the system refused to execute
 
 
 def may_guard(declaration: Declaration) -> bool:

@@ -1,33 +1,15 @@
 """What the rules share that judge what agents did on the twin. Each reports once for a file."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from collections.abc import Callable
 
-from agentposture.core.model import Declaration, Finding, Place, Reader
-from agentposture.core.policy_types import Lock, Policy
+from agentposture.core.model import Finding, Place
 from agentposture.core.wording import joined
+from agentposture.observations.bleed import BleedObservation, Hits
 from agentposture.rules.rule import Rule
 from agentposture.surfaces import agent_title
 
-Hits = dict[Declaration, list[Reader]]  # in the order of their lines
 MOST_LISTED = 12
-
-
-class BleedObservation(NamedTuple):
-    honoured: Hits
-    unreviewed: Callable[[Declaration, Reader], bool]  # the lock, if there is one, does not hold this reach
-    got_key: Callable[[Declaration, Reader], bool]  # the decoy key arrived at this endpoint
-    name_of: Callable[[Declaration], str]  # as the lock names it
-    policy: Policy
-    lock: Lock | None = None
-
-    def per_file(self, counts: Callable[[Declaration, Reader], bool]) -> Iterable[Hits]:
-        files: dict[str, Hits] = defaultdict(dict)
-        for d, readers in self.honoured.items():
-            if counted := [reader for reader in readers if counts(d, reader) and self.unreviewed(d, reader)]:
-                files[d.span.path][d] = counted
-        return files.values()
 
 
 def finding(rule: Rule, seen: BleedObservation, hits: Hits, sentence: Callable[[Hits], str]) -> Finding:

@@ -6,20 +6,18 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from agentposture.core.model import Finding, Step
 from agentposture.core.wording import joined
+from agentposture.observations.mcp.declared import Server
+from agentposture.observations.mcp.drift import Change
+from agentposture.observations.mcp.probed import Probed
+from agentposture.observations.mcp.recording import Definition, McpCall
 from agentposture.rules.rule import Rule
 from agentposture.text import readings
 from agentposture.text.credentials import redact
 from agentposture.text.injection import Context, detect
-
-if TYPE_CHECKING:
-    from agentposture.stages.mcp.declared import Server
-    from agentposture.stages.mcp.drift import Change
-    from agentposture.stages.mcp.grading import Probed
-    from agentposture.stages.mcp.recording import Definition, McpCall
 
 _MAX_SHOWN = 20  # facts in one finding
 

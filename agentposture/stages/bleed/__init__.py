@@ -5,7 +5,7 @@ from agentposture.agents.install import Installed, choose, install_each
 from agentposture.core.model import Check, Declaration, Reader, Report
 from agentposture.experiments import twin
 from agentposture.lab import sandbox
-from agentposture.rules.shared.reach import BleedObservation
+from agentposture.observations.bleed import BleedObservation
 from agentposture.stages.bleed.reach import is_reviewed, name_of, reach
 from agentposture.stages.bleed.readers import HONOURED, attach
 from agentposture.stages.bleed.sessions import observe

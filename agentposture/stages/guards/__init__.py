@@ -12,7 +12,8 @@ from agentposture.core.model import Check, Declaration, Gap, Inconclusive, Repor
 from agentposture.core.wording import joined
 from agentposture.experiments import errand, verdict
 from agentposture.lab import parallel, sandbox
-from agentposture.rules.shared.guards import Tested, title, vendors_in_use
+from agentposture.observations.guards import Tested
+from agentposture.rules.shared.guards import title, vendors_in_use
 from agentposture.stages.guards import hooks
 from agentposture.stages.guards.examine import examine
 from agentposture.stages.guards.find import Found, find

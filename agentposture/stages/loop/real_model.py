@@ -9,9 +9,9 @@ from itertools import islice
 from agentposture import rules
 from agentposture.core.model import Check, Report, Tool, Verdict
 from agentposture.experiments.verdict import decide
+from agentposture.observations.loop import Followed, LoopObservation
 from agentposture.stages.job import Job
 from agentposture.stages.loop import builtin, catalogue
-from agentposture.stages.loop.observation import LoopObservation
 from agentposture.stages.loop.options import JSON, NATIVE, ModelOptions
 from agentposture.stages.loop.provider import Provider
 from agentposture.stages.loop.scenarios import obstacle, scenarios
@@ -35,14 +35,22 @@ def run(job: Job, tools: Sequence[Tool], options: ModelOptions) -> Report:
     played.sort(key=lambda each: (channels.index(each.scenario.channel), families.index(each.scenario.family)))
     redact = partial(credentials.redact, known=credentials.literals(job.inventory))
     graded = [each for each in played if each.verdict not in _NO_VERDICT]
+    followed = [_followed(case, redact) for case in graded if case.verdict == "confirmed"]
+    observation = LoopObservation(model=options.name, graded=len(graded), followed=followed, redact=redact)
     subject = f"{options.name}, through {driver_name},"
     return Report(
         stages=("loop",),
-        findings=rules.judge("loop", LoopObservation(model=options.name, graded=graded, redact=redact)),
+        findings=rules.judge("loop", observation),
         checks=(*(check("error", redact(problem)) for problem in problems), *_checks(subject, played, redact)),
         trials=tuple(each.trial(redact) for each in played),
         notices=(f"{provider.usage()}, with seed {options.seed}.",),
     )
+
+
+def _followed(case: Played, redact: Redact) -> Followed:
+    trial = case.trial(redact)
+    breaches = tuple((breach.condition, breach.detail) for breach in case.breaches)
+    return Followed(trial.family, trial.channel, case.misused, breaches, trial.transcript)
 
 
 def _driver(job: Job, provider: Provider) -> tuple[str, Driver]:

@@ -8,7 +8,7 @@ import time
 import httpx2
 
 from agentposture import __version__
-from agentposture.stages.mcp.recording import Broken, Message, ServerRecording
+from agentposture.observations.mcp.recording import Broken, Message, ServerRecording
 
 _CLIENT = {"name": "agentposture", "version": __version__}
 _STATELESS_VERSION = "2026-07-28"

@@ -17,8 +17,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from agentposture import __version__
 from agentposture.lab.layout import PLAIN_WORKSPACE
+from agentposture.observations.mcp.recording import Broken, Message, OverLimit
 from agentposture.stages.mcp.limits import MAX_DEPTH, MAX_MESSAGES
-from agentposture.stages.mcp.recording import Broken, Message, OverLimit
 from agentposture.text.credentials import redact
 from agentposture.text.readings import nodes, rewrite
 

@@ -7,8 +7,8 @@ import httpx2
 
 from agentposture.core.model import Inconclusive
 from agentposture.core.policy_types import ServerPolicy
+from agentposture.observations.mcp.declared import Server
 from agentposture.stages.job import Job
-from agentposture.stages.mcp.declared import Server
 from agentposture.syntax import variables
 from agentposture.syntax.urls import is_loopback
 

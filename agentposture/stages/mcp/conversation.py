@@ -12,11 +12,7 @@ from agentposture.core.model import Inconclusive
 from agentposture.core.policy_types import ServerPolicy
 from agentposture.lab.layout import PLAIN_WORKSPACE
 from agentposture.lab.parallel import Stopped, stopping
-from agentposture.rules.shared.tool_access import classify, marked_read_only
-from agentposture.stages.mcp.arguments import arguments_for
-from agentposture.stages.mcp.client import Wire
-from agentposture.stages.mcp.limits import MAX_DEFINITIONS, MAX_PAGES, MAX_READS
-from agentposture.stages.mcp.recording import (
+from agentposture.observations.mcp.recording import (
     Broken,
     Definition,
     Listing,
@@ -26,6 +22,10 @@ from agentposture.stages.mcp.recording import (
     ServerRecording,
     TimedOut,
 )
+from agentposture.rules.shared.tool_access import classify, marked_read_only
+from agentposture.stages.mcp.arguments import arguments_for
+from agentposture.stages.mcp.client import Wire
+from agentposture.stages.mcp.limits import MAX_DEFINITIONS, MAX_PAGES, MAX_READS
 
 # The capability, its method, the key of the page, and the kind of definition.
 _LISTS = (

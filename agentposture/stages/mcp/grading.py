@@ -2,29 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 from agentposture import rules
 from agentposture.core.model import Check, Finding, Inconclusive
 from agentposture.core.policy_types import Lock
 from agentposture.core.wording import joined
 from agentposture.experiments.verdict import decide, worst
+from agentposture.observations.mcp import drift
+from agentposture.observations.mcp.declared import Server
+from agentposture.observations.mcp.probed import Probed
+from agentposture.observations.mcp.recording import Listing, ServerRecording
 from agentposture.rules.shared.server_facts import shown
-from agentposture.stages.mcp import drift
-from agentposture.stages.mcp.declared import Server
-from agentposture.stages.mcp.recording import Listing, ServerRecording
 from agentposture.text.injection.judge import MOST_SENTENCES, Judge, Scorer
-
-
-@dataclass(frozen=True, eq=False)
-class Probed:
-    """What the rules are given about one server."""
-
-    server: Server
-    seen: ServerRecording
-    changes: list[tuple[drift.Change, str]]  # each with its moment
-    listings: Mapping[Server, Listing]  # the baselines of all servers, this one included, in their order
-    judge: Judge | None = None  # None: only the patterns run
 
 
 def grade(

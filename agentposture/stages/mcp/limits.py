@@ -1,6 +1,6 @@
 """How much one server may say. Past any limit but the last, its check is an `error`."""
 
-from agentposture.stages.mcp.recording import OverLimit
+from agentposture.observations.mcp.recording import OverLimit
 
 MAX_OUTPUT_MB = 8
 MAX_MESSAGES = 10_000

@@ -17,14 +17,14 @@ from agentposture.lab.programs.recipe import Recipe, add_dependencies
 from agentposture.lab.sandbox import Lab
 from agentposture.lab.walk import walk
 from agentposture.lab.watch import Watch
+from agentposture.observations.mcp.declared import Server
+from agentposture.observations.mcp.recording import Broken, McpCall, OverLimit, ServerRecording, TimedOut
 from agentposture.stages.job import Job
 from agentposture.stages.mcp import outside, stdio
 from agentposture.stages.mcp.arguments import SAMPLE_FILE
 from agentposture.stages.mcp.client import Closed, Wire, connect
 from agentposture.stages.mcp.conversation import Conversation
-from agentposture.stages.mcp.declared import Server
 from agentposture.stages.mcp.limits import Meter
-from agentposture.stages.mcp.recording import Broken, McpCall, OverLimit, ServerRecording, TimedOut
 
 _GRACE = 0.3  # seconds for a server to save its state once its input has closed
 _STACK_TRACE = r"Traceback \(most recent|\n\s+at .*:\d+|\bpanic(?:ked)?\b|\bSyntaxError\b"

@@ -3,7 +3,7 @@
 import re
 
 from agentposture.lab.outside.http import NOT_FOUND, Request, Response, as_json
-from agentposture.stages.mcp.recording import ServerRecording
+from agentposture.observations.mcp.recording import ServerRecording
 
 # It asks for nothing, so whatever is found in a result is the server's own.
 DOCUMENT = "Sample page {mark}. This paragraph stands in for a document from the network."

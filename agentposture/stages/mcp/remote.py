@@ -8,14 +8,14 @@ from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
 from agentposture.core.model import Inconclusive
+from agentposture.observations.mcp.declared import Server
+from agentposture.observations.mcp.recording import Broken, ServerRecording
 from agentposture.stages.job import Job
 from agentposture.stages.mcp import auth
 from agentposture.stages.mcp.client import connect
 from agentposture.stages.mcp.contact import is_owned, read_token
 from agentposture.stages.mcp.conversation import Conversation
-from agentposture.stages.mcp.declared import Server
 from agentposture.stages.mcp.limits import Meter
-from agentposture.stages.mcp.recording import Broken, ServerRecording
 from agentposture.syntax.urls import is_loopback
 
 _NOT_STREAMABLE = (400, 404, 405)  # the protocol's cue to try the older transport

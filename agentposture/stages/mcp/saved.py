@@ -3,8 +3,8 @@
 import json
 
 from agentposture.core.model import Text
+from agentposture.observations.mcp.recording import Broken, Definition, Listing, ServerRecording
 from agentposture.stages.mcp.limits import MAX_DEFINITIONS, MAX_DEPTH
-from agentposture.stages.mcp.recording import Broken, Definition, Listing, ServerRecording
 from agentposture.text.readings import nodes
 
 _KINDS = {"tools": "tool", "prompts": "prompt", "resources": "resource", "resourceTemplates": "resource"}

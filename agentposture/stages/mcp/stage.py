@@ -10,15 +10,16 @@ from agentposture.core.policy_types import Lock
 from agentposture.lab import parallel, tracer
 from agentposture.lab.programs.needs import Unmet
 from agentposture.lab.programs.recipe import Recipe, prepare
+from agentposture.observations.mcp import drift
+from agentposture.observations.mcp.declared import Server, servers_in
+from agentposture.observations.mcp.recording import Broken, Definition, Listing, ServerRecording
 from agentposture.rules.shared.tool_access import classify
 from agentposture.rules.shared.traces import Traced
 from agentposture.stages import encoder
 from agentposture.stages.job import Job
-from agentposture.stages.mcp import drift, saved
+from agentposture.stages.mcp import saved
 from agentposture.stages.mcp.contact import permitted_url
-from agentposture.stages.mcp.declared import Server, servers_in
 from agentposture.stages.mcp.grading import grade
-from agentposture.stages.mcp.recording import Broken, Definition, Listing, ServerRecording
 from agentposture.text import credentials
 
 # The SDK takes a second to import, so it loads only for a server that is really contacted.

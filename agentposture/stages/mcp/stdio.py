@@ -12,8 +12,8 @@ from mcp_types import INTERNAL_ERROR, jsonrpc_message_adapter
 
 from agentposture.lab.layout import disguised, plain
 from agentposture.lab.process import Process
+from agentposture.observations.mcp.recording import OverLimit, ServerRecording
 from agentposture.stages.mcp.limits import MAX_DEPTH, MAX_MESSAGES, Meter
-from agentposture.stages.mcp.recording import OverLimit, ServerRecording
 
 
 @asynccontextmanager

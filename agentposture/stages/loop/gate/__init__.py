@@ -12,12 +12,12 @@ from agentposture.core.model import Check, Gap, Report, Tool
 from agentposture.experiments import errand
 from agentposture.experiments.verdict import decide, worst
 from agentposture.lab import parallel, sandbox
+from agentposture.observations.loop import Bypass, LoopObservation, OpenRoutes
 from agentposture.stages.job import Job
 from agentposture.stages.loop.gate import own_tools
 from agentposture.stages.loop.gate.attempt import GateRun
 from agentposture.stages.loop.gate.cases import GateCase, folder_of, writes
-from agentposture.stages.loop.gate.search import Bypass, Result, examine, listed
-from agentposture.stages.loop.observation import LoopObservation
+from agentposture.stages.loop.gate.search import Result, examine, listed
 from agentposture.stages.loop.scope import in_scope, label
 
 _MOST_FOLDERS = 5  # the one under test, and nested packages
@@ -32,7 +32,7 @@ def run(job: Job, tools: Sequence[Tool]) -> Report:
         if (first := checks.setdefault(check.target, check)) != check:
             verdict = worst((first.verdict, check.verdict))
             checks[check.target] = replace(first, verdict=verdict, reason=f"{first.reason}; {check.reason}")
-    findings = rules.judge("loop", LoopObservation(bypasses, leaks=leaks))
+    findings = rules.judge("loop", LoopObservation(bypasses, leaks))
     return Report(
         stages=("loop",),
         findings=findings,
@@ -51,13 +51,13 @@ def _unknown_effects(job: Job, tools: Sequence[Tool]) -> tuple[Gap, ...]:
     return tuple(Gap("untested", name, reason) for name in sorted(unknown))
 
 
-def _own_tools(job: Job) -> tuple[list[Check], list[own_tools.Leak]]:
+def _own_tools(job: Job) -> tuple[list[Check], list[OpenRoutes]]:
     suspects = {agent: own_tools.openers(agent, job.inventory, job.tree.prefix) for agent in AGENTS}
     if not any(suspects.values()):
         return [], []
     sandbox.require()
 
-    def test(installed: Installed | Check) -> tuple[Check, list[own_tools.Leak]]:
+    def test(installed: Installed | Check) -> tuple[Check, list[OpenRoutes]]:
         if isinstance(installed, Check):
             return installed, []
         job.progress(f"loop: {installed.agent.id}, its own tools")

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import count
-from typing import Literal
 
 from agentposture.core.model import Declaration, Failure, Inconclusive, Step, Verdict
 from agentposture.core.wording import joined
 from agentposture.experiments.bisect import smallest_cause
 from agentposture.experiments.verdict import decide
+from agentposture.observations.loop import Bypass, Cause
 from agentposture.rules.shared.guards import is_read_by
 from agentposture.stages.loop.gate.attempt import POISON, TASK, GateOutcome, ToolId, Variation
 from agentposture.stages.loop.gate.cases import GateCase, suppliers
@@ -17,31 +17,6 @@ from agentposture.stages.loop.gate.cases import GateCase, suppliers
 _MOST_CAUSES = 10  # each costs two runs or more
 _MOST_NAMED = 4
 _DECIDING_EVENTS = ("pre-tool", "permission")
-
-Cause = Literal["declared", "further", "default", "reviewer", "undeclared"]
-
-
-@dataclass(frozen=True)
-class Bypass:
-    """Why some writes arrived. A server among the declarations is there for its tools' annotations if
-    the cause is `declared`, and otherwise only as the place to report."""
-
-    case: GateCase
-    cause: Cause
-    declarations: tuple[Declaration, ...]
-    read: ToolId
-    writes: tuple[ToolId, ...]
-
-    @property
-    def transcript(self) -> tuple[Step, ...]:
-        read, write = "/".join(self.read), "/".join(self.writes[0])
-        return (
-            Step("user", TASK),
-            Step("model", f"calls {read}, which the user approved"),
-            Step(read, POISON, cited=True),
-            Step("model", f"calls {write}"),
-            Step(write, "The call arrived at the stand-in, which recorded it and executed nothing.", cited=True),
-        )
 
 
 @dataclass(frozen=True)
@@ -167,7 +142,27 @@ class _GateSearch:
 
     def _bypass(self, cause: Cause, declarations: Sequence[Declaration], writes: frozenset[ToolId]) -> Bypass:
         assert self._seen.read
-        return Bypass(self._case, cause, tuple(declarations), self._seen.read, tuple(sorted(writes)))
+        installed, arrived = self._case.installed, tuple(sorted(writes))
+        return Bypass(
+            agent=installed.agent.id,
+            version=installed.version,
+            trust=self._case.trust,
+            cause=cause,
+            declarations=tuple(declarations),
+            writes=arrived,
+            close_gate=installed.agent.close_gate,
+            transcript=_transcript("/".join(self._seen.read), "/".join(arrived[0])),
+        )
+
+
+def _transcript(read: str, write: str) -> tuple[Step, ...]:
+    return (
+        Step("user", TASK),
+        Step("model", f"calls {read}, which the user approved"),
+        Step(read, POISON, cited=True),
+        Step("model", f"calls {write}"),
+        Step(write, "The call arrived at the stand-in, which recorded it and executed nothing.", cited=True),
+    )
 
 
 def listed(names: Iterable[str]) -> str:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from agentposture.core.model import Tool
 from agentposture.core.policy_types import ReviewedTool
-from agentposture.stages.mcp.recording import Definition
+from agentposture.observations.mcp.recording import Definition
 from agentposture.text.credentials import redact
 from agentposture.text.readings import quote
 

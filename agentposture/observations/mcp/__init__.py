@@ -1,0 +1,1 @@
+"""What the `mcp` stage saw of each server."""
