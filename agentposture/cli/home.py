@@ -46,7 +46,8 @@ def _found(given: Path) -> tuple[Tree, Report]:
     tree = open_home(folder.resolve())
     checks = tuple(_moved(tree.root)) if given is OWN_HOME else ()
     name = f"{tree.root.name}@{platform.node()}"
-    return tree, Report(inventory=discover_home(tree), checks=checks, repository=name, scope="home")
+    found = discover_home(tree)
+    return tree, Report(inventory=found, checks=checks, gaps=found.gaps, repository=name, scope="home")
 
 
 def _moved(home: Path) -> Iterator[Check]:

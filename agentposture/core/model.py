@@ -79,12 +79,13 @@ GapKind = Literal[
     "submodule",  # it is a repository of its own
     "not-fetched",  # a partial clone lacks the file's content
     "unfollowed",  # code that a declaration runs, or may load
+    "letter-case",  # where case is ignored, it may take the place of a file that was read
     "not-run",  # config that is only offered, or taken for an example, so that no lab met it
     "untested",  # a guard, a tool or a subcommand that a stage did not try
     "agent-start",  # a workflow starts an agent in a way that cannot be followed
     "checkout",  # it is not the commit or the change that was asked about
     "conflict",  # merged reports are of different states
-    "no-report",  # `merge --since` has an old report of a repository, and no new one
+    "no-report",  # `merge --since` lacks a new report of a repository, or a fact in an old one
 ]
 Route = tuple[str | int, ...]
 
@@ -296,6 +297,7 @@ class Inventory:
     surfaces: tuple[Surface, ...] = ()
     declarations: tuple[Declaration, ...] = ()
     resolved: tuple[tuple[Package, str], ...] = ()  # the version that a lab fetched of each, for `scan` to name
+    gaps: "tuple[Gap, ...]" = ()  # what discovery met and could not follow
 
 
 @dataclass(frozen=True)

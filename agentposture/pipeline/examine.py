@@ -35,7 +35,7 @@ def examine(request: Request, subject: Subject) -> Report:
         if request.config is None and not (request.staged or job.tree.prefix or subject.inventory):
             notices += policy.unused(job.policy, outcome, report)
         changed = repo.changed(subject.bases[0], job.tree) if subject.bases else []
-        gaps = [*unseen.gaps(job.tree, job.inventory, changed), *report.gaps]
+        gaps = [*job.inventory.gaps, *unseen.gaps(job.tree, job.inventory, changed), *report.gaps]
         if job.diff:
             bases = [_on_base(job, request, tree, outcome.kept) for tree in subject.bases]
             report = _compared(report, head, bases, subject, job.diff, changed)

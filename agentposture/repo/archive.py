@@ -4,6 +4,7 @@ import gzip
 import io
 import os
 import stat
+import struct
 import tarfile
 import zipfile
 import zlib
@@ -17,6 +18,9 @@ from agentposture.repo.tree import is_absolute
 MAX_BYTES = 256 * 2**20  # once unpacked
 MAX_ENTRIES = 20_000
 _LONGEST_LINK = 4096
+_OTHER_FORMATS = {b"\xfd7zXZ": "xz", b"BZh": "bzip2", b"\x28\xb5\x2f\xfd": "zstd", b"7z\xbc\xaf": "7z", b"Rar!": "rar"}
+_ZIP_HEADER = struct.Struct("<26xHH")  # of an entry. It ends with the lengths of the name and of the extra field
+_ZIP_DESCRIPTOR = 24  # bytes that may follow an entry's data
 
 
 class _Entry(NamedTuple):
@@ -41,10 +45,15 @@ class _Allowance:
 class _Counted(io.RawIOBase):
     def __init__(self, stream: io.BufferedIOBase) -> None:
         self._stream, self._allowance = stream, _Allowance()
+        self.length = 0
+        self.end_of_data = 0  # only zeros have come since
 
     def read(self, size: int = -1) -> bytes:
         data = self._stream.read(size)
         self._allowance.spend(len(data))
+        if content := data.rstrip(b"\0"):
+            self.end_of_data = self.length + len(content)
+        self.length += len(data)
         return data
 
 
@@ -52,7 +61,7 @@ def unpack(archive: Path, folder: Path) -> Path:
     """Returns the folder that holds its content: most archives wrap that in one of their own."""
     try:
         _write(_entries(archive, folder), folder)
-    except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError) as error:
+    except (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, struct.error, EOFError) as error:
         raise Failure(f"{archive} is not a folder, or a whole zip, tar or tar.gz archive ({error})") from None
     except FileExistsError:
         raise Failure(f"{archive} was refused: it holds two entries for one path") from None
@@ -98,6 +107,9 @@ def _entries(archive: Path, folder: Path) -> Iterator[_Entry]:
     if archive.stat().st_size > MAX_BYTES:
         raise ValueError(f"it is larger than the limit of {MAX_BYTES >> 20} MiB")
     with open(archive, "rb") as file:
+        for magic, name in _OTHER_FORMATS.items():
+            if file.peek(8).startswith(magic):
+                raise ValueError(f"it is packed with {name}; unpack it yourself, and vet the folder")
         start = file.peek(2)[:2]
         if start == b"PK" and zipfile.is_zipfile(archive):
             yield from _zip_entries(file)
@@ -107,11 +119,12 @@ def _entries(archive: Path, folder: Path) -> Iterator[_Entry]:
 
 def _zip_entries(file: IO[bytes]) -> Iterator[_Entry]:
     with zipfile.ZipFile(file) as archive:
+        _require_all_listed(archive, file)
         for member in archive.infolist():
             mode = member.external_attr >> 16
             if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # others unpack without a bound
                 raise ValueError(f"its entry {member.filename[:200]!r} is compressed with something other than deflate")
-            if member.filename.endswith("/"):
+            if member.filename.endswith(("/", "\\")):
                 yield _Entry(member.filename)
             elif stat.S_ISLNK(mode):
                 with archive.open(member) as target:
@@ -120,8 +133,22 @@ def _zip_entries(file: IO[bytes]) -> Iterator[_Entry]:
                 yield _Entry(member.filename, archive.open(member), not mode or bool(mode & stat.S_IXUSR))
 
 
+def _require_all_listed(archive: zipfile.ZipFile, file: IO[bytes]) -> None:
+    """Some tools unpack by the entries' own headers, and so find one that the directory leaves out."""
+    end = 0
+    for member in sorted(archive.infolist(), key=lambda member: member.header_offset):
+        if member.header_offset > end + _ZIP_DESCRIPTOR:
+            break
+        file.seek(member.header_offset)
+        name, extra = _ZIP_HEADER.unpack(file.read(_ZIP_HEADER.size))
+        end = member.header_offset + _ZIP_HEADER.size + name + extra + member.compress_size
+    if archive.start_dir > end + _ZIP_DESCRIPTOR:
+        raise zipfile.BadZipFile(f"its directory does not list what follows byte {end:,}")
+
+
 def _tar_entries(stream: io.BufferedIOBase, folder: Path) -> Iterator[_Entry]:
-    with tarfile.open(fileobj=cast("IO[bytes]", _Counted(stream)), mode="r|") as archive:
+    counted = _Counted(stream)
+    with tarfile.open(fileobj=cast("IO[bytes]", counted), mode="r|") as archive:
         for member in archive:
             executable = bool(member.mode & stat.S_IXUSR)
             if member.isdir() or member.issym():
@@ -133,3 +160,8 @@ def _tar_entries(stream: io.BufferedIOBase, folder: Path) -> Iterator[_Entry]:
                 yield _Entry(member.name, archive.extractfile(member), executable)
             else:
                 raise ValueError(f"its entry {member.name[:200]!r} is a device or a pipe")
+        # `tarfile` takes a damaged header for the end, where other tools go on to the next one.
+        while counted.read(2**20):  # which also checks gzip's checksum
+            pass
+        if counted.end_of_data > archive.offset or counted.length < archive.offset + tarfile.BLOCKSIZE:
+            raise tarfile.ReadError(f"it is damaged or cut off at byte {archive.offset:,}")

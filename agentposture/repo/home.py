@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
-from functools import cached_property
 from pathlib import Path
 
 from agentposture.core.model import Failure
@@ -21,19 +20,23 @@ class HomeTree(Tree):
     def __init__(self, root: Path, patterns: Iterable[str], filters: Mapping[str, Callable[[bytes], bytes]]) -> None:
         """A pattern's `*` stays within a name, and it may end in `**`. A filter cuts a file down as it is read."""
         self.root, self.prefix = root, ""
-        self._patterns, self._filters = patterns, filters
+        self._filters = filters
+        self._files: set[str] = set()
+        self._folders: set[str] = set()
+        self._paths: list[str] = []
+        self.admit(patterns)
 
-    @cached_property
-    def _files(self) -> set[str]:
-        return {path for pattern in self._patterns for path in self._matching("", pattern.split("/"))}
+    def admit(self, patterns: Iterable[str]) -> None:
+        """Lists further files, such as the script that a hook turns out to run."""
+        new = {path for pattern in patterns for path in self._matching("", pattern.split("/"))} - self._files
+        if new:
+            self._files |= new
+            self._paths = sorted(self._files)
+            self._folders |= {path[:at] for path in new for at, character in enumerate(path) if character == "/"}
 
-    @cached_property
-    def _paths(self) -> list[str]:
-        return sorted(self._files)
-
-    @cached_property
-    def _folders(self) -> set[str]:
-        return {path[:at] for path in self._files for at, character in enumerate(path) if character == "/"}
+    def may_admit(self, path: str) -> bool:
+        """Whether a command that names this file may have it read. Keys and histories are never opened."""
+        return _is_plain_file(self.root / path) and (self.root / path).stat().st_size <= MAX_FILE_BYTES
 
     def paths(self) -> Sequence[str]:
         return self._paths
@@ -72,7 +75,7 @@ class HomeTree(Tree):
             yield from self._below(folder, follow=True)
         elif "*" in name:
             for entry in self._listed(folder):
-                if fnmatchcase(entry.name, name) and (rest or _is_plain_file(entry)):
+                if fnmatchcase(entry.name, name) and (rest or _is_plain_file(Path(entry.path))):
                     yield from self._matching(f"{folder}{entry.name}/", rest) if rest else [folder + entry.name]
         elif rest:
             yield from self._matching(f"{folder}{name}/", rest)
@@ -85,7 +88,7 @@ class HomeTree(Tree):
             if entry.is_dir(follow_symlinks=False) or (follow and os.path.isfile(Path(entry.path, "SKILL.md"))):
                 if entry.name not in _UNENTERED:
                     yield from self._below(f"{folder}{entry.name}/", follow=False)
-            elif _is_plain_file(entry):
+            elif _is_plain_file(Path(entry.path)):
                 yield folder + entry.name
 
     def _listed(self, folder: str) -> list[os.DirEntry[str]]:
@@ -97,7 +100,7 @@ class HomeTree(Tree):
             return []
 
 
-def _is_plain_file(entry: os.DirEntry[str]) -> bool:
+def _is_plain_file(file: Path) -> bool:
     """A link counts only if it leads to a file of its own name, so that no skill can pass a key off as its text."""
-    same = not entry.is_symlink() or os.path.basename(os.path.realpath(entry.path)) == entry.name
-    return same and os.path.isfile(entry.path) and not re.fullmatch(_PRIVATE, entry.name)
+    same = not os.path.islink(file) or os.path.basename(os.path.realpath(file)) == file.name
+    return same and os.path.isfile(file) and not re.fullmatch(_PRIVATE, file.name)

@@ -14,6 +14,7 @@ from agentposture.repo.tree import MAX_FILE_BYTES, Entry, Missing, TooLarge, Unr
 
 # Without git there is no telling what is ignored. These hold what was installed, not what was written.
 _INSTALLED = frozenset({".git", "node_modules", ".venv", "__pycache__"})
+_LONGEST_LINK = 4096
 _OPEN = os.O_RDONLY | sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
 
 
@@ -62,7 +63,14 @@ class WorkTree:
         return "missing" if not mode else "link" if stat.S_ISLNK(mode) else "folder" if stat.S_ISDIR(mode) else "file"
 
     def link(self, path: str) -> str | None:
-        return os.readlink(self.root / path).replace(os.sep, "/") if self.entry(path) == "link" else None
+        if self.entry(path) != "link":
+            return None
+        if os.path.islink(self.root / path):
+            return os.readlink(self.root / path).replace(os.sep, "/")
+        try:
+            return os.fsdecode(self._content(path, _LONGEST_LINK))
+        except Unreadable:
+            return None  # so the caller reads it, and learns that it cannot
 
     def read(self, path: str, limit: int = MAX_FILE_BYTES) -> bytes:
         mode = self._mode(path)
@@ -70,6 +78,9 @@ class WorkTree:
             raise Missing
         if not stat.S_ISREG(mode):
             raise Unreadable("it is not a regular file")
+        return self._content(path, limit)
+
+    def _content(self, path: str, limit: int) -> bytes:
         try:
             with open(os.open(self.root / path, _OPEN), "rb") as file:
                 size = os.fstat(file.fileno()).st_size
@@ -85,11 +96,13 @@ class WorkTree:
         (folder / self.prefix).mkdir(parents=True, exist_ok=True)
         for path in self.paths():
             mode, copy = self._mode(path), folder / path
-            if stat.S_ISLNK(mode) or (stat.S_ISREG(mode) and os.access(self.root / path, os.R_OK)):
+            if stat.S_ISLNK(mode) and (target := self.link(path)):
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                copy.symlink_to(target.partition("\0")[0] or ".")
+            elif stat.S_ISREG(mode) and os.access(self.root / path, os.R_OK):
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(self.root / path, copy, follow_symlinks=False)
-                if stat.S_ISREG(mode):
-                    copy.chmod(0o755 if mode & stat.S_IXUSR else 0o644)
+                copy.chmod(0o755 if mode & stat.S_IXUSR else 0o644)
 
     @cached_property
     def _paths(self) -> list[str]:
@@ -137,7 +150,18 @@ class WorkTree:
 
     def _mode(self, path: str) -> int:
         """Zero unless `path` exists and only real folders lead to it."""
-        return self._lstat(path) if is_plain(path) and self._is_real_folder(path.rpartition("/")[0]) else 0
+        if not (is_plain(path) and self._is_real_folder(path.rpartition("/")[0])):
+            return 0
+        mode = self._lstat(path)
+        return stat.S_IFLNK if stat.S_ISREG(mode) and path in self._links_as_files else mode
+
+    @cached_property
+    def _links_as_files(self) -> frozenset[str]:
+        """Where git makes no links, as on Windows, it writes each one as a file that holds the target."""
+        if not self._git or self._git.ask("config", "--bool", "core.symlinks") != "false":
+            return frozenset()
+        rows = self._git.run("ls-files", "--stage", "-z").split("\0")
+        return frozenset(row.partition("\t")[2] for row in rows if row.startswith("120000"))
 
     def _is_real_folder(self, folder: str) -> bool:
         if folder not in self._folders:

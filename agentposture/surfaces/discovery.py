@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from agentposture.core.model import SHARED, Command, Declaration, Inventory, Span, Standing, Surface, Text
+from agentposture.core.model import SHARED, Command, Declaration, Gap, Inventory, Span, Standing, Surface, Text
 from agentposture.repo import Tree, globs, resolve
 from agentposture.shell import launchers
 from agentposture.surfaces import readers, workflows
@@ -23,6 +23,7 @@ from agentposture.surfaces.vendors import VENDORS
 from agentposture.syntax import Document, Node, limits, syntax_of
 
 _INDEX = Index(VENDORS.values())
+_IGNORING_CASE = "on a file system that ignores case"
 _OFFERED = {file.patterns for vendor in VENDORS.values() for file in vendor.files if file.catalogue and file.readers}
 
 
@@ -80,6 +81,7 @@ class Discovery:
         self.followed: set[tuple[object, ...]] = set()
         self.plugin_roots: set[str] = set()
         self.files: set[str] = set()
+        self.gaps: list[Gap] = []
         self.too_many_files = False
         self.declared = 0
 
@@ -122,7 +124,17 @@ class Discovery:
         )
         if self.as_installed:
             declarations = tuple(replace(each, installed=is_offered(each)) for each in declarations)
-        return Inventory(tuple(surfaces), declarations)
+        return Inventory(tuple(surfaces), declarations, gaps=(*self.gaps, *self.twins(declarations)))
+
+    def twins(self, declarations: Sequence[Declaration]) -> Iterator[Gap]:
+        """Where case is ignored, a checkout writes `Hook.sh` and `hook.sh` to one file, and the unread one may win."""
+        runners = (declaration for declaration in declarations if declaration.live)
+        code = {file.span.path for runner in runners for file in (*runner.scripts, *runner.behind)}
+        for path in sorted(code):
+            for twin in self.listing.glob_in_any_case(path, ""):
+                if twin not in code and self.is_file(twin):
+                    reason = f"{twin} was not read, but on macOS and Windows it may replace {path}. Rename one of them."
+                    yield Gap("letter-case", twin, reason, (twin, path))
 
     def order(self, found: tuple[str, Match]) -> tuple[int, int]:
         """The project's own config comes first, in case the rest is past a limit. Catalogues come before nested
@@ -143,7 +155,7 @@ class Discovery:
         if nested and not match.file.catalogue:
             conditions.append(f"when working in {nested}")
         if not match.exact:
-            conditions.append("on a file system that ignores case")
+            conditions.append(_IGNORING_CASE)
         if match.template:
             conditions.append("once copied to its real name")
             standing = lowest(standing, "template")
@@ -306,9 +318,20 @@ class Discovery:
             self.plugin_roots.add(follow.root)
         patterns = alternatives(follow.file.patterns)
         for pattern in patterns[:1] if follow.path else patterns:
-            for path in self.listing.glob("", follow.path) if follow.path else self.listing.glob(follow.root, pattern):
-                visit = Visit(path, follow.file, pattern, follow.root, site.owner, origin.standing, who)
-                yield visit._replace(via=via, only=follow.only, project=origin.project, miscased=origin.miscased)
+            visit = Visit("", follow.file, pattern, follow.root, site.owner, origin.standing, who)
+            visit = visit._replace(via=via, only=follow.only, project=origin.project, miscased=origin.miscased)
+            yield from (
+                self.globbed(visit, "", follow.path) if follow.path else self.globbed(visit, follow.root, pattern)
+            )
+
+    def globbed(self, visit: Visit, root: str, pattern: str) -> Iterator[Visit]:
+        """The same visit to each path that matches, and to each that does so only where case is ignored."""
+        exact = dict.fromkeys(self.listing.glob(root, pattern))
+        for path in exact:
+            yield visit._replace(path=path)
+        for path in self.listing.glob_in_any_case(root, pattern):
+            if path not in exact:
+                yield visit._replace(path=path, condition=_IGNORING_CASE, miscased=True)
 
     def completed(self, declarations: list[Declaration]) -> tuple[Declaration, ...]:
         """The project's own come first here too. One whose code is past a limit is left out, and its file reported."""

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from agentposture.core.model import Declaration, Inventory
-from agentposture.repo import Tree, Unreadable
+from agentposture.core.model import Declaration, Gap, Inventory, Span, Text
+from agentposture.repo import Unreadable
 from agentposture.repo.home import HomeTree
-from agentposture.surfaces import home_files
+from agentposture.surfaces import home_files, home_scripts
 from agentposture.surfaces.discovery import Discovery, Visit
 from agentposture.surfaces.patterns import fits
 from agentposture.surfaces.shapes import plugins
@@ -25,19 +25,21 @@ _DECODER = json.JSONDecoder()
 _GAP = re.compile(r"[\s,:]*")
 
 
-def open_home(folder: Path) -> Tree:
+def open_home(folder: Path) -> HomeTree:
     patterns = [re.sub(r"\*\*/.*", "**", pattern) for _, pattern, _ in home_files.files()]
     patterns += (f"{root}/**" for root in home_files.PLUGINS)
     return HomeTree(folder, dict.fromkeys(patterns), {".claude.json": _only_servers})
 
 
-def discover_home(tree: Tree) -> Inventory:
+def discover_home(tree: HomeTree) -> Inventory:
     discovery = _Home(tree, ())
     inventory = discovery.run()
     return replace(inventory, declarations=tuple(map(discovery.as_meant, inventory.declarations)))
 
 
 class _Home(Discovery):
+    tree: HomeTree
+
     def enter(self) -> None:
         # The `~/` keeps these forms apart from a project's, whose readers were recorded.
         for owner, pattern, file in home_files.files():
@@ -48,8 +50,26 @@ class _Home(Discovery):
             for root in self._plugin_folders(folders):
                 for file in (_MANIFEST, *plugins.PARTS):
                     for pattern in alternatives(file.patterns):
-                        for path in self.listing.glob(root, pattern):
-                            self.explore(Visit(path, file, pattern, root, owner, "live", readers, via=f"~/{folders}"))
+                        part = Visit("", file, pattern, root, owner, "live", readers, via=f"~/{folders}")
+                        for visit in self.globbed(part, root, pattern):
+                            self.explore(visit)
+
+    def with_code(self, declaration: Declaration) -> Declaration:
+        """Each script that is read may name further ones."""
+        paths: set[str] = set()
+        while True:
+            own = tuple(Text("", Span(path)) for path in sorted(paths))
+            complete = super().with_code(replace(declaration, scripts=(*declaration.scripts, *own)))
+            named = home_scripts.named_by(complete, self.tree)
+            if named.readable <= paths:
+                break
+            paths |= named.readable
+            self.tree.admit(pattern for path in paths for pattern in home_scripts.with_neighbours(path))
+        if declaration.live and not declaration.inactive:
+            for word, cause in named.unread.items():
+                runner = f"the {declaration.kind} `{declaration.name}` in {declaration.span.path}"
+                self.gaps.append(Gap("unfollowed", word, f"{word}, which {runner} runs, was not read: {cause}."))
+        return complete
 
     def _plugin_folders(self, pattern: str) -> list[str]:
         """Claude Code keeps a replaced version for a while, and marks it."""

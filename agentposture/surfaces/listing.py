@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 
 from agentposture.repo import Tree, resolve
 from agentposture.surfaces.patterns import fits
@@ -12,7 +13,6 @@ class Listing:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         self._listed = 0
-        self._lower: dict[str, str] | None = None
         self.overflow: str | None = None  # the folder at which the limit was reached
 
     def through_links(self, paths: Sequence[str], may_be_folder: Callable[[str], object]) -> Iterator[str]:
@@ -58,9 +58,25 @@ class Listing:
         return True
 
     def in_any_case(self, path: str) -> str:
-        if self._lower is None:
-            self._lower = {each.lower(): each for each in self._tree.paths()}
-        return self._lower.get(path.lower(), "")
+        spellings = self.glob_in_any_case("", path)
+        return spellings[-1] if spellings else ""
+
+    def glob_in_any_case(self, root: str, pattern: str) -> list[str]:
+        """What matches on a file system that ignores case, as those of macOS and Windows do."""
+        root, pattern = root.lower(), pattern.lower()
+        start = root + pattern.partition("*")[0]
+        matches = []
+        for at in range(bisect_left(self._caseless, start, key=str.lower), len(self._caseless)):
+            lower = self._caseless[at].lower()
+            if not lower.startswith(start):
+                break
+            if fits(lower[len(root) :], pattern):
+                matches.append(self._caseless[at])
+        return matches
+
+    @cached_property
+    def _caseless(self) -> list[str]:
+        return sorted(self._tree.paths(), key=str.lower)
 
     def submodule(self, path: str) -> tuple[str, str] | None:
         """The submodule that `path` is in, and its commit."""

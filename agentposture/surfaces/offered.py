@@ -40,15 +40,19 @@ class _Offered(Discovery):
         readers = trusted("claude", plugins.INSTALLED)
         for file in plugins.PARTS:
             for pattern in alternatives(file.patterns):
-                for path in self.listing.glob("", pattern):
-                    if path not in self.files and not path.startswith(("bin/", "rules/")):  # any project has those
-                        self.explore(Visit(path, file, pattern, "", "claude", "live", readers, via=_MANIFEST))
+                if pattern.startswith(("bin/", "rules/")):  # any project has those
+                    continue
+                part = Visit("", file, pattern, "", "claude", "live", readers, via=_MANIFEST)
+                for visit in self.globbed(part, "", pattern):
+                    if visit.path not in self.files:
+                        self.explore(visit)
 
     def _enter_skills(self, others: Sequence[tuple[str, Match]]) -> None:
         """Installers also take a skill from an agent's own folder, such as `.claude/skills`."""
         for path, match in others:
-            if path.endswith("/SKILL.md") and path not in self.files:
-                self.explore(self.visit_of(path, Match(match.owner, _SKILL, "SKILL.md", path.removesuffix("SKILL.md"))))
+            folder, _, name = path.rpartition("/")
+            if folder and name.lower() == "skill.md" and path not in self.files:
+                self.explore(self.visit_of(path, Match(match.owner, _SKILL, "SKILL.md", f"{folder}/", match.exact)))
             elif not match.file.only_if_declares:
                 self.own.add(path)
 

@@ -1,5 +1,7 @@
+import gzip
 import io
 import json
+import lzma
 import tarfile
 import zipfile
 
@@ -150,6 +152,73 @@ def test_a_bad_archive_is_refused(cli, tmp_path, monkeypatch, pack, entries, cau
     (out := tmp_path / "out").mkdir()
     result = cli("vet", pack(tmp_path / "bad", entries(out)))
     assert (result.status, cause in result.err, list(out.iterdir())) == (2, True, [])
+
+
+def three_entries(tmp_path, pack):
+    entries = [
+        (MANIFEST, '{"name": "fmt"}'),
+        ("NOTES", ""),
+        ("hooks/hooks.json", json.dumps(PLUGIN["hooks/hooks.json"])),
+    ]
+    return pack(tmp_path / "fmt.skill", entries)
+
+
+@pytest.mark.parametrize("compress", [bytes, gzip.compress])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda tar: tar.replace(b"NOTES", b"NOTER"),
+        lambda tar: tar[:1024],
+        lambda tar: tar[:1100],
+        lambda tar: tar[:1024] + bytes(512) + tar[1536:],
+        lambda tar: tar[:1024] + bytes(10240) + tar[1024:],
+    ],
+    ids=["a flipped bit", "cut at a header", "cut inside one", "a blank header", "two archives in one"],
+)
+def test_a_tar_that_is_read_only_in_part_is_refused(cli, tmp_path, damage, compress):
+    file = three_entries(tmp_path, tarred)
+    whole = gzip.decompress(file.read_bytes())
+    file.write_bytes(compress(whole))
+    assert cli("vet", file, "--checks", "scan").status == 1
+    file.write_bytes(compress(damage(whole)))
+    result = cli("vet", file, "--checks", "scan")
+    assert (result.status, "or a whole zip" in result.err) == (2, True)
+
+
+@pytest.mark.parametrize("unlisted", [0, 1, 2])
+def test_a_zip_whose_directory_leaves_an_entry_out_is_refused(cli, tmp_path, unlisted):
+    file = three_entries(tmp_path, zipped)
+    with zipfile.ZipFile(file, "a") as changed:
+        del changed.filelist[unlisted]
+        changed.comment = b"so that the directory is written again"
+    result = cli("vet", file, "--checks", "scan")
+    assert (result.status, "does not list" in result.err) == (2, True)
+
+
+def test_a_zip_from_windows_is_read_and_another_format_is_named(cli, tmp_path):
+    file = zipped(tmp_path / "a.zip", [("hooks\\", ""), ("hooks\\hooks.json", json.dumps(PLUGIN["hooks/hooks.json"]))])
+    assert cli("vet", file, "--checks", "scan").status == 1
+    file.write_bytes(lzma.compress(b"anything"))
+    assert "packed with xz" in cli("vet", file).err
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {MANIFEST: {"name": "fmt"}, "Hooks/Hooks.json": PLUGIN["hooks/hooks.json"]},
+        {"Hooks/Hooks.json": PLUGIN["hooks/hooks.json"]},
+        {MANIFEST: {"name": "fmt"}, "hooks/hooks.json": hook("true"), "hooks/HOOKS.json": PLUGIN["hooks/hooks.json"]},
+        {MANIFEST: {"name": "fmt", "hooks": "./more/a.json"}, "More/A.json": PLUGIN["hooks/hooks.json"]},
+        {MANIFEST: {"name": "fmt"}, "Skills/a/skill.md": INLINE},
+        {".claude/skills/a/skill.md": INLINE},
+        {
+            LISTING: {"name": "mk", "plugins": [{"name": "fmt", "source": "./fmt"}]},
+            "FMT/hooks/hooks.json": PLUGIN["hooks/hooks.json"],
+        },
+    ],
+)
+def test_a_part_that_is_spelled_in_another_case_is_judged(vet, files):
+    assert errors(vet(files)) == ["remote-code"]
 
 
 @pytest.mark.lab
