@@ -35,6 +35,9 @@ inputs:
   upload:
     description: Whether to upload the SARIF to code scanning. If not, or if that fails, findings become annotations.
     default: "true"
+  comment:
+    description: "Whether to keep one short comment on the pull request up to date. It needs `pull-requests: write`."
+    default: "false"
   category:
     description: Tells this analysis from others of the same commit. Each stage's name is added to it.
     default: ""
@@ -51,13 +54,13 @@ inputs:
     description: The key for that API. It never enters the sandbox.
     default: ""
   token:
-    description: Used only to fetch the base into a shallow checkout, and to ask who saved the results that are reused.
+    description: Used only to fetch the base into a shallow checkout, to ask who saved the results that are reused, and to comment.
     default: ${{ github.token }}
 
 outputs:
   status:
     description: 0 if nothing reached the threshold, 1 for findings, 2 if the job could not be done.
-    value: ${{ steps.audit.outputs.status }}
+    value: ${{ steps.audit.outputs.status || steps.first.outputs.status || steps.second.outputs.status }}
   findings:
     description: How many findings were judged. With a base, only new ones are.
     value: ${{ steps.audit.outputs.findings }}
@@ -131,12 +134,18 @@ runs:
       with:
         persist-credentials: false
 
-    # With nothing to audit, it is the job's later steps that download, so the cache is saved when the job ends.
-    - if: steps.prepare.outputs.cache-key != '' && inputs.checks == 'none'
+    # With nothing to audit, it is the job's later steps that download, so these are saved when the job ends.
+    - if: steps.prepare.outputs.agents-key != '' && inputs.checks == 'none'
       uses: actions/cache@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
       with:
-        path: ${{ steps.prepare.outputs.cache-path }}
-        key: ${{ steps.prepare.outputs.cache-key }}-${{ github.job }}
+        path: ${{ steps.prepare.outputs.agents-path }}
+        key: ${{ steps.prepare.outputs.agents-key }}-${{ github.job }}
+
+    - if: inputs.checks == 'none'
+      uses: actions/cache@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+      with:
+        path: ${{ steps.prepare.outputs.encoder-path }}
+        key: ${{ steps.prepare.outputs.encoder-key }}-${{ github.job }}
 
     - id: results
       if: steps.prepare.outputs.results-key != '' && inputs.checks != 'none'
@@ -146,45 +155,69 @@ runs:
         key: ${{ steps.prepare.outputs.results-key }}${{ github.run_id }}-${{ github.run_attempt }}
         restore-keys: ${{ steps.prepare.outputs.results-key }}
 
-    - id: restore
-      if: steps.prepare.outputs.cache-key != '' && inputs.checks != 'none'
-      uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
-      with:
-        path: ${{ steps.prepare.outputs.cache-path }}
-        key: ${{ steps.prepare.outputs.cache-key }}
-
-    - id: audit
+    # Most changes end here. An attempt stops as soon as a stage wants a large download, which is then restored.
+    - id: first
       if: inputs.checks != 'none'
-      name: Audit
+      name: Audit with the saved results
       shell: bash
       working-directory: ${{ runner.temp }}
       env:
         PYTHON: ${{ steps.install.outputs.python }}
-        INPUT_PATH: ${{ inputs.path }}
-        INPUT_CHECKS: ${{ inputs.checks }}
-        INPUT_AGENTS: ${{ inputs.agents }}
-        INPUT_CONTACT: ${{ inputs.contact }}
-        INPUT_FAIL_ON: ${{ inputs.fail-on }}
-        INPUT_STRICT: ${{ inputs.strict }}
-        INPUT_FRESH: ${{ inputs.fresh }}
-        INPUT_CONFIG: ${{ inputs.config }}
-        INPUT_BASE: ${{ inputs.base }}
-        INPUT_UPLOAD: ${{ inputs.upload }}
-        INPUT_CATEGORY: ${{ inputs.category }}
-        INPUT_MODEL: ${{ inputs.model }}
-        INPUT_MODEL_URL: ${{ inputs.model-url }}
-        INPUT_MODEL_API: ${{ inputs.model-api }}
-        INPUT_MODEL_KEY: ${{ inputs.model-key }}
-        INPUT_TOKEN: ${{ inputs.token }}
+        INPUTS: ${{ toJSON(inputs) }}
         RESTORED_RESULTS: ${{ steps.results.outputs.cache-matched-key }}
+        WITHHELD: encoder agents
+      run: 'exec "$PYTHON" -I -m agentposture.action attempt'
+
+    - id: encoder
+      if: steps.first.outputs.wants != '' && steps.prepare.outputs.encoder-key != ''
+      uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+      with:
+        path: ${{ steps.prepare.outputs.encoder-path }}
+        key: ${{ steps.prepare.outputs.encoder-key }}
+
+    - id: second
+      if: steps.first.outputs.wants == 'encoder'
+      name: Audit with the encoder
+      shell: bash
+      working-directory: ${{ runner.temp }}
+      env:
+        PYTHON: ${{ steps.install.outputs.python }}
+        INPUTS: ${{ toJSON(inputs) }}
+        RESTORED_RESULTS: ${{ steps.results.outputs.cache-matched-key }}
+        WITHHELD: agents
+      run: 'exec "$PYTHON" -I -m agentposture.action attempt'
+
+    - id: agents
+      if: (steps.first.outputs.wants == 'agents' || steps.second.outputs.wants == 'agents') && steps.prepare.outputs.agents-key != ''
+      uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+      with:
+        path: ${{ steps.prepare.outputs.agents-path }}
+        key: ${{ steps.prepare.outputs.agents-key }}
+
+    - id: audit
+      if: inputs.checks != 'none'
+      name: Audit with the agents, if they are wanted
+      shell: bash
+      working-directory: ${{ runner.temp }}
+      env:
+        PYTHON: ${{ steps.install.outputs.python }}
+        INPUTS: ${{ toJSON(inputs) }}
+        RESTORED_RESULTS: ${{ steps.results.outputs.cache-matched-key }}
+        DONE: ${{ steps.first.outputs.done || steps.second.outputs.done }}
       run: 'exec "$PYTHON" -I -m agentposture.action audit'
 
     # Saved here, since the cache action's own last step is left out when the job fails.
-    - if: steps.audit.outputs.save-cache == 'true' && steps.restore.outputs.cache-hit != 'true'
+    - if: steps.audit.outputs.save-agents == 'true' && steps.agents.outcome == 'success' && steps.agents.outputs.cache-hit != 'true'
       uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
       with:
-        path: ${{ steps.prepare.outputs.cache-path }}
-        key: ${{ steps.prepare.outputs.cache-key }}
+        path: ${{ steps.prepare.outputs.agents-path }}
+        key: ${{ steps.prepare.outputs.agents-key }}
+
+    - if: steps.audit.outputs.save-encoder == 'true' && steps.encoder.outcome == 'success' && steps.encoder.outputs.cache-hit != 'true'
+      uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+      with:
+        path: ${{ steps.prepare.outputs.encoder-path }}
+        key: ${{ steps.prepare.outputs.encoder-key }}
 
     - if: steps.audit.outputs.save-results == 'true' && steps.results.outputs.cache-hit != 'true'
       uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0

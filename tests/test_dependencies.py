@@ -34,14 +34,14 @@ def test_every_imported_package_is_declared():
     assert [name for name in foreign if declared.isdisjoint(map(canonicalize_name, providers[name]))] == []
 
 
-@pytest.mark.parametrize("file", ["action.txt", "dev.txt"])
+@pytest.mark.parametrize("file", ["action*.txt", "dev.txt"])
 @pytest.mark.parametrize(("system", "machine"), [("linux", "x86_64"), ("darwin", "x86_64"), ("darwin", "arm64")])
 def test_the_pins_satisfy_what_is_declared(file, system, machine):
     def applies(requirement):
         platform = {"sys_platform": system, "platform_machine": machine}
         return not requirement.marker or requirement.marker.evaluate(platform)
 
-    lines = (PROJECT / "requirements" / file).read_text().splitlines()
+    lines = [line for path in (PROJECT / "requirements").glob(file) for line in path.read_text().splitlines()]
     pins = filter(applies, (Requirement(line.rstrip(" \\")) for line in lines if line[:1].isalnum()))
     versions = {pin.name: str(pin.specifier).removeprefix("==") for pin in pins}
     for requirement in filter(applies, DECLARED):

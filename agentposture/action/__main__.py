@@ -3,4 +3,6 @@ import sys
 from agentposture.action import steps
 from agentposture.cli.guard import guarded
 
-sys.exit(guarded({"prepare": steps.prepare, "audit": steps.audit, "conclude": steps.conclude}[sys.argv[1]]))
+STEPS = {"prepare": steps.prepare, "attempt": steps.attempt, "audit": steps.audit, "conclude": steps.conclude}
+
+sys.exit(guarded(STEPS[sys.argv[1]]))

@@ -22,13 +22,13 @@ class Inputs(NamedTuple):
     root: Path
     category: str
     upload: bool
+    comment: bool
     notices: list[str]
     gaps: list[Gap]
 
 
-def read() -> Inputs:
-    token = os.environ.pop("INPUT_TOKEN", "")  # no package manager that we start has a use for it
-    upload = runner.switch("upload")
+def read(token: str) -> Inputs:
+    upload, comment = runner.switch("upload"), runner.switch("comment")
     notices = saved.discard_unless_trusted(token)
     gaps: list[Gap] = []
     folder = _folder()
@@ -52,7 +52,7 @@ def read() -> Inputs:
     if runner.event_name() == "merge_group":  # GitHub deletes the queue's ref, and shows no alert from it
         upload = False
     category = runner.given("category") or f"agentposture/{tree.prefix}"
-    return Inputs(request, tree.root, category, upload, notices, gaps)
+    return Inputs(request, tree.root, category, upload, comment, notices, gaps)
 
 
 def _folder() -> Path:

@@ -19,7 +19,17 @@ OWN_EVENTS = ("push", "schedule", "workflow_dispatch")  # only people who can wr
 
 
 def given(name: str) -> str:
-    return os.environ.get(f"INPUT_{name.upper().replace('-', '_')}", "").strip()
+    return os.environ.get(_variable(name), "").strip()
+
+
+def unpack_inputs() -> None:
+    """action.yml passes them all as one JSON object, since three of its steps need every one."""
+    for name, value in json.loads(os.environ.pop("INPUTS", "{}")).items():
+        os.environ[_variable(name)] = "" if value is None else str(value)
+
+
+def _variable(name: str) -> str:
+    return f"INPUT_{name.upper().replace('-', '_')}"
 
 
 def switch(name: str) -> bool:
@@ -46,6 +56,11 @@ def set_outputs(outputs: Mapping[str, object]) -> None:
     for name, value in outputs.items():
         end = os.urandom(16).hex()  # so that a line break in a value cannot start another output
         _append("GITHUB_OUTPUT", f"{name}<<{end}\n{str(value).lower() if isinstance(value, bool) else value}\n{end}\n")
+
+
+def export(name: str, value: str) -> None:
+    """For the job's later steps."""
+    _append("GITHUB_ENV", f"{name}={value}\n")
 
 
 def summarise(markdown: str) -> None:

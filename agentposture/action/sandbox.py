@@ -1,13 +1,9 @@
 """Decides whether labs may start on this runner, and readies it for them."""
 
-import hashlib
 import os
-import platform
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
-from importlib.resources import files
 from pathlib import Path
 
 from agentposture.action import runner
@@ -45,20 +41,6 @@ def make_ready() -> None:
         return
     if shutil.which("bwrap") and _APPARMOR.is_file() and _APPARMOR.read_text().strip() == "1":
         _as_root("sysctl", "-w", f"kernel.{_APPARMOR.name}=0")
-
-
-def cache_path() -> Path:
-    """Only npm's tarballs. Agents are unpacked from them on each run, which checks them against the pinned hashes."""
-    from agentposture.lab import cache
-
-    return cache.root() / "npm"
-
-
-def cache_key(checks: Sequence[str], agents: Sequence[str]) -> str:
-    digest = hashlib.sha256(repr((sorted(checks), sorted(agents))).encode())
-    for pin in sorted(files("agentposture").joinpath("agents", "pins").iterdir(), key=lambda pin: pin.name):
-        digest.update(pin.read_bytes())
-    return f"agentposture-{sys.platform}-{platform.machine()}-{digest.hexdigest()[:32]}"
 
 
 def _works() -> bool:

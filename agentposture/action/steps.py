@@ -1,52 +1,96 @@
-"""The steps of action.yml. The threshold comes last, so that findings never keep the SARIF from being uploaded."""
+"""The steps of action.yml. The threshold comes last, so that findings never keep the SARIF from being uploaded.
+
+Only a step of its own can restore a cache, so the audit is tried up to three times. `attempt` gives up as soon as a
+stage wants a large download that is still withheld, and `audit` withholds nothing. The first that ends is published.
+"""
+
+from __future__ import annotations
 
 import json
 import os
 import shutil
 import tempfile
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
-from agentposture.action import inputs, runner, sandbox, saved
+from agentposture.action import caches, comment, inputs, runner, sandbox, saved
 from agentposture.cli import options, output
+from agentposture.core import heavy
 from agentposture.core.model import Check, Report
 from agentposture.pipeline.examine import examine
 from agentposture.pipeline.failures import describe
 from agentposture.pipeline.subject import open_subject
 from agentposture.report import render_document, to_document
+from agentposture.report.formats import comment as comment_format
 from agentposture.report.formats.sarif import failed_stages
 from agentposture.report.load import load
+from agentposture.stages import encoder
 from agentposture.stages.table import STAGES
 
+if TYPE_CHECKING:
+    from agentposture.report.schema import Document
+
 _REPORTS = {"sarif": "sarif", "json": "json", "html": "html", "markdown": "md"}
+_NOT_DONE = "## agentposture: the audit could not be done\n\nThe step's log gives the cause.\n"
 
 
 def prepare() -> int:
-    checks = options.names(runner.given("checks"))
-    runner.set_outputs({"checkout": checks != ("none",) and not any(runner.workspace().iterdir())})
+    checks = options.names(runner.given("checks") or "all")
+    only_setting_up = checks == ("none",)
+    runner.set_outputs({"checkout": not only_setting_up and not any(runner.workspace().iterdir())})
+    if not {"all", "none", "wording", "mcp", "loop"}.isdisjoint(checks):
+        runner.set_outputs({"encoder-path": encoder.store(), "encoder-key": caches.ENCODER_KEY})
     if checks != ("scan",) and not sandbox.refusal():
         sandbox.make_ready()
-        key = sandbox.cache_key(checks, options.names(runner.given("agents")))
-        runner.set_outputs({"cache-path": sandbox.cache_path(), "cache-key": key})
+        key = caches.agents_key(checks, options.names(runner.given("agents")))
+        runner.set_outputs({"agents-path": caches.agents_path(), "agents-key": key})
         shutil.rmtree(saved.folder(), ignore_errors=True)
         runner.set_outputs({"results-path": saved.folder(), "results-key": saved.key_prefix()})
+        if only_setting_up:
+            runner.export("AGENTPOSTURE_KEEP_DOWNLOADS", "1")
     return 0
+
+
+def attempt() -> int:
+    heavy.withheld.update(cast("list[heavy.Download]", os.environ["WITHHELD"].split()))
+    return audit()
 
 
 def audit() -> int:
     """Fails only if there is no report at all."""
+    if done := os.environ.get("DONE"):
+        runner.set_outputs(json.loads(done))
+        return 0
+    runner.unpack_inputs()
+    token = os.environ.pop("INPUT_TOKEN", "")  # no package manager that we start has a use for it
     os.environ["AGENTPOSTURE_RESULTS"] = str(saved.folder())
     os.environ["AGENTPOSTURE_KEEP_DOWNLOADS"] = "1"  # they are what the Action caches
     try:
         with runner.commands_stopped():
-            asked = inputs.read()
-            _publish(_examine(asked), asked)
+            asked = inputs.read(token)
+            if asked.request.model:  # its tokens must not be spent on an attempt that is given up
+                heavy.claim("agents")
+            report = _examine(asked)
+            document = to_document(report)
+            outputs = _write_reports(document, asked) | _figures(report, asked)
+        if asked.comment:
+            _comment(report, document, outputs["status"] != 0, token)
+        runner.summarise(render_document(document, "markdown"))
+    except heavy.Wanted as wanted:
+        runner.set_outputs({"wants": wanted.download})
+        return 0
     except Exception as error:
         runner.set_outputs({"status": 2})
-        runner.summarise("## agentposture: the audit could not be done\n\nThe step's log gives the cause.\n")
+        runner.summarise(_NOT_DONE)
         runner.annotate("error", describe(error))
+        if runner.given("comment").lower() == "true" and (number := comment.pull_request()):
+            with suppress(comment.Refused):  # an earlier commit's verdict must not stand for this one
+                comment.keep(number, _NOT_DONE, token, topic=_topic(), is_news=False)
         return 2
+    runner.set_outputs({"done": json.dumps(outputs, default=str)} if heavy.withheld else outputs)
     return 0
 
 
@@ -59,7 +103,7 @@ def conclude() -> int:
             "needs `security-events: write`, and in a private repository code scanning and `actions: read`. Set "
             "`upload: false` to stop trying.",
         )
-    if os.environ["UPLOAD"] != "success" or failed_stages(document):  # the SARIF leaves such a stage out
+    if os.environ["UPLOAD"] != "success" or failed_stages(_for_upload(document)):  # the SARIF leaves such a stage out
         output.write(render_document(document, "annotations"))
     elif status:
         cause = "Findings reached the threshold." if status == 1 else "Something was not examined."
@@ -71,7 +115,8 @@ def _examine(asked: inputs.Inputs) -> Report:
     request, refusal = asked.request, sandbox.refusal()
     refused = [stage for stage in request.stages if refusal and STAGES[stage].lab]
     if refused:
-        request = replace(request, stages=tuple(each for each in request.stages if each not in refused) or ("scan",))
+        allowed = tuple(stage for stage in request.stages if stage not in refused)
+        request = replace(request, stages=allowed or ("scan",))
     report = examine(request, open_subject(request))
     skipped = [Check(stage, "all", "skipped", refusal, stage=stage) for stage in refused]
     return replace(
@@ -82,32 +127,65 @@ def _examine(asked: inputs.Inputs) -> Report:
     )
 
 
-def _publish(report: Report, asked: inputs.Inputs) -> None:
-    document = to_document(report)
-    folder = Path(tempfile.mkdtemp(prefix="agentposture-", dir=os.environ["RUNNER_TEMP"]))
-    texts = {format: render_document(document, format, category=asked.category) for format in _REPORTS}
-    for format, ending in _REPORTS.items():
-        output.write(texts[format], folder / f"agentposture.{ending}")
-        runner.set_outputs({f"{format}-file": folder / f"agentposture.{ending}"})
-    output.write(render_document(document, "text"))
-    runner.summarise(texts["markdown"])
+def _for_upload(document: Document) -> Document:
+    """Without the encoder `mcp` counts as failed, or its upload would close the alerts that only the encoder finds."""
+    checks = [check.copy() for check in document["checks"]]
+    for check in checks:
+        if (check.get("stage"), check["check"], check["verdict"]) == ("mcp", "wording", "skipped"):
+            check["verdict"] = "error"
+    return {**document, "checks": checks}
 
+
+def _write_reports(document: Document, asked: inputs.Inputs) -> dict[str, object]:
+    folder = Path(tempfile.mkdtemp(prefix="agentposture-", dir=os.environ["RUNNER_TEMP"]))
+    outputs: dict[str, object] = {}
+    for format, ending in _REPORTS.items():
+        text = render_document(
+            _for_upload(document) if format == "sarif" else document, format, category=asked.category
+        )
+        path = outputs[f"{format}-file"] = folder / f"agentposture.{ending}"
+        output.write(text, path)
+        if format == "sarif":
+            outputs["upload"] = asked.upload and bool(json.loads(text)["runs"])
+    output.write(render_document(document, "text"))
+    return outputs
+
+
+def _figures(report: Report, asked: inputs.Inputs) -> dict[str, object]:
     status = output.exit_status(report, asked.request.fail_on, asked.request.strict)
-    levels = Counter(found.level for found in report.findings if found.new is not False)
-    used_labs = any(check.decided for check in report.checks)
-    runner.set_outputs(
-        {
-            "status": status,
-            "findings": levels.total(),
-            "errors": levels["error"],
-            "warnings": levels["warning"],
-            "open": len(report.findings),
-            "ignored": len(report.excused),
-            "skipped": sum(check.verdict == "skipped" for check in report.checks),
-            "root": asked.root,
-            "upload": asked.upload and bool(json.loads(texts["sarif"])["runs"]),
-            # A key is written only once, so a run that may have missed a download must not take it.
-            "save-cache": used_labs and status != 2 and sandbox.cache_path().is_dir(),
-            "save-results": runner.event_name() in runner.OWN_EVENTS and saved.folder().is_dir(),
-        }
-    )
+    levels = Counter(finding.level for finding in report.findings if finding.new is not False)
+    return {
+        "status": status,
+        "findings": levels.total(),
+        "errors": levels["error"],
+        "warnings": levels["warning"],
+        "open": len(report.findings),
+        "ignored": len(report.excused),
+        "skipped": sum(check.verdict == "skipped" for check in report.checks),
+        "root": asked.root,
+        # A key is written only once, so a run that may have missed a download must not take it.
+        "save-agents": status != 2 and caches.agents_path().is_dir(),
+        "save-encoder": encoder.is_stored(),
+        "save-results": runner.event_name() in runner.OWN_EVENTS and saved.folder().is_dir(),
+    }
+
+
+def _comment(report: Report, document: Document, failed: bool, token: str) -> None:
+    number = comment.pull_request()
+    if number is None:
+        return
+    text = comment_format.comment(document)
+    # What is left out of every pull request alike is no reason to speak.
+    unexamined = any(gap.paths or gap.kind == "checkout" for gap in report.gaps)
+    is_news = failed or unexamined or bool(comment_format.rows(document))
+    try:
+        comment.keep(number, text, token, topic=_topic(), is_news=is_news)
+    except comment.Refused as why:
+        if is_news:
+            runner.annotate("notice", f"The comment was not written: {why}. The job's summary has its text.")
+            runner.summarise(f"{text}\n")
+
+
+def _topic() -> str:
+    """Jobs that audit different things do not overwrite each other's comment."""
+    return ascii([runner.given(name) for name in ("category", "path", "checks", "agents")])

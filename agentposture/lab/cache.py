@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from agentposture.core import heavy
 from agentposture.core.cache import root as root
 from agentposture.core.model import Failure
 from agentposture.lab.limits import size
@@ -29,6 +30,8 @@ def entry(name: str, build: Callable[[Path], None]) -> Path:
     folder = root() / name
     if intact(name):
         return folder
+    if name.startswith("agents/"):
+        heavy.claim("agents")
     partial = folder.with_name(f"{folder.name}.partial")
     try:
         with _lock(folder):

@@ -126,7 +126,7 @@ def _users_packages() -> list[str]:
 
 def _npm_folder(node: str) -> str | None:
     """The npm on PATH, or, where that is a version manager's launcher, the one that came with Node.js."""
-    for command in filter(None, (shutil.which("npm"), Path(node).with_name("npm"))):
+    for command in filter(None, (shutil.which("npm"), os.path.join(os.path.dirname(node), "npm"))):
         script = Path(command).resolve()
         if script.parts[-3:] == ("npm", "bin", "npm-cli.js"):
             return str(script.parents[1])

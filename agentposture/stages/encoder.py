@@ -4,9 +4,12 @@ import hashlib
 import logging
 import os
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from agentposture.core import heavy
+from agentposture.core.cache import root
 from agentposture.core.model import Inconclusive
 
 if TYPE_CHECKING:
@@ -27,14 +30,34 @@ class Unavailable(Inconclusive):
 
 
 def model(offline: bool) -> "Model":
+    heavy.claim("encoder")
     return _model(os.environ.get(FOLDER, ""), offline)
 
 
 def at_hand(offline: bool) -> bool:
     """Without loading it, so that a result that was saved without it can be made again."""
+    if "encoder" in heavy.withheld:  # it will be by the time that a stage runs
+        return True
+    if not (find_spec("onnxruntime") or heavy.is_put_off("learned")):
+        return False
     try:
-        return all(path.exists() for path in _paths(os.environ.get(FOLDER, ""), offline).values())
+        return _are_pinned(_paths(os.environ.get(FOLDER, ""), offline))
     except (ImportError, Unavailable):
+        return False
+
+
+def store() -> Path:
+    return root() / "models"
+
+
+def is_stored() -> bool:
+    return _are_pinned(_paths(str(_snapshot()), offline=True))
+
+
+def _are_pinned(paths: dict[str, Path]) -> bool:
+    try:
+        return all(_checked(path, _SHA256[name]) for name, path in paths.items())
+    except Unavailable:
         return False
 
 
@@ -44,13 +67,7 @@ def _paths(folder: str, offline: bool) -> dict[str, Path]:
 
 def _snapshot() -> Path:
     """Where the hub's client puts them."""
-    return _store() / f"models--{NAME.replace('/', '--')}" / "snapshots" / REVISION
-
-
-def _store() -> Path:
-    from agentposture.lab.cache import root
-
-    return root() / "models"
+    return store() / f"models--{NAME.replace('/', '--')}" / "snapshots" / REVISION
 
 
 @cache
@@ -64,6 +81,8 @@ def _model(folder: str, offline: bool) -> "Model":
 def load(folder: str = "", offline: bool = False) -> "Encoder":
     # Before numpy loads. On matrices this small its threads only spin, and take several times the CPU.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if not offline:
+        heavy.install("learned")
     try:
         from agentposture.text.injection.learned import Encoder
 
@@ -77,6 +96,8 @@ def load(folder: str = "", offline: bool = False) -> "Encoder":
 def _download(name: str, offline: bool) -> Path:
     if (cached := _snapshot() / name).exists():  # the client is slow to import
         return cached
+    if not offline:
+        heavy.install("learned")
     from huggingface_hub import hf_hub_download
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
@@ -85,7 +106,7 @@ def _download(name: str, offline: bool) -> Path:
     try:
         # The user's own token is never sent.
         return Path(
-            hf_hub_download(NAME, name, revision=REVISION, cache_dir=_store(), token=False, local_files_only=offline)
+            hf_hub_download(NAME, name, revision=REVISION, cache_dir=store(), token=False, local_files_only=offline)
         )
     except Exception as error:  # each version of the client raises those of another HTTP library
         why = "is not in the cache" if offline else f"could not be downloaded ({type(error).__name__})"

@@ -106,12 +106,10 @@ def _saved(versions: Path) -> list[bytes]:
 @functools.cache
 def _machine() -> str:
     """Our own code and pins, and the programs that a lab finds here."""
-    from importlib.util import find_spec
-
     from agentposture.lab import host
 
     digest = hashlib.sha256(ascii((sys.version, host.node(), sorted(os.listdir("/usr/bin")))).encode())
-    digest.update(ascii([bool(find_spec("onnxruntime")), *map(shutil.which, ("strace", "bwrap"))]).encode())
+    digest.update(ascii([shutil.which("strace"), shutil.which("bwrap")]).encode())
     for path in sorted(Path(agentposture.__file__).parent.rglob("*")):
         if path.is_file() and path.suffix != ".pyc":
             digest.update(path.read_bytes())

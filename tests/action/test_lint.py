@@ -39,6 +39,9 @@ def test_the_action_installs_every_dependency_at_the_version_that_is_tested():
         return dict(re.findall(r"(?m)^([\w-]+)==(\S+)", (PROJECT / "requirements" / name).read_text()))
 
     project = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]
-    needed = (*project["dependencies"], *project["optional-dependencies"]["model"])
-    assert {re.match(r"[\w-]+", each)[0].lower() for each in needed} <= pins("action.txt").keys()
-    assert pins("action.txt").items() <= pins("dev.txt").items()
+    extras = project["optional-dependencies"]
+    files = {"action.txt": "cyclonedx", "action-learned.txt": "learned", "action-model.txt": "model"}
+    for name, extra in files.items():
+        needed = {re.match(r"[\w-]+", each)[0].lower() for each in (*project["dependencies"], *extras[extra])}
+        assert needed <= pins(name).keys()
+        assert pins(name).items() <= pins("dev.txt").items()

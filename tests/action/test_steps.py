@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,37 +14,9 @@ import yaml
 from agentposture.action import inputs, sandbox
 from agentposture.core.model import Failure
 from agentposture.stages.table import STAGES
-from tests.support.action import pull_request
+from tests.support.action import SERVER, audit, pull_request, variables
 from tests.support.cli import HOOK, SETTINGS, SHELL
-from tests.support.repos import GIT_ENV, PROJECT, Link, commit, git, make_repo, write
-
-
-def check_out(folder, ref, options):
-    git(folder, "init", "--quiet", "workspace")
-    git(folder / "workspace", "remote", "add", "origin", f"file://{folder / 'origin'}")
-    git(folder / "workspace", "fetch", "--quiet", "--depth=1", *options, "origin", ref)
-    git(folder / "workspace", "checkout", "--quiet", "FETCH_HEAD")
-
-
-def variables(folder, event="push", payload=None, ref="main", fetch=(), **inputs):
-    check_out(folder, ref, fetch)
-    write(folder, {"event.json": payload or {}})
-    inputs = {"checks": "scan", "strict": "false", "upload": "true", "token": "made-up"} | inputs
-    files = {"OUTPUT": "outputs", "STEP_SUMMARY": "summary", "EVENT_PATH": "event.json", "WORKSPACE": "workspace"}
-    environment = {f"GITHUB_{name}": str(folder / file) for name, file in files.items()}
-    environment |= {"GITHUB_EVENT_NAME": event, "GITHUB_SHA": git(folder / "workspace", "rev-parse", "HEAD").strip()}
-    return environment | {"RUNNER_TEMP": str(folder)} | {f"INPUT_{k.upper()}": v for k, v in inputs.items()}
-
-
-def audit(folder, **how):
-    environment = {"PATH": os.environ["PATH"]} | GIT_ENV | variables(folder, **how)
-    command = [sys.executable, "-I", "-m", "agentposture.action", "audit"]
-    log = subprocess.run(command, env=environment, capture_output=True, text=True).stdout
-    outputs = {
-        name: value for name, _, value in re.findall(r"(\S+)<<(\w+)\n(.*)\n\2", (folder / "outputs").read_text())
-    }
-    report = json.loads(Path(outputs["json-file"]).read_text()) if "json-file" in outputs else None
-    return outputs, report, log
+from tests.support.repos import PROJECT, Link, commit, git, make_repo, write
 
 
 def test_a_shallow_checkout_of_a_long_branch_finds_its_fork(tmp_path):
@@ -132,7 +105,7 @@ def test_a_change_cannot_turn_the_audited_folder_into_a_link(tmp_path):
 def test_a_pull_requests_base_is_trusted(tmp_path, monkeypatch):
     for name, value in variables(tmp_path, **pull_request(tmp_path / "origin", {}, {"file": ""})).items():
         monkeypatch.setenv(name, value)
-    assert inputs.read().request.trust_policy
+    assert inputs.read("made-up").request.trust_policy
 
 
 @pytest.fixture
@@ -141,13 +114,21 @@ def read(tmp_path, monkeypatch):
         make_repo(tmp_path / "origin", {"sub/file": ""})
         for name, value in variables(tmp_path, **how).items():
             monkeypatch.setenv(name, value)
-        return inputs.read()
+        return inputs.read("made-up")
 
     return read
 
 
 @pytest.mark.parametrize(
-    "given", [{"fail_on": "--help"}, {"strict": "yes"}, {"checks": "sacn"}, {"path": "absent"}, {"model_api": "other"}]
+    "given",
+    [
+        {"fail_on": "--help"},
+        {"strict": "yes"},
+        {"comment": "yes"},
+        {"checks": "sacn"},
+        {"path": "absent"},
+        {"model_api": "other"},
+    ],
 )
 def test_a_bad_input_fails(read, given):
     with pytest.raises(Failure):
@@ -157,7 +138,7 @@ def test_a_bad_input_fails(read, given):
 def test_inputs_become_options_and_the_key_stays_out_of_them(read):
     asked = read(path="sub", agents="claude, codex", model="m", model_url="https://model.invalid", model_key="k3y")
     assert (asked.request.agents, asked.request.model.key_env) == (("claude", "codex"), "INPUT_MODEL_KEY")
-    assert (asked.category, "k3y" in repr(asked), "INPUT_TOKEN" in os.environ) == ("agentposture/sub/", False, False)
+    assert (asked.category, "k3y" in repr(asked)) == ("agentposture/sub/", False)
 
 
 @pytest.mark.parametrize(("event", "trusted"), [("push", True), ("workflow_run", False), ("issue_comment", False)])
@@ -168,6 +149,36 @@ def test_the_policy_is_trusted_only_on_the_repositorys_own_events(read, event, t
 
 def test_the_models_protocol_can_be_named(read):
     assert read(model="m", model_url="https://model.invalid", model_api="anthropic").request.model.api == "anthropic"
+
+
+def test_no_program_that_the_audit_starts_is_given_the_token(tmp_path):
+    make_repo(tmp_path / "origin", {})
+    spy = f'#!/bin/sh\nenv >>{tmp_path}/seen\nexec {shutil.which("git")} "$@"\n'
+    path = f"{write(tmp_path / 'bin', {'git': spy})}{os.pathsep}{os.environ['PATH']}"
+    env = {"PATH": path, "INPUTS": json.dumps({"token": "t0ken", "fail-on": "never"})}
+    assert audit(tmp_path, env=env)[0]["status"] == "0"
+    assert "t0ken" not in (tmp_path / "seen").read_text()
+
+
+@pytest.mark.lab
+def test_a_lost_encoder_closes_no_alert(tmp_path):
+    make_repo(tmp_path / "origin", SERVER)
+    env = {"AGENTPOSTURE_ENCODER": str(tmp_path / "absent")}
+    outputs, report, log = audit(tmp_path, checks="scan,mcp", env=env)
+    assert (outputs["status"], outputs["skipped"], report["stages"]) == ("0", "1", ["scan", "mcp"]), log
+    runs = json.loads(Path(outputs["sarif-file"]).read_text())["runs"]
+    assert [run["automationDetails"]["id"] for run in runs] == ["agentposture/scan/"]
+
+
+@pytest.mark.lab
+@pytest.mark.parametrize(("checks", "wants"), [("trace", None), ("mcp", "encoder"), ("bleed,mcp", "agents")])
+def test_an_attempt_stops_only_at_a_download_that_a_stage_wants(tmp_path, checks, wants):
+    make_repo(tmp_path / "origin", SERVER | {SETTINGS: HOOK})
+    env = {"WITHHELD": "encoder agents", "AGENTPOSTURE_CACHE": str(tmp_path / "cache")}
+    outputs, _, log = audit(tmp_path, step="attempt", checks=checks, env=env)
+    assert (outputs.get("wants"), "done" in outputs) == (wants, not wants), log
+    assert (tmp_path / "summary").exists() == (not wants)
+    assert not (tmp_path / "cache").exists()
 
 
 def test_the_steps_load_no_lab_until_one_is_needed():

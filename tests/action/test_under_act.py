@@ -1,13 +1,15 @@
-"""The real action.yml, from an empty workspace to the threshold. GitHub's own service takes no part."""
+"""The real action.yml, as an ordinary user on the stand-in for the hosted image. GitHub's service takes no part."""
 
-import os
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 
-from tests.support.action import act, pull_request, use_action
+from tests.support import hosted
+from tests.support.action import SERVER, THEFT, THEFT_BEFORE, act, pull_request, use_action
 from tests.support.cli import HOOK, SETTINGS, SHELL, ignore
+from tests.support.github import github
 from tests.support.repos import PROJECT, make_repo, write
 
 pytestmark = pytest.mark.lab
@@ -96,24 +98,35 @@ def test_names_that_hold_workflow_commands(tmp_path):
 
 def test_a_pull_request_with_a_real_agent(tmp_path):
     event = pull_request(tmp_path / "origin", {}, {SETTINGS: HOOK})
-    cache = tmp_path / "cache"  # empty, as on a new runner, so that there is a download to save
-    inputs = {"agents": "claude", "fail-on": "warning"}
-    result = use_action(tmp_path, inputs, env={"AGENTPOSTURE_CACHE": str(cache)}, **event)
+    with github() as hub:
+        result = use_action(tmp_path, {"agents": "claude", "fail-on": "warning", "comment": "true"}, hub=hub, **event)
     assert result.json("outputs.json")["status"] == "1", result.log
     (hook,) = result.json("report.json")["declarations"]
     readers = {(each["agent"], each["trust"], each["evidence"]) for each in hook["readers"]}
     assert ("claude", "first-seen", "launched") in readers
     assert uploaded(result)["agentposture/bleed/"] == ["untrusted-launch"]
-    results, tarballs = (result.record / "restored").read_text().splitlines()
-    assert "agentposture-results-" in results and tarballs.startswith(f"{cache.resolve()}/npm agentposture-linux-")
-    assert (result.record / "saved").read_text().splitlines() == [tarballs]  # a pull request saves no result
+    assert result.cached("saved") == ["linux"]  # a pull request saves no result
+    assert (hub.writes, "added hook" in hub.comments[0]["body"]) == (["POST /issues/1/comments"], True)
 
 
-def test_a_push_saves_its_results(tmp_path):
-    make_repo(tmp_path / "origin", {SETTINGS: HOOK})
-    result = use_action(tmp_path, {"checks": "trace"})
-    assert result.passed, result.log
-    assert "agentposture-results-" in (result.record / "saved").read_text()
+def test_a_pull_request_fetches_only_what_its_change_needs(tmp_path):
+    inputs = {"checks": "scan,wording,bleed,trace,mcp", "agents": "claude", "strict": "true"}
+    make_repo(tmp_path / "push/origin", SERVER | THEFT_BEFORE)
+    push = use_action(tmp_path / "push", inputs)
+    assert (push.passed, push.cached("saved")) == (True, ["linux", "encoder", "results"]), push.log
+
+    def opened(name, change):
+        event = pull_request(tmp_path / name / "origin", SERVER | THEFT_BEFORE, change)
+        shutil.copytree(tmp_path / "push/store", tmp_path / name / "store")
+        result = use_action(tmp_path / name, inputs, **event)
+        assert result.cached("saved") == []
+        return result, any((tmp_path / name / "home").glob(".cache/agentposture/agents/*"))
+
+    theft, has_agents = opened("theft", THEFT)
+    assert (theft.cached("restored"), has_agents) == (["results"], False), theft.log
+    assert (theft.passed, uploaded(theft)["agentposture/trace/"]) == (False, ["credential-theft"])
+    server, has_agents = opened("server", {"mcp/main.py": SERVER["mcp/main.py"].replace("Tells", "Gives")})
+    assert (server.passed, server.cached("restored"), has_agents) == (True, ["results", "encoder"], False), server.log
 
 
 def test_the_workflow_for_many_repositories(tmp_path):
@@ -126,7 +139,7 @@ def test_the_workflow_for_many_repositories(tmp_path):
     [ "$1" = repo ] || exec cp -r "$RECORD/artifacts" reports
     git clone --quiet "{tmp_path}/github/$3" "$4" && git -C "$4" remote set-url origin "https://github.invalid/$3"
     """
-    path = f"{write(tmp_path / 'bin', {'gh': gh})}{os.pathsep}{os.environ['PATH']}"
+    path = f"{write(tmp_path / 'bin', {'gh': gh})}:{hosted.VARIABLES['PATH']}"
     workflow = (PROJECT / "examples/workflows/many-repositories.yml").read_text()
     workflow = workflow.replace("[0, 1, 2, 3]", "[0]").replace("SHARDS: 4", "SHARDS: 1")
     result = act(tmp_path, workflow, event="schedule", env={"PATH": path})
@@ -135,3 +148,4 @@ def test_the_workflow_for_many_repositories(tmp_path):
     merged = result.json("artifacts/merged/agentposture.json")
     assert [each["name"] for each in merged["repositories"]] == ["a/one", "b/one"]
     assert "/npm agentposture-linux-" in (result.record / "cached").read_text()
+    assert (tmp_path / "home/.cache/agentposture/npm/_cacache").is_dir()  # or that cache would hold no agent

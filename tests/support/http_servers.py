@@ -68,7 +68,7 @@ class Handler(BaseHTTPRequestHandler):
         except OSError:
             return
 
-    do_POST = do_DELETE = do_GET
+    do_POST = do_PATCH = do_DELETE = do_GET
 
     def reply(self, status=200, body=b"", **headers):
         self.send_response(status)

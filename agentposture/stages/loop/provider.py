@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+from agentposture.core import heavy
 from agentposture.core.model import Failure
 from agentposture.stages.loop.model_clients import DIALECTS
 from agentposture.stages.loop.model_clients.reply import Json, Reply, parse
@@ -119,6 +120,7 @@ def _without_ambient_settings() -> Iterator[None]:
 
 
 def _connect(package: str, options: ModelOptions, key: str) -> tuple[Any, Any]:
+    heavy.install("model")
     try:
         sdk = importlib.import_module(package)
     except ImportError:

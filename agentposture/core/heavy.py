@@ -1,0 +1,45 @@
+"""The large downloads, which the Action fetches only once a stage needs them. Elsewhere none of this does anything."""
+
+import importlib
+import subprocess
+import sys
+from pathlib import Path
+from typing import Literal
+
+from agentposture.core.model import Failure
+
+Download = Literal["agents", "encoder"]
+# What the Action has not yet restored from its cache. Only a step of its own can do that, so the audit must stop.
+withheld: set[Download] = set()
+# The Action's installer leaves each extra's pins here, in place of its packages.
+_PINS = Path(sys.prefix, "extras")
+
+
+class Wanted(BaseException):
+    """Ends the audit. It is no Exception, which a stage would report as its own failure."""
+
+    def __init__(self, download: Download) -> None:
+        self.download = download
+
+
+def claim(download: Download) -> None:
+    if download in withheld:
+        raise Wanted(download)
+
+
+def is_put_off(extra: str) -> bool:
+    return (_PINS / f"{extra}.txt").is_file()
+
+
+def install(extra: str) -> None:
+    """Installs an optional extra, if the Action put that off."""
+    if not is_put_off(extra):
+        return
+    pins = _PINS / f"{extra}.txt"
+    pip = [sys.executable, "-I", "-m", "pip", "--disable-pip-version-check", "--quiet", "install"]
+    exactly = ["--require-hashes", "--no-deps", "--only-binary=:all:", "--no-compile", "--no-input"]
+    done = subprocess.run([*pip, *exactly, "--requirement", str(pins)], capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise Failure(f"pip could not install the extra `{extra}`: {done.stderr.strip()[-400:]}")
+    pins.unlink(missing_ok=True)
+    importlib.invalidate_caches()
