@@ -6,11 +6,13 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.util import find_spec
+from pathlib import Path
 from types import ModuleType
 from typing import NoReturn
 
 from agentposture import __version__
 from agentposture.cli.guard import guarded
+from agentposture.core.model import Failure
 from agentposture.stages.table import STAGES
 
 COMMANDS = {
@@ -40,6 +42,8 @@ def start() -> int:
 def main(argv: Sequence[str]) -> int:
     def run() -> int:
         args = parse(argv)
+        if args.subcommand != "merge":  # which may bring its own earlier output up to date
+            _protect_inputs(args)
         return int(_command(args.subcommand).run(args))
 
     return guarded(run)
@@ -54,6 +58,15 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser.set_defaults(subcommand=name)
     _command(name).configure(parser)
     return parser.parse_args(argv[1:])
+
+
+def _protect_inputs(args: argparse.Namespace) -> None:
+    output = getattr(args, "output", None)
+    if not output or not output.is_file():
+        return
+    for name, given in vars(args).items():
+        if name != "output" and isinstance(given, Path) and given.is_file() and given.samefile(output):
+            raise Failure(f"{output} is a file that this command reads; give --output another name")
 
 
 def _command(name: str) -> ModuleType:

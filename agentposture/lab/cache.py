@@ -4,7 +4,7 @@ import hashlib
 import os
 import time
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from agentposture.core import heavy
@@ -15,7 +15,8 @@ from agentposture.lab.parallel import Stopped, stopping
 from agentposture.lab.sandbox import remove
 
 _KINDS = ("agents", "servers")
-_DOWNLOADS = ("npm/_cacache", "pip/http", "pip/http-v2")
+_DOWNLOADS = {"npm": ("_cacache",), "pip": ("http", "http-v2")}
+_OURS = ".made-by-agentposture"
 
 
 def intact(name: str) -> bool:
@@ -51,24 +52,39 @@ def entry(name: str, build: Callable[[Path], None]) -> Path:
     return folder
 
 
+def downloads(manager: str) -> Path:
+    """Where npm or pip keeps what it fetched. If the cache is `~/.cache` itself, that may be the user's own folder."""
+    folder = root() / manager
+    with suppress(OSError):
+        folder.mkdir(parents=True)
+        (folder / _OURS).touch()
+    return folder
+
+
 def prune(keep: Collection[str]) -> int:
     """Removes the other entries, and the package managers' downloads. Returns the bytes that were freed.
 
-    An entry is known by its lock file, so nothing else is lost if the cache was put in a folder with other things.
+    An entry is known by its empty lock file and its seal, so nothing else is lost if the cache was put in a folder with
+    other things.
     """
     freed = 0
     try:
         for lock in (path for kind in _KINDS for path in root().glob(f"{kind}/*.lock")):
+            if not lock.is_file() or lock.stat().st_size:
+                continue
             folder = lock.with_suffix("")
             name = str(folder.relative_to(root()))
             with _lock(folder):
                 freed += _discard(folder.with_name(f"{folder.name}.partial"))
-                if name not in keep:
-                    _seal_file(name).unlink(missing_ok=True)
+                if name not in keep and _seal_file(name).exists():
                     freed += _discard(folder)
-        return freed + sum(_discard(root() / name) for name in _DOWNLOADS)
+                    _seal_file(name).unlink()
+        for manager, parts in _DOWNLOADS.items():
+            if root().name == "agentposture" or (root() / manager / _OURS).exists():
+                freed += sum(_discard(root() / manager / part) for part in parts)
     except OSError as error:
         raise Failure(f"cannot prune {root()}: {error.strerror or error}") from error
+    return freed
 
 
 def _discard(folder: Path) -> int:
@@ -84,7 +100,7 @@ def _lock(folder: Path) -> Iterator[None]:
     import fcntl
 
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with folder.with_name(f"{folder.name}.lock").open("w") as file:
+    with folder.with_name(f"{folder.name}.lock").open("a") as file:
         while True:
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -138,6 +138,6 @@ def _npm(npm: Sequence[str], folder: Path, *arguments: str, downloads: Path | No
         "--workspaces=false",
         "--global=false",
         "--location=project",
-        f"--cache={downloads or cache.root() / 'npm'}",
+        f"--cache={downloads or cache.downloads('npm')}",
     )
     return run([*npm, *arguments, *_RUN_NOTHING, *_REGISTRY_ONLY, *quiet, *patience, *places], folder, _TIDY)

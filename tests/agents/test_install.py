@@ -163,12 +163,15 @@ def test_prune_keeps_the_pins_and_whatever_is_not_ours(tmp_path, monkeypatch):
     names = [choose(["factory"])[0].cache_name, "agents/codex-0.22.0", "servers/npm-docs-1.0.0-0"]
     for name in names:
         cache.entry(name, lambda folder: (folder / "program").write_bytes(os.urandom(10**6)))
-    write(tmp_path, {"agents/mine/notes": "", "npm/_cacache/tarball": "", "agents/codex-0.22.0.partial/half": ""})
+    write(cache.downloads("npm"), {"_cacache/tarball": ""})
+    theirs = ["agents/mine/notes", "agents/uv/notes", "agents/uv.lock", "pip/http/wheel", "servers/web/notes"]
+    write(tmp_path, dict.fromkeys(theirs, "theirs") | {"servers/web.lock": "", "agents/codex-0.22.0.partial/half": ""})
     assert run_cli("agents", "prune").stdout.startswith("Freed 2 MB")
     assert [cache.intact(name) for name in names] == [True, False, False]
     assert run_cli("agents", "prune", "--all").stdout.startswith("Freed 1 MB")
-    left = [path for path in tmp_path.rglob("*") if path.is_file() and path.suffix != ".lock"]
-    assert left == [tmp_path / "agents/mine/notes"]
+    left = [path for path in tmp_path.rglob("*") if path.is_file() and path.stat().st_size]
+    assert sorted(left) == sorted(tmp_path / name for name in theirs)
+    assert not (tmp_path / "npm/_cacache").exists() and not (tmp_path / "agents/codex-0.22.0.partial").exists()
 
 
 def test_a_package_without_its_program_is_not_kept(registry):

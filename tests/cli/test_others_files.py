@@ -50,3 +50,11 @@ def test_merge_may_bring_an_earlier_merge_up_to_date(tmp_path):
     write(tmp_path, {"a.json": as_json(scanned())})
     assert main(["merge", "a.json", "--format", "json", "-o", "all.json"]) == 0
     assert main(["merge", "a.json", "--since", "all.json", "--format", "json", "-o", "all.json"]) == 0
+
+
+@pytest.mark.parametrize("command", ["scan --config it", "mcp --tools it", "vet it"])
+def test_no_report_takes_the_place_of_a_file_that_was_given_to_read(tmp_path, capsys, command):
+    write(tmp_path, {"it": "[]"})
+    assert main([*command.split(), "--output", "./it"]) == 2
+    assert "a file that this command reads" in capsys.readouterr().err
+    assert (tmp_path / "it").read_text() == "[]"

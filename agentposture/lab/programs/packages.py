@@ -150,7 +150,7 @@ def _pip(wanted: Sequence[Requirement], folder: Path, *options: str) -> list[Map
     scratch = folder / "tmp"  # so that an interrupted pip leaves nothing elsewhere
     scratch.mkdir()
     quiet = ("--quiet", "--no-input", "--disable-pip-version-check", "--root-user-action=ignore", "--retries=1")
-    safe = ("--only-binary=:all:", "--ignore-installed", "--no-user", f"--cache-dir={cache.root() / 'pip'}")
+    safe = ("--only-binary=:all:", "--ignore-installed", "--no-user", f"--cache-dir={cache.downloads('pip')}")
     arguments = ("install", *safe, *quiet, *options, "--report=tmp/report.json", "--", *map("".join, wanted))
     download.run([sys.executable, "-P", "-c", _PIP, *arguments], folder, {"TMPDIR": str(scratch)})
     report = json.loads((scratch / "report.json").read_text())
