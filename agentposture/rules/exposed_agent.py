@@ -25,6 +25,7 @@ _NARROW = {
     "qwen": '"tools": {"core": ["read_file"]}',
     "opencode": 'OPENCODE_PERMISSION: \'{"bash": "deny", "edit": "deny", "webfetch": "deny"}\'',
     "copilot": "--allow-tool 'shell(gh issue view)'",
+    "factory": "droid exec",
 }
 _GATE = '`if: contains(fromJSON(\'["OWNER","MEMBER","COLLABORATOR"]\'), github.event.{}.author_association)`'
 _ORDER = ("shell", "broad", "leak", "write")
@@ -71,10 +72,13 @@ def _fix(run: AgentRun) -> str:
     if run.launcher.startswith("anthropics/"):
         narrow = f"`claude_args: {_NARROW['claude']}`"
     elif run.launcher == "openai/codex-action":
-        narrow, gate = "`sandbox: read-only` and `safety-strategy: drop-sudo`", "remove `allow-users`"
+        narrow, gate = "a read-only `sandbox` or `permission-profile`", "remove `allow-users`"
+        narrow += ", with `safety-strategy: drop-sudo`"
+    elif run.agent == "factory":
+        narrow += " without `--auto` or `--skip-permissions-unsafe`"
     elif run.agent in ("gemini", "qwen"):
         narrow += " in `settings`" if "/" in run.launcher else f" in .{run.agent}/settings.json"
-    if run.launcher == "anthropics/claude-code-action":
+    if run.launcher in ("anthropics/claude-code-action", "factory-ai/droid-action"):
         gate = "remove `allowed_non_write_users` and `allowed_bots`"
     fix = f"Give it only {narrow}, and act on its answer in another job."
     if not run.opening or run.opening.trigger == "workflow_run":

@@ -320,9 +320,10 @@ class Discovery:
         for pattern in patterns[:1] if follow.path else patterns:
             visit = Visit("", follow.file, pattern, follow.root, site.owner, origin.standing, who)
             visit = visit._replace(via=via, only=follow.only, project=origin.project, miscased=origin.miscased)
-            yield from (
-                self.globbed(visit, "", follow.path) if follow.path else self.globbed(visit, follow.root, pattern)
-            )
+            if follow.path:
+                yield from self.globbed(visit, "", follow.path)
+            else:
+                yield from self.globbed(visit, follow.root, pattern)
 
     def globbed(self, visit: Visit, root: str, pattern: str) -> Iterator[Visit]:
         """The same visit to each path that matches, and to each that does so only where case is ignored."""

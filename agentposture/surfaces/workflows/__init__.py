@@ -23,7 +23,11 @@ MENTIONS = (
     b"aider",
     b"goose run",
     b"droid exec",
+    b"droid-action",
+    b"anthropic_api_key",  # a script that is given it may start Claude Code
 )
+# Actions that run their `command` in a shell, as `run` does.
+_RETRIES = ("nick-fields/retry", "nick-invision/retry", "wandalen/wretry.action")
 _MOST_FILES = 5_000
 
 
@@ -122,7 +126,8 @@ def read(root: Node, folder: str) -> Workflow:
 
 def _step(step: Node, job: Node, workflow: Node, folder: str, default_shell: str) -> Step:
     env = {str(variable.key): variable.text for level in (workflow, job, step) for variable in level["env"].members}
-    run = step["run"]
+    retries = step["uses"].string.partition("@")[0].lower() in _RETRIES
+    run = step["with"]["command"] if retries else step["run"]
     if not run.string:
         return Step(step, None, tuple(env.items()))
 

@@ -40,9 +40,13 @@ def enter(discovery: Discovery, entries: Sequence[str], workflows: Sequence[str]
 
     documents = [open_file(path) for path in entries if not globs.matches(path, discovery.exclude)]
     for found in runs.find([each for each in documents if each], runs.Files(open_file, behind, workflows)):
-        discovery.builder.add(found.declaration, direct=True)
         for document in found.documents:
             add(document)
+        if found.gap:
+            discovery.gaps.append(found.gap)
+        if not found.declaration:
+            continue
+        discovery.builder.add(found.declaration, direct=True)
         for path, config in found.inline:
             for count, declaration in enumerate(_declared(found.declaration, path, config, discovery)):
                 if not discovery.within_limits(found.documents[0], count):

@@ -17,12 +17,16 @@ class Launcher(NamedTuple):
     always: str = ""  # the flags that it adds
     checks_actor: bool = False  # it stops unless the actor can write to the repository
     admits: str = ""  # the input in which `*` lifts that check
+    needs_token: bool = False  # that input counts only together with a `github_token`
+    installs: str = ""  # the inputs that list plugins, marketplaces or extensions
+    own_plugins: str = ""  # how the address starts of those that the action's makers publish
     fetches: bool = False  # on a comment, it reads the thread and checks the pull request out by itself
     restores: str = ""  # what it takes from the base, when the event is about a pull request
     too_old: str = ""  # a pattern for the refs that restore nothing yet
 
 
 _CLAUDE = "https://github.com/anthropics/claude-code-action/blob/24dcd50c"
+_CLAUDES_PLUGINS = "https://github.com/anthropics/"
 GH_AW = Launcher("gh-aw", "copilot", "https://github.github.com/gh-aw/reference/triggers/", checks_actor=True)
 ACTIONS = (
     Launcher(
@@ -32,12 +36,22 @@ ACTIONS = (
         arguments="claude_args",
         checks_actor=True,
         admits="allowed_non_write_users",
+        needs_token=True,
+        installs="plugin_marketplaces plugins",
+        own_plugins=_CLAUDES_PLUGINS,
         fetches=True,
         restores=".claude .mcp.json .claude.json .gitmodules .ripgreprc CLAUDE.md CLAUDE.local.md .husky",
         too_old=r"beta|v0\b.*|v1\.0\.(?:[1-6]?\d|7[0-3])",  # GHSA-8q5r-mmjf-575q
     ),
     *(
-        Launcher(name, "claude", f"{_CLAUDE}/base-action/README.md", arguments="claude_args")
+        Launcher(
+            name,
+            "claude",
+            f"{_CLAUDE}/base-action/README.md",
+            arguments="claude_args",
+            installs="plugin_marketplaces plugins",
+            own_plugins=_CLAUDES_PLUGINS,
+        )
         for name in ("anthropics/claude-code-base-action", "anthropics/claude-code-action/base-action")
     ),
     Launcher(
@@ -53,12 +67,25 @@ ACTIONS = (
         "gemini",
         "https://github.com/google-github-actions/run-gemini-cli/blob/3ca2577/action.yml",
         always="--yolo",
+        installs="extensions",
+        own_plugins="https://github.com/gemini-cli-extensions/",
     ),
     Launcher(
         "qwenlm/qwen-code-action",
         "qwen",
         "https://github.com/QwenLM/qwen-code-action/blob/a08dc88/action.yml",
         always="--yolo",
+    ),
+    Launcher(
+        "factory-ai/droid-action",
+        "factory",
+        "https://github.com/Factory-AI/droid-action/blob/9547b0c/action.yml",
+        arguments="droid_args",
+        always="--skip-permissions-unsafe",
+        checks_actor=True,
+        admits="allowed_non_write_users",
+        needs_token=True,
+        fetches=True,
     ),
     *(
         Launcher(
@@ -70,6 +97,15 @@ ACTIONS = (
         )
         for owner in ("anomalyco", "sst")
     ),
+)
+# Libraries that start an agent, as a script imports them.
+SDKS = (
+    "claude_agent_sdk",
+    "claude_code_sdk",
+    "@anthropic-ai/claude-agent-sdk",
+    "@openai/codex-sdk",
+    "@github/copilot-sdk",
+    "@opencode-ai/sdk",
 )
 _PROMPT = "-p --prompt -y --yolo --approval-mode"
 PROGRAMS = tuple(

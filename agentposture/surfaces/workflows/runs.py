@@ -7,13 +7,15 @@ from time import thread_time
 from typing import NamedTuple
 
 from agentposture.core.agent_runs import AgentRun, Starter, Way
-from agentposture.core.model import WORKFLOW, Command, Declaration
+from agentposture.core.model import WORKFLOW, Command, Declaration, Gap
+from agentposture.surfaces.table import fresh
 from agentposture.surfaces.vendors import VENDORS
-from agentposture.surfaces.workflows import checkouts, gates, reach, tools
+from agentposture.surfaces.workflows import checkouts, gates, reach, tools, unfollowed
 from agentposture.surfaces.workflows.expressions import FREE, OUTSIDER, UNKNOWN
+from agentposture.surfaces.workflows.installs import Install
 from agentposture.surfaces.workflows.launchers import GH_AW
-from agentposture.surfaces.workflows.routes import Route, Routes
-from agentposture.surfaces.workflows.starts import Start, starts
+from agentposture.surfaces.workflows.routes import PlacedStep, Route, Routes, Scoped
+from agentposture.surfaces.workflows.starts import Sighting, Start, sightings
 from agentposture.syntax import Document, Node, limits
 
 MOST_RUNS = 500
@@ -38,9 +40,10 @@ class Files(NamedTuple):
 
 
 class Found(NamedTuple):
-    declaration: Declaration
+    declaration: Declaration | None  # an agent's run, or what a step installs for one
     documents: tuple[Document, ...]  # on the way from the trigger to the agent
-    inline: tuple[tuple[str, Document], ...]  # its config, by the file that it stands for
+    inline: tuple[tuple[str, Document], ...] = ()  # its config, by the file that it stands for
+    gap: Gap | None = None
 
 
 def find(entries: Sequence[Document], files: Files) -> Iterator[Found]:
@@ -52,14 +55,49 @@ def find(entries: Sequence[Document], files: Files) -> Iterator[Found]:
             continue
         events = list(dict.fromkeys(gates.events(entry.root, lambda name: _named(name, files))))
         for route in found:
-            for at, start in _starts(route, files):
+            for at, seen in _sightings(route, files):
                 if (count := count + 1) > MOST_RUNS:
                     entry.complain(f"the workflows start agents in more than the limit of {MOST_RUNS} places", 0)
                     return
                 if thread_time() > deadline:
                     entry.complain(f"judging the workflows passed the limit of {MOST_SECONDS} seconds", 0)
                     return
-                yield _Run(entry, events, route, at, start, files).found()
+                if isinstance(seen, Start):
+                    yield _Run(entry, events, route, at, seen, files).found()
+                elif isinstance(seen, Install):
+                    yield _installed(seen, route, route.steps[at])
+                else:
+                    documents = _documents(route, route.steps[at], seen.script)
+                    yield Found(None, documents, gap=_gap(route, documents, seen.how))
+        for job in entry.root["jobs"].members:  # one that calls another repository's workflow has no steps
+            for how in unfollowed.in_action(Scoped(job, {})):
+                yield Found(None, (entry,), gap=_gap(Route((Scoped(job, {}),), ()), (entry,), how))
+
+
+def _documents(route: Route, step: PlacedStep, script: Document | None) -> tuple[Document, ...]:
+    documents = [scope.node.document for scope in (*route.jobs, *step.within, step.scope)]
+    return tuple(dict.fromkeys([*documents, script] if script else documents))
+
+
+def _gap(route: Route, documents: Sequence[Document], how: str) -> Gap:
+    job = f"job `{route.jobs[0].node.key}` of {documents[0].path}"
+    paths = tuple(document.path for document in documents)
+    return Gap("agent-start", job, f"In {job}, {how}. Check by hand who can steer it, and with what powers.", paths)
+
+
+def _installed(install: Install, route: Route, step: PlacedStep) -> Found:
+    declaration = Declaration(
+        "plugin",
+        install.written.value[: limits.KEY],
+        install.written.span,
+        install.agent,
+        WORKFLOW,
+        via=WORKFLOW,
+        readers=fresh(install.agent, "when the workflow runs"),
+        source=install.source,
+        enables=install.enables,
+    )
+    return Found(declaration, _documents(route, step, None))
 
 
 def _named(name: str, files: Files) -> Iterator[Node]:
@@ -68,11 +106,11 @@ def _named(name: str, files: Files) -> Iterator[Node]:
             yield document.root
 
 
-def _starts(route: Route, files: Files) -> Iterator[tuple[int, Start]]:
+def _sightings(route: Route, files: Files) -> Iterator[tuple[int, Sighting]]:
     """A file that gh-aw compiled has one agent. Its flags allow everything, inside a container with a firewall."""
     job = route.jobs[-1].node
     if not (_COMPILED.search(job.document.text, 0, 3000) and job.document.root["jobs"]["agent"]):
-        yield from ((at, start) for at, step in enumerate(route.steps) for start in starts(step, files.behind))
+        yield from ((at, seen) for at, step in enumerate(route.steps) for seen in sightings(step, files.behind))
     elif job.key == "agent" and route.steps:
         at = next((at for at, each in enumerate(route.steps) if each.step.node["id"].value == "agentic_execution"), 0)
         engine = re.search(r'(?:agent_id|engine_id|ENGINE_ID)"?: ?"(\w+)"', job.document.text)
@@ -129,11 +167,14 @@ class _Run:
             tuple(self._switches()),
         )
         declaration = Declaration("agent-run", self._name(), start.span, launcher.agent, WORKFLOW, WORKFLOW, run=run)
-        scopes = (*self.route.jobs, *start.step.within, start.step.scope)
-        scopes += tuple(step.scope for step in self.route.steps if fork and step.step.node.span.path == fork.span.path)
-        documents = [*(scope.node.document for scope in scopes), *filter(None, [start.script])]
+        documents = _documents(self.route, start.step, start.script)
+        if fork:
+            nodes = (step.step.node for step in self.route.steps)
+            documents += tuple(node.document for node in nodes if node.span.path == fork.span.path)
         inline = tuple((path, start.config(text)) for path, text in powers.inline if "{" in text.value)
-        return Found(declaration, tuple(dict.fromkeys(documents)), inline)
+        # What it may do matters only if an outsider can start it.
+        gap = _gap(self.route, documents, powers.unknown) if powers.unknown and opening else None
+        return Found(declaration, tuple(dict.fromkeys(documents)), inline, gap)
 
     def _name(self) -> str:
         steps = (*self.start.step.within, self.start.step.scope)
@@ -168,8 +209,7 @@ class _Run:
         if self.launcher.name == GH_AW.name:
             return None if "GH_AW_REQUIRED_ROLES" in self.start.step.step.node.document.text else way
         users, bots = self.start.input(self.launcher.admits), self.start.input("allowed_bots")
-        # Claude Code's action takes the list only together with a token of the workflow's.
-        if users.value and (self.launcher.agent != "claude" or self.start.input("github_token").value):
+        if users.value and (not self.launcher.needs_token or self.start.input("github_token").value):
             admitted = gates.value(event, users.value)
             if admitted is OUTSIDER or "*" in map(str.strip, str(admitted).split(",")):
                 return way._replace(span=users.span)

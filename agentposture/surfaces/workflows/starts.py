@@ -5,17 +5,27 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from agentposture.code.languages import SHELL, language_of
 from agentposture.core.model import Command, Span, Text
 from agentposture.shell import parse
 from agentposture.shell.calls import ShellCall, Word
-from agentposture.surfaces.workflows import inline
+from agentposture.surfaces.workflows import inline, installs, unfollowed
 from agentposture.surfaces.workflows.expressions import EXPRESSION
+from agentposture.surfaces.workflows.installs import Install
 from agentposture.surfaces.workflows.launchers import ACTIONS, PROGRAMS, Launcher
 from agentposture.surfaces.workflows.routes import PlacedStep
 from agentposture.syntax import Document
 from agentposture.syntax.excerpts import excerpt
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
+_UNKNOWN = re.compile(r"\$.*", re.DOTALL)
+_HOLDS_FLAGS = re.compile(
+    r"""(?xi)
+    \$\{? [@*] \}?                                       # "$@"
+    | \$\{ \w+ \[ [@*] \] .{0,100}                        # "${options[@]}"
+    | \$ [\w{.\ -]{0,100} (?:args|flags?|opts|options|tools) \ ?\}*   # $EXTRA_ARGS, ${{ steps.a.outputs.tools }}
+    """
+)
 _RUNNERS = ("npx", "bunx", "pnpx", "pnpm", "yarn")
 _ARGUMENT = re.compile(rf"""(?>{EXPRESSION.pattern}|"(?>[^"\\]|\\.)*+"?|'[^']*+'?|\S)++""", re.DOTALL)
 _QUOTED = re.compile(r""""((?>[^"\\]|\\.)*+)"?|'([^']*+)'?""", re.DOTALL)
@@ -51,6 +61,11 @@ class Start(NamedTuple):
     def value(self, *names: str) -> str:
         return ["", *(each.value for each in self.values(*names))][-1]
 
+    def computed(self, strictly: bool = True) -> bool:
+        """Whether a value that is not known may hold flags. Strictly, it must be an array or be named like flags."""
+        pattern = _HOLDS_FLAGS if strictly else _UNKNOWN
+        return any(pattern.fullmatch(word.value) for word in self.words)
+
     def config(self, text: Text) -> Document:
         """Inline JSON, from an input, a flag or a variable."""
         step = self.step
@@ -63,8 +78,19 @@ class Start(NamedTuple):
         return text if text and text.value.lower() not in ("", "0", "false") else None
 
 
-def starts(step: PlacedStep, behind: Callable[[Command], Iterable[Document | Command]]) -> Iterator[Start]:
+class Unfollowed(NamedTuple):
+    """A start of an agent that can be seen, but not read."""
+
+    how: str
+    script: Document | None = None
+
+
+Sighting = Start | Unfollowed | Install
+
+
+def sightings(step: PlacedStep, behind: Callable[[Command], Iterable[Document | Command]]) -> Iterator[Sighting]:
     """`behind` gives the scripts and package.json entries that a command runs."""
+    yield from installs.by_inputs(step)
     for launcher in ACTIONS:
         if step.scope.action == launcher.name:
             span = step.step.node["uses"].span
@@ -74,6 +100,7 @@ def starts(step: PlacedStep, behind: Callable[[Command], Iterable[Document | Com
             )
             yield Start(launcher, span, step, words, dict(step.env))
     if not (command := step.step.command):
+        yield from map(Unfollowed, unfollowed.in_action(step.scope))
         return
     # A shell never sees an expression. A variable of the same length keeps every position.
     masks: dict[str, Text] = {}
@@ -91,10 +118,11 @@ def starts(step: PlacedStep, behind: Callable[[Command], Iterable[Document | Com
     yield from _in_calls(parsed.calls, step, masks, None)
     for code in behind(command):
         if isinstance(code, Command):
-            found = _in_calls(parse.parse(code).calls, step, {}, None)
-            yield from (_moved(each, command.span) for each in found)
-        else:
-            yield from _in_calls(parse.parse_script(code.whole).calls, step, {}, code)
+            yield from (_moved(seen, command.span) for seen in _in_calls(parse.parse(code).calls, step, {}, None))
+        elif calls := parse.parse_script(code.whole).calls:
+            yield from _in_calls(calls, step, {}, code)
+        elif language_of(code.path, code.text) != SHELL:
+            yield from (Unfollowed(how, code) for how in unfollowed.in_program(code))
 
 
 def split(text: Text) -> Iterator[Text]:
@@ -107,21 +135,28 @@ def split(text: Text) -> Iterator[Text]:
             yield Text(value, excerpt(text, *found.span()))
 
 
-def _moved(start: Start, span: Span) -> Start:
-    return start._replace(span=span, words=tuple(Text(word.value, span) for word in start.words))
+def _moved(seen: Sighting, span: Span) -> Sighting:
+    if isinstance(seen, Start):
+        return seen._replace(span=span, words=tuple(Text(word.value, span) for word in seen.words))
+    if isinstance(seen, Install):
+        return seen._replace(written=Text(seen.written.value, span))
+    return seen
 
 
 def _in_calls(
     calls: Sequence[ShellCall], step: PlacedStep, masks: dict[str, Text], script: Document | None
-) -> Iterator[Start]:
+) -> Iterator[Sighting]:
     env = dict(step.env)
 
-    def written_out(word: Word) -> Text:
-        def value(found: re.Match[str]) -> str:
-            text = masks.get(found[1]) or env.get(found[1] or found[2])
-            return text.value[:2000] if text else found[0]
+    def value_of(variable: re.Match[str]) -> str:
+        text = masks.get(variable[1]) or env.get(variable[1] or variable[2])
+        return text.value[:2000] if text else variable[0]
 
-        return Text(_VARIABLE.sub(value, word.value, count=50), word.span)
+    def expanded(word: Word) -> str:
+        return _VARIABLE.sub(value_of, word.value, count=50)
+
+    def written_out(word: Word) -> Text:
+        return Text(expanded(word), word.span)
 
     for call in calls:
         assigned = {name: written_out(word) for name, word in call.env}
@@ -141,6 +176,12 @@ def _in_calls(
             piped = (call.stdin or call.reads or call.document) and "-p" in launcher.starts.split()
             if (piped or start.flag(*launcher.starts.split())) and not start.flag("--help", "--version"):
                 yield start
+            elif words and words[0].value.startswith(("$", "-")) and start.computed(strictly=False):
+                yield Unfollowed(f"the arguments of `{launcher.name}` are computed", script)
+            else:
+                yield from installs.by_call(call, [written_out(word) for word in call.words])
+        else:
+            yield from (Unfollowed(how, script) for how in unfollowed.in_call(call, map(expanded, call.words)))
 
 
 def _program(call: ShellCall) -> tuple[Launcher, int] | None:

@@ -23,6 +23,12 @@ _PRINTS = re.compile(r"(?:echo|printf|printenv|cat|head|tail|jq|awk|sed)\b")
 _BROAD = ("gh", "git", "gh api", "find", "make", "pip", "pip install", "npm install", "npm run")
 _CHANGES = "comment|edit|create|close|merge|review|delete|update|add|push|write|reopen|submit|remove"
 _WRITES = re.compile(rf"git push\b|gh api\b|gh (?:issue|pr|label|release|workflow)(?:$| (?:{_CHANGES}|run)\b)")
+# Codex's built-in permission profiles, as the sandbox modes that they stand for.
+_CODEX_PROFILES = {
+    ":read-only": "read-only",
+    ":workspace": "workspace-write",
+    ":danger-full-access": "danger-full-access",
+}
 _MCP_WRITES = re.compile(rf"mcp_.*__(?!get|list|search)(?:\w*_)?(?:{_CHANGES})(?:_|$)")
 
 
@@ -32,15 +38,19 @@ class Powers(NamedTuple):
     sandbox: str = "none"
     loads: tuple[str, ...] = ()  # the checkout's files from which it starts commands
     inline: tuple[tuple[str, Text], ...] = ()
+    unknown: str = ""  # why it may be able to do more than this
 
 
 def powers(start: Start, peek: Peek) -> Powers:
     read = _READERS.get(start.launcher.agent)
     if read is None:
-        return Powers(("not known",), sandbox="not known")
+        return Powers(
+            ("not known",), sandbox="not known", unknown=f"the flags of `{start.launcher.name}` are not judged"
+        )
     found = read(start, peek)
-    if start.input(start.launcher.arguments).value.lstrip().startswith("${{"):
-        return found._replace(tools=(*(each for each in found.tools if each != _READ_ONLY), "computed flags"))
+    if start.computed() or start.input(start.launcher.arguments).value.lstrip().startswith("${{"):
+        tools = (*(tool for tool in found.tools if tool != _READ_ONLY), "computed flags")
+        return found._replace(tools=tools, unknown="the agent's flags are computed")
     return found
 
 
@@ -177,26 +187,43 @@ def _gemini(start: Start, peek: Peek) -> Powers:
 
 
 def _codex(start: Start, peek: Peek) -> Powers:
-    is_action = bool(start.launcher.arguments)
+    home = start.input("codex-home").value or start.env.get("CODEX_HOME", Text("", start.span)).value
+    in_checkout = re.fullmatch(r"(?:\./|\$\{\{ ?github\.workspace ?\}\}/|\$GITHUB_WORKSPACE/)?\.codex/?", home)
     overrides = list(start.values("-c", "--config"))
-    modes = [start.input("sandbox"), *start.values("--sandbox", "-s")]
-    modes += (Text(o.value.partition("=")[2].strip("\"' "), o.span) for o in overrides if "sandbox_mode" in o.value)
-    if bypass := start.flag("--dangerously-bypass-approvals-and-sandbox", "--yolo"):
-        modes.append(Text("danger-full-access", bypass.span))
-    usual = "workspace-write" if is_action or start.flag("--full-auto") else "read-only"
-    mode = [Text(usual, start.span), *(each for each in modes if each.value)][-1]
-    strategy, means = start.input("safety-strategy"), []
+    mode, means, unknown = _codex_mode(start, overrides), [], ""
+    if mode.value not in _CODEX_PROFILES.values():  # a profile of the user's own
+        profile = peek(".codex/config.toml" if in_checkout else "")["permissions"][mode.value]
+        if profile["network"]["enabled"].value is True:
+            means.append(Means("leak", f"a shell that can reach the network (the profile `{mode.value}`)", mode.span))
+        if not profile or profile["extends"].string not in ("", *_CODEX_PROFILES):
+            unknown = f"it is not known what Codex's `{mode.value}` allows"
+        mode = Text("not known" if unknown else f"profile {mode.value}", mode.span)
+    strategy = start.input("safety-strategy")
     if unboxed := mode.value == "danger-full-access" and strategy.value != "read-only":
         means.append(Means("shell", "a shell with no sandbox", mode.span))
     elif strategy.value in ("unsafe", "read-only"):
         means.append(Means("leak", f"`sudo` (`safety-strategy: {strategy.value}`)", strategy.span))
     for override in overrides:
-        if re.search(r"network_access\s*=\s*true", override.value):
+        if re.search(r"network(?:_access|\.enabled)\s*=\s*true", override.value):
             means.append(Means("leak", "a shell that can reach any host", override.span))
-    home = start.input("codex-home").value or start.env.get("CODEX_HOME", Text("", start.span)).value
-    folder = re.fullmatch(r"(?:\./|\$\{\{ ?github\.workspace ?\}\}/|\$GITHUB_WORKSPACE/)?(\.codex)/?", home)
-    trusted = folder or start.flag("--trust") or any(re.search("trust_level.*\\btrusted", o.value) for o in overrides)
-    return Powers(("shell",), tuple(means), "none" if unboxed else mode.value, (".codex/config.toml",) * bool(trusted))
+    trusts = any(re.search("trust_level.*\\btrusted", override.value) for override in overrides)
+    loads = (".codex/config.toml",) if in_checkout or trusts or start.flag("--trust") else ()
+    return Powers(("shell",), tuple(means), "none" if unboxed else mode.value, loads, unknown=unknown)
+
+
+def _codex_mode(start: Start, overrides: list[Text]) -> Text:
+    """The sandbox mode that is given last, or the name of a permission profile that is not built in."""
+    is_action = bool(start.launcher.arguments)
+    modes = [Text("workspace-write" if is_action or start.flag("--full-auto") else "read-only", start.span)]
+    modes += (start.input("sandbox"), start.input("permission-profile"), *start.values("--sandbox", "-s"))
+    for override in overrides:
+        key, _, value = override.value.partition("=")
+        if key.strip().endswith(("sandbox_mode", "default_permissions")):
+            modes.append(Text(value.strip("\"' "), override.span))
+    if bypass := start.flag("--dangerously-bypass-approvals-and-sandbox", "--yolo"):
+        modes.append(Text("danger-full-access", bypass.span))
+    last = [mode for mode in modes if mode.value][-1]
+    return Text(_CODEX_PROFILES.get(last.value, last.value), last.span)
 
 
 def _copilot(start: Start, peek: Peek) -> Powers:
@@ -212,6 +239,20 @@ def _copilot(start: Start, peek: Peek) -> Powers:
     loads = (".github/hooks/ci.json", ".mcp.json") if variable or opted_in or start.flag("--trust-folder") else ()
     inline = tuple((".mcp.json", text) for text in start.values("--additional-mcp-config"))
     return _granted(everything, "shell write", allowed, denied, prefix=True)._replace(loads=loads, inline=inline)
+
+
+def _factory(start: Start, peek: Peek) -> Powers:
+    """Each level of autonomy allows the commands up to that risk. `medium` includes `curl`."""
+    level = start.value("--auto")
+    everything = _named(start.flag("--skip-permissions-unsafe") or _mode(start, "--auto", "high"))
+    if "execute" in (rule.value.lower() for rule in _rules(start.values("--disabled-tools", several=True))):
+        return Powers(("not Execute",))
+    if everything:
+        return Powers(("all",), (Means("shell", f"an unrestricted shell ({everything.value})", everything.span),))
+    if medium := _mode(start, "--auto", "medium"):
+        means = Means("leak", "commands that can give a secret away (`--auto medium`)", medium.span)
+        return Powers(("autonomy medium",), (means,))
+    return Powers((f"autonomy {level}" if level else _READ_ONLY,))
 
 
 def _opencode(start: Start, peek: Peek) -> Powers:
@@ -249,5 +290,6 @@ _READERS = {
     "qwen": _gemini,
     "codex": _codex,
     "copilot": _copilot,
+    "factory": _factory,
     "opencode": _opencode,
 }
