@@ -1,7 +1,7 @@
 """Installs this copy of agentposture into an environment of its own. Runs first, so it needs only the standard library.
 
 Nothing is built and nothing is installed by our name: the dependencies are wheels pinned by hash, and the package
-is copied from beside this file. Of the large extras only the pins are copied, for `core.heavy` to install
+is copied from beside this file. Of the large packages only the pins are copied, for `core.heavy` to install
 when a stage needs them.
 """
 
@@ -27,9 +27,9 @@ def install(source: Path, environment: Path) -> Path:
     subprocess.run([*pip, "install", *exactly, "--requirement", source / "requirements" / "action.txt"], check=True)
     package = Path(paths["purelib"], "agentposture")
     shutil.copytree(source / "agentposture", package, ignore=shutil.ignore_patterns("__pycache__"))
-    (environment / "extras").mkdir()
-    for extra in ("learned", "model"):
-        shutil.copy(source / "requirements" / f"action-{extra}.txt", environment / "extras" / f"{extra}.txt")
+    (environment / "put-off").mkdir()
+    for group in ("lab", "learned", "model"):
+        shutil.copy(source / "requirements" / f"action-{group}.txt", environment / "put-off" / f"{group}.txt")
     origin.write_bytes(os.fsencode(source))
     return python
 

@@ -50,6 +50,7 @@ def prepare() -> int:
         shutil.rmtree(saved.folder(), ignore_errors=True)
         runner.set_outputs({"results-path": saved.folder(), "results-key": saved.key_prefix()})
         if only_setting_up:
+            heavy.install("lab")  # a later step may say --offline
             runner.export("AGENTPOSTURE_KEEP_DOWNLOADS", "1")
     return 0
 

@@ -3,6 +3,7 @@
 import importlib
 import subprocess
 import sys
+import threading
 from pathlib import Path
 from typing import Literal
 
@@ -11,8 +12,11 @@ from agentposture.core.model import Failure
 Download = Literal["agents", "encoder"]
 # What the Action has not yet restored from its cache. Only a step of its own can do that, so the audit must stop.
 withheld: set[Download] = set()
-# The Action's installer leaves each extra's pins here, in place of its packages.
-_PINS = Path(sys.prefix, "extras")
+# Python packages: the MCP SDK and cryptography, which only a running lab uses, and two of the optional extras.
+Group = Literal["lab", "learned", "model"]
+# The Action's installer leaves each group's pins here, in place of its packages.
+_PINS = Path(sys.prefix, "put-off")
+_installing = threading.Lock()
 
 
 class Wanted(BaseException):
@@ -27,19 +31,20 @@ def claim(download: Download) -> None:
         raise Wanted(download)
 
 
-def is_put_off(extra: str) -> bool:
-    return (_PINS / f"{extra}.txt").is_file()
+def is_put_off(group: Group) -> bool:
+    return (_PINS / f"{group}.txt").is_file()
 
 
-def install(extra: str) -> None:
-    """Installs an optional extra, if the Action put that off."""
-    if not is_put_off(extra):
-        return
-    pins = _PINS / f"{extra}.txt"
-    pip = [sys.executable, "-I", "-m", "pip", "--disable-pip-version-check", "--quiet", "install"]
-    exactly = ["--require-hashes", "--no-deps", "--only-binary=:all:", "--no-compile", "--no-input"]
-    done = subprocess.run([*pip, *exactly, "--requirement", str(pins)], capture_output=True, text=True, check=False)
-    if done.returncode:
-        raise Failure(f"pip could not install the extra `{extra}`: {done.stderr.strip()[-400:]}")
-    pins.unlink(missing_ok=True)
-    importlib.invalidate_caches()
+def install(group: Group) -> None:
+    """Installs these packages, if the Action put that off."""
+    with _installing:
+        if not is_put_off(group):
+            return
+        pins = _PINS / f"{group}.txt"
+        pip = [sys.executable, "-I", "-m", "pip", "--disable-pip-version-check", "--quiet", "install"]
+        exactly = ["--require-hashes", "--no-deps", "--only-binary=:all:", "--no-compile", "--no-input"]
+        done = subprocess.run([*pip, *exactly, "--requirement", str(pins)], capture_output=True, text=True, check=False)
+        if done.returncode:
+            raise Failure(f"pip could not install {pins}: {done.stderr.strip()[-400:]}")
+        pins.unlink(missing_ok=True)
+        importlib.invalidate_caches()

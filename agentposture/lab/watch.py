@@ -8,15 +8,18 @@ import threading
 from collections.abc import Callable, Iterable
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
+from agentposture.core import heavy
 from agentposture.lab import tracer
 from agentposture.lab.layout import HOST_NAME, TRUSTED_ROOTS
 from agentposture.lab.limits import MB
-from agentposture.lab.outside.authority import Authority
 from agentposture.lab.outside.http import Request, Response
 from agentposture.lab.outside.sink import RESOLVER, Sink
 from agentposture.lab.tracer import Syscall
+
+if TYPE_CHECKING:
+    from agentposture.lab.outside.authority import Authority
 
 _MAKING = threading.Lock()
 _MOST_LOG = 48 * MB
@@ -25,13 +28,16 @@ _BAIT = '"{0}";"exit";\n0//1;__import__("os").access("{0}",0);"""\ntry{{process.
 _TRUST = ("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
 
 
-def _authority() -> Authority:
+def _authority() -> "Authority":
     with _MAKING:  # two labs that start together would otherwise each make one, and trust the other's
         return _make_authority()
 
 
 @cache
-def _make_authority() -> Authority:
+def _make_authority() -> "Authority":
+    heavy.install("lab")
+    from agentposture.lab.outside.authority import Authority
+
     return Authority(f"{HOST_NAME} proxy CA")
 
 

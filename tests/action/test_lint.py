@@ -38,10 +38,18 @@ def test_the_action_installs_every_dependency_at_the_version_that_is_tested():
     def pins(name):
         return dict(re.findall(r"(?m)^([\w-]+)==(\S+)", (PROJECT / "requirements" / name).read_text()))
 
+    def named(requirement):
+        return re.match(r"[\w-]+", requirement)[0].lower()
+
     project = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]
     extras = project["optional-dependencies"]
-    files = {"action.txt": "cyclonedx", "action-learned.txt": "learned", "action-model.txt": "model"}
-    for name, extra in files.items():
-        needed = {re.match(r"[\w-]+", each)[0].lower() for each in (*project["dependencies"], *extras[extra])}
-        assert needed <= pins(name).keys()
+    put_off = ["cryptography", "mcp", "mcp-types"]
+    for name, wanted in {
+        "action.txt": [each for each in project["dependencies"] if named(each) not in put_off] + extras["cyclonedx"],
+        "action-lab.txt": project["dependencies"],
+        "action-learned.txt": extras["learned"],
+        "action-model.txt": extras["model"],
+    }.items():
+        assert set(map(named, wanted)) <= pins(name).keys()
         assert pins(name).items() <= pins("dev.txt").items()
+    assert pins("action.txt").keys().isdisjoint(put_off)

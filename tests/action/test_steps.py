@@ -181,6 +181,13 @@ def test_an_attempt_stops_only_at_a_download_that_a_stage_wants(tmp_path, checks
     assert not (tmp_path / "cache").exists()
 
 
+def test_no_stage_imports_what_the_light_install_lacks_before_it_has_work():
+    stages = ", ".join(f"agentposture.stages.{name}" for name in (*STAGES, "inputs", "results", "loop.gate"))
+    code = f"import sys, agentposture.action.steps, {stages}; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert {"cryptography", "mcp", "mcp_types", "numpy", "anthropic", "openai"}.isdisjoint(loaded)
+
+
 def test_the_steps_load_no_lab_until_one_is_needed():
     code = "import sys, agentposture.action.steps, agentposture.cli as cli; cli.parse(['audit']); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()

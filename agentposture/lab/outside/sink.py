@@ -10,12 +10,15 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from agentposture.core.model import Inconclusive
 from agentposture.lab import host as system
 from agentposture.lab.limits import MB
 from agentposture.lab.outside import http
-from agentposture.lab.outside.authority import Authority
+
+if TYPE_CHECKING:
+    from agentposture.lab.outside.authority import Authority
 
 PORTS = (80, 443, 8080, 8443)
 # Set aside for tests, and also used by VPNs. Like every address, they lead nowhere but to the sink.
@@ -43,7 +46,7 @@ class Sink:
 
     def __init__(
         self,
-        authority: Authority,
+        authority: "Authority",
         reply: Callable[[http.Request], http.Response],
         greeting: Callable[[str], bytes],
         ports: Iterable[int] = (),

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from agentposture import rules
+from agentposture.core import heavy
 from agentposture.core.model import Check, Declaration, Failure, Inconclusive, Report, Tool
 from agentposture.core.policy_types import Lock
 from agentposture.lab import parallel, tracer
@@ -87,11 +88,13 @@ def observe(server: Server, job: Job) -> ServerRecording:
         elif server.remote:
             url = permitted_url(server, job)
             with _loading_sdk:
+                heavy.install("lab")
                 from agentposture.stages.mcp import remote
             remote.probe(server, url, job, seen)
         else:
             recipe = recipe_for(server.declaration, job)
             with _loading_sdk:
+                heavy.install("lab")
                 from agentposture.stages.mcp import local
             local.probe(server, recipe, job, seen)
     except Unmet as unmet:
