@@ -34,7 +34,7 @@ def lost(stored, opened, where=""):
         return [key for name in stored for key in lost(stored[name], opened.get(name), f"{where}.{name}")]
     if isinstance(stored, list) and len(stored) == len(opened or ()):
         return [key for index, item in enumerate(stored) for key in lost(item, opened[index], f"{where}[{index}]")]
-    return [] if stored == opened else [where]
+    return [] if opened in (stored, (stored,)) else [where]  # one fingerprint may be written without its list
 
 
 def test_every_command_keeps_its_flags(interface, capsys):
@@ -82,8 +82,11 @@ def test_fingerprints_stay_and_the_lock_quiets_the_example(release, tmp_path):
     policy = Path(shutil.copy(release / "policy.toml", demo / ".agentposture.toml"))
     released, found = fingerprints(json.loads((release / "report.json").read_text())), fingerprints(audit())
     assert released <= found
-    # Approved lists now fail closed. That is a warning, which the line from the page on upgrading takes back.
-    assert [(rule, level) for rule, level, _ in found - released] == [("unapproved", "warning")]
-    policy.write_text(policy.read_text().replace("[approved]\n", '[approved]\ncommands = ["*"]\n'))
+    added = [(rule, level) for rule, level, _ in found - released]
+    if "commands" in tomllib.loads(policy.read_text())["approved"]:
+        assert added == []
+    else:  # approved lists now fail closed: a warning, which the line from the page on upgrading takes back
+        assert added == [("unapproved", "warning")]
+        policy.write_text(policy.read_text().replace("[approved]\n", '[approved]\ncommands = ["*"]\n'))
     shutil.copy(release / "agentposture.lock", demo)
     assert fingerprints(audit()) == set()
