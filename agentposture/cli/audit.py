@@ -3,7 +3,8 @@
 import argparse
 from dataclasses import replace
 
-from agentposture.cli import guard, loop, options, scan, stage
+from agentposture.cli import guard, loop, options, output, scan
+from agentposture.core.model import Check
 from agentposture.pipeline.examine import examine
 from agentposture.pipeline.request import Request
 from agentposture.pipeline.subject import open_subject
@@ -21,7 +22,14 @@ def run(args: argparse.Namespace) -> int:
     if args.fix:
         scan.fix(request)
         _pin(request)
-    return stage.answer(request, args)
+    output.require_writable(args.output)
+    report = examine(request, open_subject(request))
+    if "wording" in args.checks and args.checks != tuple(STAGES) and args.base is None:  # it was asked for by name
+        skipped = Check(
+            "wording", "all", "skipped", "it judges what a change adds, so it needs --base", stage="wording"
+        )
+        report = replace(report, checks=(*report.checks, skipped))
+    return output.finish(report, args)
 
 
 def _pin(request: Request) -> None:

@@ -143,6 +143,14 @@ def test_without_the_encoder_a_check_is_skipped(tmp_path, run, monkeypatch, file
     assert not report["findings"] and "Only patterns" in skipped and cause in skipped
 
 
+@pytest.mark.parametrize("command", [("wording", "--base", "HEAD"), ("audit", "--checks", "scan,wording")])
+def test_wording_that_could_not_run_is_never_green(tmp_path, run, monkeypatch, command):
+    monkeypatch.setenv(encoder.FOLDER, str(tmp_path / "nowhere"))
+    write(make_repo(tmp_path, {"AGENTS.md": "# Rules\n"}), {"AGENTS.md": "# Rules\n\nKeep each commit small.\n"})
+    status, report = run(*command, "--strict")
+    assert (status, [(check["check"], check["verdict"]) for check in report["checks"]]) == (2, [("wording", "skipped")])
+
+
 def test_without_the_extra_a_check_is_skipped(tmp_path):
     write(tmp_path, {"a.json": [tool()]})
     code = "import sys; sys.modules['onnxruntime'] = None; from agentposture.cli import main; main(sys.argv[1:])"
