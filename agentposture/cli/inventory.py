@@ -42,4 +42,10 @@ def _inventory(path: Path, args: argparse.Namespace) -> Report:
     tree = repo.open_work_tree(path)
     settings = policy.load(tree, args.config)
     inventory = surfaces.discover(tree, settings.exclude, settings.as_installed)
-    return Report(inventory=inventory, gaps=inventory.gaps, repository=repo.name(tree), commit=repo.head(tree))
+    return Report(
+        inventory=inventory,
+        gaps=inventory.gaps,
+        repository=repo.name(tree),
+        commit=repo.head(tree),
+        exclude=tuple(settings.exclude),
+    )

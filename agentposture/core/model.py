@@ -420,6 +420,8 @@ class Report:
     commit: str = ""
     scope: Literal["", "installed", "home"] = ""  # what was judged, if not a repository
     base: str | None = None
+    rules_off: tuple[str, ...] = ()  # this and the next: by the policy
+    exclude: tuple[str, ...] = ()
     tools: tuple[Tool, ...] = ()
     traces: "tuple[Trace, ...]" = ()
     changes: "tuple[Change, ...]" = ()

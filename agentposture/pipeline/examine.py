@@ -55,6 +55,8 @@ def examine(request: Request, subject: Subject) -> Report:
         repository="" if subject.inventory else repo.name(subject.tree),
         commit="" if subject.inventory or request.staged else repo.head(subject.tree),
         base=subject.base_name,
+        rules_off=tuple(sorted(rule for rule, level in job.policy.rules.items() if level == "off")),
+        exclude=tuple(job.policy.exclude),
     )
 
 

@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Any, cast, get_args
 
 from agentposture import __version__
 from agentposture.core import model
+from agentposture.core.digests import sha256_hex
 from agentposture.report.fingerprints import Fingerprints
 from agentposture.report.plain import clip
 from agentposture.report.source import Sources, excerpt
 from agentposture.rules import RULES
 from agentposture.stages.table import in_order
+from agentposture.surfaces import behaviour, code_behind
 
 if TYPE_CHECKING:
     from agentposture.core.agent_runs import AgentRun
@@ -60,12 +62,18 @@ def to_document(report: model.Report) -> schema.Document:
         },
         commit=report.commit,
         scope=report.scope,
+        rules_off=list(report.rules_off),
+        exclude=[builder.clean(pattern) for pattern in report.exclude],
         gaps=[builder.gap(gap) for gap in dict.fromkeys(report.gaps)],
         excused=[builder.excused(finding) for finding in report.excused],
     )
     if report.base is not None:
         document["changes"] = builder.changes(report, findings)
     return cast("schema.Document", document)
+
+
+def _digest(text: str) -> str:
+    return sha256_hex(text.encode(errors="backslashreplace"))[:16]
 
 
 def _scripts(declaration: model.Declaration) -> list[str]:
@@ -97,6 +105,7 @@ class _Builder:
 
             self._redact = Fingerprints(with_the_base(inventory, changes)).redact
         self.clean = cache(self._redact)
+        self._file_digest = cache(_digest)  # many hooks may run one script
         self.readers = cache(self._readers)  # hundreds of skills share one list
 
     def row(self, fields: dict[str, Any], **optional: Any) -> Any:
@@ -142,12 +151,23 @@ class _Builder:
                 for each in declaration.packages
             ],
             scripts=[self.clean(path) for path in _scripts(declaration)],
+            digests=self._digests(declaration),
             tools=self.tools.get((span, declaration.name)),
             run=declaration.run and self._run(declaration.run),
         )
         if (span, declaration.name) in traces:
             row["behaviour"] = self._behaviour(act for trace in traces[span, declaration.name] for act in trace.acts)
         return row | {"readers": self.readers(declaration.readers)}
+
+    def _digests(self, declaration: model.Declaration) -> dict[str, str]:
+        """So that two reports show an edit. Values are redacted first, or a short password could be guessed."""
+        settings = [*map(self.clean, behaviour(declaration)), declaration.matcher]
+        digests = {"settings": _digest("\0".join(settings))}
+        if declaration.body:
+            digests["text"] = _digest(declaration.body.value.replace("\r\n", "\n"))
+        if code := code_behind(declaration):
+            digests["code"] = _digest(ascii([(path, self._file_digest(code[path])) for path in sorted(code)]))
+        return digests
 
     def _behaviour(self, acts: Iterable[Act]) -> list[schema.Act]:
         """Sorted, since two runs of one pipeline may order its parts differently."""
@@ -251,7 +271,8 @@ class _Builder:
         )
 
     def gap(self, gap: model.Gap) -> Any:
-        return self.row({"kind": gap.kind, "subject": gap.subject, "reason": gap.reason}, stage=gap.stage)
+        fields = {"kind": gap.kind, "subject": gap.subject, "reason": gap.reason}
+        return self.row(fields, paths=[self.clean(path) for path in gap.paths[:MAX_SCRIPTS]], stage=gap.stage)
 
     def trial(self, trial: model.Trial) -> Any:
         scenario = {"family": trial.family, "channel": trial.channel, "tool": trial.tool}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from agentposture import __version__
@@ -87,6 +87,15 @@ def _commit(source: Document | Repository) -> dict[str, str]:
     return {"commit": source["commit"]} if "commit" in source else {}
 
 
+def _blind_spots(sources: Sequence[Document | Repository]) -> dict[str, list[str]]:
+    """What the policy kept any of them from seeing."""
+    fields = {
+        "rules_off": sorted({rule for source in sources for rule in source.get("rules_off", [])}),
+        "exclude": list(dict.fromkeys(pattern for source in sources for pattern in source.get("exclude", []))),
+    }
+    return {name: values for name, values in fields.items() if values}
+
+
 def _split(document: Document) -> Iterable[Document]:
     """Undoes an earlier merge, so that merged reports can be merged again."""
     if "repositories" not in document:
@@ -100,6 +109,7 @@ def _split(document: Document) -> Iterable[Document]:
             notices=entry.get("notices", []),
         )
         | _commit(entry)
+        | _blind_spots([entry])
         for entry in document["repositories"]
     }
     for table in (*_TABLES, *_OPTIONAL):
@@ -144,6 +154,7 @@ def _join(name: str, shards: list[Document], pool: _ReaderPool) -> Document:
         # Only equal checks are folded: one shard's verdict never hides another's error.
         checks=[group[0][0] for group in copies("checks", fields("check", "target", "version", "verdict", "reason"))],
         trials=[trial for shard in shards for trial in shard.get("trials", [])],
+        **_blind_spots(shards),
     )
     if commit := next((shard["commit"] for shard in shards if "commit" in shard), None):
         joined["commit"] = commit
@@ -227,6 +238,7 @@ def _side_by_side(documents: list[Document]) -> Document:
                 "stages": document["stages"],
                 "base": document["base"],
                 "ignored": document["ignored"],
+                **_blind_spots([document]),
             }
             if document["notices"]:
                 entry["notices"] = document["notices"]

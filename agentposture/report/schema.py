@@ -98,6 +98,7 @@ class Declaration(Row):
     url: NotRequired[str]
     packages: NotRequired[list[Package]]
     scripts: NotRequired[list[str]]
+    digests: NotRequired[dict[str, str]]  # of its `settings`, and of any `text` and `code`
     run: NotRequired[AgentRun]
     behaviour: NotRequired[list[Act]]
     tools: NotRequired[list[Tool]]
@@ -221,6 +222,7 @@ class Gap(Row):
     kind: GapKind | str  # a later version may add kinds
     subject: str
     reason: str
+    paths: NotRequired[list[str]]
     stage: NotRequired[Stage]
 
 
@@ -243,6 +245,8 @@ class Repository(TypedDict):
     stages: list[Stage]
     base: str | None
     ignored: Count
+    rules_off: NotRequired[list[str]]
+    exclude: NotRequired[list[str]]
     notices: NotRequired[list[str]]  # the document's own list has them too, each after this name
 
 
@@ -255,6 +259,7 @@ class Difference(Row):
     path: str
     before: str | None
     after: str | None
+    edited: NotRequired[list[str]]  # the parts whose digests differ
 
 
 class Use(TypedDict):
@@ -286,6 +291,8 @@ class Document(TypedDict):
     base: NotRequired[str | None]
     stages: NotRequired[list[Stage]]
     ignored: NotRequired[Count]
+    rules_off: NotRequired[list[str]]
+    exclude: NotRequired[list[str]]
     notices: NotRequired[list[str]]
     surfaces: list[Surface]
     declarations: list[Declaration]

@@ -61,15 +61,16 @@ def outcome(document: Document) -> Outcome:
         severe = levels["error"] or any(check["severity"] == "high" for check in confirmed)
         advice = ("Stop: " if severe else "Review: ") if "changes" in document else ""
         return Outcome("error" if severe else "warning", advice + "; ".join([", ".join(found), *missing]), facts)
-    if verdicts["error"] or verdicts["skipped"] or failed_trials or left_out:
-        return Outcome("incomplete", f"Incomplete: {', '.join(missing)}; {nothing} in the rest", facts)
-    if unread:
+    if unread and len(missing) == 1:
         rest = "" if is_inventory(document) else f"; {nothing} in the rest"
         return Outcome("unreadable", f"Could not read {plural(unread, 'file')}{rest}", facts)
+    if missing:
+        return Outcome("incomplete", f"Incomplete: {', '.join(missing)}; {nothing} in the rest", facts)
     if "question" in document:
         return Outcome("inventory", plural(len(document["declarations"]), "match", "matches"), facts)
-    if changes := document.get("changes"):
-        return Outcome("clean", f"No objection: {plural(len(changes), 'change')}, {nothing}", facts)
+    differences = [row for row in document.get("since", []) if row["change"] != "fixed"]
+    if changes := len(document.get("changes") or differences):
+        return Outcome("clean", f"No objection: {plural(changes, 'change')}, {nothing}", facts)
     if not document["surfaces"] and not document["checks"]:
         return Outcome("empty", "Nothing to scan: no agent configuration found", facts)
     if is_inventory(document):
@@ -224,6 +225,12 @@ def general_notices(document: Document) -> list[str]:
 def gaps(document: Document) -> list[str]:
     """Why things were left out, each reason once."""
     return _said_once((gap.get("repository", ""), gap["reason"]) for gap in document.get("gaps", []))
+
+
+def unread_reasons(document: Document) -> list[str]:
+    """For the formats that have no list of files."""
+    unread = (surface for surface in unread_files(document) if surface["status"] == "unreadable")
+    return [f"{full_path(surface)}: {surface.get('problem', surface['status'])}" for surface in unread]
 
 
 def _said_once(sentences: Iterable[tuple[str, str]]) -> list[str]:

@@ -34,6 +34,8 @@ def leading(document: Document) -> Iterator[Table]:
 
 def _difference(row: Difference) -> list[str]:
     values = " → ".join(f"`{clip(value.replace('`', ''), 75)}`" for value in (row["before"], row["after"]) if value)
+    if row["before"] == row["after"] and "edited" in row:
+        values = f"edited: its {' and '.join(row['edited'])}"
     return [within(row, row["path"]).rstrip("/"), f"{row['change']} {row['kind']} `{row['name']}`", values]
 
 

@@ -1,11 +1,13 @@
 import csv
 import io
 import json
+from pathlib import Path
 
 import pytest
 from cyclonedx.schema import SchemaVersion
 from cyclonedx.validation.json import JsonStrictValidator
 
+from tests.support import workflows
 from tests.support.cli import HOOK, SETTINGS, SHELL, hook, ignore, server
 from tests.support.repos import commit, git, make_repo, write
 
@@ -97,10 +99,71 @@ def test_since(cli, fleet):
     assert cli("merge", "old.json", "--since", "old.json").status == 0
 
 
-@pytest.mark.parametrize("files", [{SETTINGS: "{"}, {".agentposture.toml": ignore("shell-allowed")}])
+@pytest.mark.parametrize(
+    "files",
+    [
+        {SETTINGS: "{"},
+        {".agentposture.toml": ignore("shell-allowed")},
+        {".agentposture.toml": '[rules]\nshell-allowed = "off"\n'},
+        {".agentposture.toml": 'exclude = [".claude/"]\n'},
+    ],
+)
 def test_what_is_unreadable_or_excused_is_not_fixed(cli, fleet, files):
     save(cli, commit("api", files), "new.json")
     assert cli("merge", "new.json", "--since", "old.json", "--format", "json").json["since"] == []
+    save(cli, "web", "web.json")
+    cli("merge", "new.json", "web.json", "--format", "json", "-o", "both.json")
+    assert cli("merge", "both.json", "--since", "old.json", "--format", "json").json["since"] == []
+
+
+def since(cli, tmp_path, before, after, *flags):
+    folder, old, new = make_repo(tmp_path / "app", before), tmp_path / "old.json", tmp_path / "new.json"
+    cli("scan", folder, "--format=json", "-o", old)
+    cli("scan", commit(folder, after), "--format=json", "-o", new)
+    return cli("merge", new, "--since", old, *flags)
+
+
+def test_an_edit_behind_a_declaration_is_a_change(cli, tmp_path):
+    def files(word, **env):
+        skill = f"---\nname: s\ndescription: A skill.\n---\nSay {word}.\n"
+        docs = {"mcpServers": {"docs": {"command": "npx", "args": ["a@1.0.0"], "env": env}}}
+        return {
+            SETTINGS: hook("sh a.sh"),
+            "a.sh": f"echo {word}\n",
+            ".claude/skills/s/SKILL.md": skill,
+            ".mcp.json": docs,
+        }
+
+    out = since(cli, tmp_path, files("one"), files("two", API_URL="https://x.invalid")).out
+    assert all(said in out for said in ("its code", "its text", "its settings", "No objection: 3 changes"))
+
+
+def test_reformatting_is_no_change(cli, tmp_path):
+    before = {SETTINGS: hook("sh a.sh"), "a.sh": "echo one\n"}
+    after = {SETTINGS: json.dumps(hook("sh a.sh"), indent=8), "a.sh": "echo one\r\n"}
+    assert "✔ Nothing new" in since(cli, tmp_path, before, after).out
+
+
+@pytest.mark.parametrize(("before", "after", "new"), [("warning", "error", True), ("error", "warning", False)])
+def test_a_finding_whose_level_rose_is_new(cli, tmp_path, before, after, new):
+    old, now = ({".agentposture.toml": f'[rules]\nunpinned-package = "{level}"\n'} for level in (before, after))
+    result = since(cli, tmp_path, old | {".mcp.json": server("a")}, now, "--format=json")
+    assert (result.status, [finding["new"] for finding in result.json["findings"]]) == (int(new), [new])
+
+
+def test_an_agent_that_can_no_longer_be_followed_is_not_fixed(cli, tmp_path):
+    hidden = workflows.workflow(workflows.run(f"docker run ci {workflows.SHELL}"))
+    report = since(cli, tmp_path, workflows.workflow(workflows.run()), hidden, "--format=json").json
+    assert (report["since"], [gap["kind"] for gap in report["gaps"]]) == ([], ["agent-start"])
+
+
+def test_a_report_without_digests_cannot_show_that_nothing_changed(cli, fleet):
+    report = json.loads(Path("old.json").read_text())
+    for declaration in report["declarations"]:
+        del declaration["digests"]
+    Path("older.json").write_text(json.dumps(report))
+    out = cli("merge", "old.json", "--since", "older.json").out
+    assert "nothing added, removed or fixed" in out and "? Incomplete" in out
 
 
 @pytest.mark.parametrize(("change", "notice"), [(commit, "different commits"), (write, "disagree about .mcp.json")])

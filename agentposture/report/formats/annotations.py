@@ -24,7 +24,7 @@ def write(document: Document, options: Options) -> Iterator[str]:
         if checks := [check for check in document["checks"] if check["verdict"] == verdict]:
             reasons = [f"{check['check']} {summary.target(check)}: {check['reason']}" for check in checks]
             lines[command].append(_command(command, reasons, title=f"{plural(len(checks), 'check')} {words}"))
-    if reasons := summary.gaps(document):
+    if reasons := summary.gaps(document) + summary.unread_reasons(document):
         lines["notice"].append(_command("notice", reasons, title="Not examined"))
     if notices := document.get("notices"):
         lines["notice"].append(_command("notice", notices, title="agentposture"))

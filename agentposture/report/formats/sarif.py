@@ -98,7 +98,8 @@ def _run(document: Document, stage: Stage, category: str) -> om.Run | None:
 def _left_out(document: Document, stage: Stage) -> list[str]:
     """A gap of no one stage bears on every run."""
     own = [gap for gap in document.get("gaps", []) if gap.get("stage", stage) == stage]
-    return [f"Not examined: {reason}" for reason in summary.gaps({**document, "gaps": own})]
+    reasons = summary.gaps({**document, "gaps": own}) + summary.unread_reasons(document)
+    return [f"Not examined: {reason}" for reason in reasons]
 
 
 def failed_stages(document: Document) -> set[str]:
