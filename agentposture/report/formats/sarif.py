@@ -39,25 +39,34 @@ _MAX_STEP = 500
 
 def write(document: Document, options: Options) -> Iterator[str]:
     stages = [*document.get("stages", ["scan"]), *(finding.get("stage", "scan") for finding in document["findings"])]
-    runs = (_run(document, stage, options.category) for stage in in_order(stages))
-    log = om.SarifLog(schema_uri=SCHEMA, version="2.1.0", runs=[run for run in runs if run])
+    kept = [stage for stage in in_order(stages) if _has_run(document, stage)]
+    runs = [_run(document, stage, kept, options.category) for stage in kept]
+    log = om.SarifLog(schema_uri=SCHEMA, version="2.1.0", runs=runs)
     yield dumps(_to_json(log), indent=1) + "\n"
 
 
-def _run(document: Document, stage: Stage, category: str) -> om.Run | None:
-    """An upload closes every alert that it lacks, so there is none for a stage that did not start or that failed.
+def _has_run(document: Document, stage: Stage) -> bool:
+    """An upload closes every alert that it lacks, so there is no run for a stage that did not start or that failed.
 
     A skip is no failure: it stands until the repository changes, and GitHub misses a category that goes away.
     """
+    if stage not in failed_stages(document):
+        return True
+    # Nothing that is uploaded for a change touches the alerts of its base.
+    has_findings = any(finding.get("stage", "scan") == stage for finding in document["findings"])
+    return has_findings and bool(document.get("base"))
+
+
+def _tells_of(stage: Stage, other: Stage | None, kept: list[Stage]) -> bool:
+    """Whether this run tells what `other` left out. The first speaks for those that have no run, and all for None."""
+    return other in (stage, None) or (stage == kept[0] and other not in kept)
+
+
+def _run(document: Document, stage: Stage, kept: list[Stage], category: str) -> om.Run:
     findings = [finding for finding in document["findings"] if finding.get("stage", "scan") == stage]
     checks = [check for check in document["checks"] if _stage(check) == stage]
-    gaps = [check for check in checks if check["verdict"] in ("skipped", "error")]
-    # Nothing that is uploaded for a change touches the alerts of its base.
-    if stage in failed_stages(document) and not (findings and document.get("base")):
-        return None
-    if stage == "scan":  # so that the file itself says why a run is missing
-        gaps += (check for check in document["checks"] if check["verdict"] == "error" and _stage(check))
-    gaps += (check for check in document["checks"] if _stage(check) is None)
+    undecided = (check for check in document["checks"] if check["verdict"] in ("skipped", "error"))
+    gaps = [check for check in undecided if _tells_of(stage, _stage(check), kept)]
 
     # GitHub tells alerts apart by the text of their line, so two on one line would become one.
     lines: dict[tuple[str, str, int], list[Finding]] = {}
@@ -71,7 +80,7 @@ def _run(document: Document, stage: Stage, category: str) -> om.Run | None:
         _notification(check["verdict"] == "error", f"{check['check']} {summary.target(check)}: {check['reason']}")
         for check in summary.worst_first(gaps)[:MAX_RESULTS]
     ]
-    notifications += (_notification(False, reason) for reason in _left_out(document, stage)[:MAX_RESULTS])
+    notifications += (_notification(False, reason) for reason in _left_out(document, stage, kept)[:MAX_RESULTS])
     if len(lines) > MAX_RESULTS:
         left_out = plural(len(lines) - MAX_RESULTS, "less severe result")
         notifications.append(_notification(False, f"{left_out} left out; the JSON report has them all."))
@@ -95,9 +104,8 @@ def _run(document: Document, stage: Stage, category: str) -> om.Run | None:
     )
 
 
-def _left_out(document: Document, stage: Stage) -> list[str]:
-    """A gap of no one stage bears on every run."""
-    own = [gap for gap in document.get("gaps", []) if gap.get("stage", stage) == stage]
+def _left_out(document: Document, stage: Stage, kept: list[Stage]) -> list[str]:
+    own = [gap for gap in document.get("gaps", []) if _tells_of(stage, gap.get("stage"), kept)]
     reasons = summary.gaps({**document, "gaps": own}) + summary.unread_reasons(document)
     return [f"Not examined: {reason}" for reason in reasons]
 
