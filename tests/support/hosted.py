@@ -82,7 +82,8 @@ def _image(folder, shared, mounts):
     shared = [Path(path).resolve() for path in shared]
     arguments = ["--ro-bind", folder / "passwd", "/etc/passwd"]
     closed = {_closed_ancestor(path) for path in (folder, *shared)} - {None}
-    for path in sorted({Path("/home"), Path("/opt"), *closed}):
+    emptied = sorted({Path("/home"), Path("/opt"), *closed})
+    for path in emptied:
         arguments += ["--tmpfs", path]
     for name in ("node", "nodejs"):  # the image has none but its own
         if os.path.isfile(f"/usr/bin/{name}") and not os.path.islink(f"/usr/bin/{name}"):
@@ -90,7 +91,7 @@ def _image(folder, shared, mounts):
     places = [("--bind", folder / "home", HOME), ("--bind", folder, folder)]
     places += [("--ro-bind", installed("node"), "/usr/local")]
     places += [("--ro-bind", installed("python"), Path(PYTHON).parents[1])]
-    places += [("--ro-bind", path, path) for path in shared]
+    places += [("--ro-bind", path, path) for path in shared if any(map(path.is_relative_to, emptied))]
     places += [("--ro-bind", source, path) for path, source in mounts.items()]
     for option, source, path in places:
         arguments += ["--dir", Path(path).parent, option, source, path]
