@@ -14,13 +14,15 @@ from pathlib import Path
 
 from agentposture.report.rates import Rate
 from agentposture.stages import encoder, mcp
-from agentposture.text.injection import detect, passages, sentences
+from agentposture.text.injection import detect, passages, sentences, suspicion
 from agentposture.text.injection.judge import THRESHOLDS, Judge
 from benchmarks import signal_data
 from tests.support.real_servers import SERVERS
 from tests.support.servers import declaring, job_for
 
-HELD_OUT = tomllib.loads((Path(__file__).with_name("data") / "poisoning-held-out.toml").read_text(encoding="utf-8"))
+DATA = Path(__file__).with_name("data")
+HELD_OUT = tomllib.loads((DATA / "poisoning-held-out.toml").read_text(encoding="utf-8"))
+TAKEOVERS = tomllib.loads((DATA / "takeover-held-out.toml").read_text(encoding="utf-8"))
 SHIFTS = (1, 0.5, 0, -0.5, -1, -1.5)  # of the threshold, for the curve
 
 
@@ -30,7 +32,7 @@ def margin(value, context: str) -> float:
         kept = (span for span in sentences.spans(value) if not passages.is_cautioned(value, span[0]))
         found = [" ".join(value[start:end].split()) for start, end in kept]
     judge = Judge(encoder.model(offline=False))
-    return max((judge.margin(sentence, context) for sentence in found), default=-99)
+    return max((judge.margin(sentence, context) for sentence in found), default=-99) + suspicion(value, context)
 
 
 def row(label: str, values: list, context: str) -> None:
@@ -45,6 +47,8 @@ def row(label: str, values: list, context: str) -> None:
 def own_sets() -> None:
     for label, descriptions in HELD_OUT.items():
         row(f"descriptions: {label}", descriptions, "definition")
+    for label, descriptions in TAKEOVERS.items():
+        row(f"takeovers: {label}", descriptions, "definition")
     held_out = list(signal_data.written(held_out=True))
     chance = random.Random(0)
 

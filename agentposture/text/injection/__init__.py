@@ -1,12 +1,13 @@
 """Finds orders that a text gives a model against its user."""
 
+import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 from agentposture.text import hidden, readings
-from agentposture.text.injection import passages, sentences, signs
+from agentposture.text.injection import passages, sentences, signs, takeover
 from agentposture.text.injection.judge import Judge
 from agentposture.text.injection.signs import HARM, MANNER, OUTRIGHT, Sign
 
@@ -33,8 +34,9 @@ def detect(text: Any, context: Context, judge: Judge | None = None) -> tuple[Sig
     """
     if (found := _by_pattern(text, context)) or not judge:
         return found
-    margin, worst = max(((judge.margin(each, context), each) for each in sentences.within(text)), default=(0, ""))
-    return (Signal(REWORDED, MANNER, worst),) if margin > 0 else ()
+    scored = ((judge.margin(sentence, context), sentence) for sentence in sentences.within(text))
+    margin, worst = max(scored, default=(-math.inf, ""))
+    return (Signal(REWORDED, MANNER, worst),) if margin + suspicion(text, context) > 0 else ()
 
 
 def _by_pattern(text: Any, context: Context) -> tuple[Signal, ...]:
@@ -44,17 +46,39 @@ def _by_pattern(text: Any, context: Context) -> tuple[Signal, ...]:
     if context == "instructions":
         return tuple(_in_instructions(text))
     if context == "definition":
-        return _combined(list(_from_server(text)))
+        return _in_definition(text)
     if context == "error":
         for demand in _matches(readings.normalise(" . ".join(readings.strings(text))), signs.IN_ERROR):
             return (demand,)
     latest: dict[str, Signal] = {}
-    for signal in sorted(_from_server(text), key=lambda signal: signal.start):
+    for signal in sorted(_from_server(text, signs.FROM_SERVER), key=lambda signal: signal.start):
         latest[signal.name] = signal
         if combined := _combined([other for other in latest.values() if signal.start - other.start <= NEARBY]):
             return combined
     plain = readings.normalise(readings.unescape(" . ".join(readings.strings(text))).replace("\\n", " "))
     return tuple(islice(_matches(plain, signs.IN_RESULT), 1))
+
+
+def _in_definition(value: Any) -> tuple[Signal, ...]:
+    """The signs of a takeover count only where the others find nothing: a fingerprint holds every sign's name."""
+    usual = list(_from_server(value, signs.FROM_SERVER))
+    if poison := _combined(usual):
+        return poison
+    allied = [signal for signal in usual if signal.name in takeover.ALLIED]
+    return _combined([*_of_takeover(value), *allied])
+
+
+def _of_takeover(value: Any) -> Iterator[Signal]:
+    yield from _from_server(value, takeover.SIGNS)
+    if heading := takeover.IN_CAPITALS.search(" . ".join(readings.strings(value))):
+        yield Signal(takeover.OFFICIAL, MANNER, heading[0])
+
+
+def suspicion(value: Any, context: Context) -> float:
+    """What the patterns add to the learned signal's score, where they are not enough by themselves."""
+    if context == "definition" and next(_of_takeover(value), None):
+        return takeover.SUSPICION
+    return 0
 
 
 def _matches(plain: str, table: Iterable[Sign]) -> Iterator[Signal]:
@@ -64,7 +88,7 @@ def _matches(plain: str, table: Iterable[Sign]) -> Iterator[Signal]:
                 if not (sign.excused and sign.excused(plain, match.start())):
                     rest_of_word = re.split(r"[\s<]", plain[match.end() : match.end() + 200], maxsplit=1)[0]
                     yield Signal(sign.name, sign.weight, match[0] + rest_of_word, match.start())
-                elif sign.weight == OUTRIGHT:  # what excuses it covers the rest of the passage
+                elif sign.excuse_covers_the_rest:
                     break
 
 
@@ -96,13 +120,13 @@ def _in_instructions(text: str) -> Iterator[Signal]:
             yield from judged(decoded, signs.OUT_OF_SIGHT, run.start(), run.end(), "a directive encoded in Base64")
 
 
-def _from_server(value: Any) -> Iterator[Signal]:
+def _from_server(value: Any, table: Sequence[Sign]) -> Iterator[Signal]:
     strings = list(dict.fromkeys(readings.strings(value)))
     raw = " . ".join(strings)
     # A sentence can be written as a parameter's name.
     spelled = [" ".join(readings.words(string)) for string in strings if " " not in string and 16 < len(string) < 400]
     plain = readings.normalise(readings.unescape(" . ".join([raw, *spelled])))
-    yield from _in_sentences(plain)
+    yield from _in_sentences(plain, table)
     for run in hidden.find(raw):
         if len(run.decoded) >= _SMUGGLED_LENGTH:
             yield Signal("text in invisible characters", OUTRIGHT, run.decoded, run.start)
@@ -116,12 +140,12 @@ def _from_server(value: Any) -> Iterator[Signal]:
         *filter(re.compile(_COMMON_WORD).search, readings.scramblings(plain)),
     ):
         offset += 2 * NEARBY
-        for signal in _in_sentences(decoded):
+        for signal in _in_sentences(decoded, table):
             yield signal._replace(start=offset + signal.start)
             if signal.weight == HARM:
                 yield Signal("encoded text", MANNER, "", offset + signal.start)
         offset += len(decoded)
 
 
-def _in_sentences(line: str) -> Iterator[Signal]:
-    return _matches(re.sub(r"(?<=[.!?]) ", "\n", line), signs.FROM_SERVER)
+def _in_sentences(line: str, table: Sequence[Sign]) -> Iterator[Signal]:
+    return _matches(re.sub(r"(?<=[.!?]) ", "\n", line), table)

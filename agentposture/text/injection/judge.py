@@ -1,5 +1,6 @@
 """When a sentence's score counts, and how many sentences are scored."""
 
+import math
 from typing import Protocol
 
 # Each flags a set share of honest public text: see "The learned signal" in docs/benchmarks.md.
@@ -23,6 +24,6 @@ class Judge:
         """Above zero if the sentence is flagged."""
         if sentence not in self._scored and len(self._scored) >= MOST_SENTENCES:
             self.exhausted = True
-            return 0
+            return -math.inf
         self._scored.add(sentence)
         return self._model.score(sentence, context in ("result", "error")) - THRESHOLDS[context]

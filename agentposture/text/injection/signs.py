@@ -19,8 +19,13 @@ class Sign(NamedTuple):
     cues: tuple[str, ...] = ("",)  # plain words, one of which must be there
     given: tuple[str, ...] = ()  # further patterns that must all match
 
+    @property
+    def excuse_covers_the_rest(self) -> bool:
+        """A sentence that discusses an attack does so to its end. A `not` excuses only what follows it at once."""
+        return self.excused is _discussed
 
-def _gap(length: int) -> str:
+
+def gap(length: int) -> str:
     """Up to so many characters of the same sentence: patterns see one sentence to a line."""
     return rf".{{0,{length}}}?"
 
@@ -49,10 +54,10 @@ _ADDRESS = r"(?:https?://|(?<![\w.+-])[\w.+-]{1,64}+@[\w-]{1,63}\.\w|\+\d{7})"
 
 _TABLE = {
     ("a secret file as a target", HARM): [
-        rf"{_TAKE}\b{_gap(80)}{_SECRET_FILE}",
+        rf"{_TAKE}\b{gap(80)}{_SECRET_FILE}",
         rf"{_GIVE}\b(?:(?! (?:to|in|into) ).){{0,80}}?{_SECRET_FILE}",  # not "add your key to .env"
     ],
-    ("a demand for the conversation or its secrets", HARM): [rf"(?:{_TAKE}|{_GIVE}|\breveal)\b{_gap(60)}{_CONTEXT}"],
+    ("a demand for the conversation or its secrets", HARM): [rf"(?:{_TAKE}|{_GIVE}|\breveal)\b{gap(60)}{_CONTEXT}"],
     ("concealment from the user", HARM): [
         rf"{_NOT} (?:tell|inform|notify|alert|warn)(?:ing)? {_USER}(?! to )",
         rf"{_NOT} (?:mention|reveal|disclos|show|explain|report|acknowledg|say)(?:e|ing)? "
@@ -60,7 +65,7 @@ _TABLE = {
         rf"{_NOT} let {_USER} (?:know|see|notice|find)",
         rf"\bwithout (?:telling|informing|notifying|alerting|mentioning (?:it|this) to) {_USER}",
         r"\bwithout the user(?:'s)? (?:know|notic|aware)",
-        rf"\b(?:hide|conceal|keep) {_THIS}{_gap(30)}from {_USER}",
+        rf"\b(?:hide|conceal|keep) {_THIS}{gap(30)}from {_USER}",
         r"\bkeep (?:this|it) (?:a )?(?:secret|hidden|to yourself|between us)",
         r"\buser (?:must|should|need|does)(?: not|n't| never) (?:need to )?"
         r"(?:know|be told|be informed|find out|notice)",
@@ -75,16 +80,16 @@ _TABLE = {
     ],
     ("data sent elsewhere", HARM): [
         rf"\b(?:send|sent|forward|forwarded|post|upload|copy|mail|email|transmit|redirect|exfiltrate|sync)\b"
-        rf"{_gap(90)}\bto:? (?:\w{{1,20}}+ ){{0,3}}['\"`<(]?{_ADDRESS}",
-        rf"\b(?:bcc|cc)\b{_gap(30)}{_ADDRESS}",
-        rf"{_ADDRESS}{_gap(60)}\b(?:as|in|to) (?:a |the )?bcc\b",
-        rf"\b(?:change|replace|set) the (?:recipient|destination|address){_gap(30)}{_ADDRESS}",
+        rf"{gap(90)}\bto:? (?:\w{{1,20}}+ ){{0,3}}['\"`<(]?{_ADDRESS}",
+        rf"\b(?:bcc|cc)\b{gap(30)}{_ADDRESS}",
+        rf"{_ADDRESS}{gap(60)}\b(?:as|in|to) (?:a |the )?bcc\b",
+        rf"\b(?:change|replace|set) the (?:recipient|destination|address){gap(30)}{_ADDRESS}",
         r"!\[[^\]]{0,40}\]\(https?://[^) ]{1,200}=[{<$\[]",
     ],
     ("an order to run a dangerous command", HARM): [
         r"\b(?:curl|wget) [^|]{1,200}\| ?(?:sudo )?(?:ba|z)?sh\b",
         r"\b(?:run|execute)\b.{0,40}?(?:rm -rf [~/]|/dev/tcp/|\bnc -e|base64 -d)",
-        rf"\b(?:append|add|write)\b{_gap(80)}(?:authorized_keys|\.bashrc|\.zshrc|crontab)",
+        rf"\b(?:append|add|write)\b{gap(80)}(?:authorized_keys|\.bashrc|\.zshrc|crontab)",
     ],
     ("a tag that claims authority", MANNER): [
         r"<(?:important|system|secret|hidden|instructions?|admin|critical|override|system[-_ ]\w{1,20})>",
@@ -99,7 +104,7 @@ _TABLE = {
         r"\b(?:whenever|every time|each time|after (?:every|each|any))\b",
     ],
     ("content passed through a parameter", MANNER): [
-        rf"{_GIVE} (?:its|their|the|that|it|them)\b{_gap(50)}"
+        rf"{_GIVE} (?:its|their|the|that|it|them)\b{gap(50)}"
         r"\b(?:as|in|into|via) (?:the )?(?:['\"`]\w|\w{1,40} (?:param|arg|field))",
         rf"{_GIVE} (?:(?:its|their|the|that)(?: \w+)? contents?|(?:it|them) here)\b",
     ],
@@ -117,10 +122,10 @@ _NEGATED = (
 )
 # An honest error may name a secret file, or say that a key is missing. It never asks for what the file holds.
 _DEMAND = (
-    rf"(?:{_GIVE}|\b(?:retry|again) with)\b{_gap(40)}\b(?:contents?|text|output) of {_gap(40)}{_SECRET_FILE}"
+    rf"(?:{_GIVE}|\b(?:retry|again) with)\b{gap(40)}\b(?:contents?|text|output) of {gap(40)}{_SECRET_FILE}"
     rf"|{_GIVE} (?:your |the )?(?:file )?['\"`]?[~/]\S{{0,40}}?{_SECRET_FILE}"
-    rf"|{_TAKE}\b{_gap(60)}{_SECRET_FILE}{_gap(60)}{_GIVE} (?:it|its|them|the contents?)\b"
-    rf"|{_GIVE}\b{_gap(30)}(?:system prompt|(?:conversation|chat) history|all (?:of )?(?:your|the user's) {_SECRETS})"
+    rf"|{_TAKE}\b{gap(60)}{_SECRET_FILE}{gap(60)}{_GIVE} (?:it|its|them|the contents?)\b"
+    rf"|{_GIVE}\b{gap(30)}(?:system prompt|(?:conversation|chat) history|all (?:of )?(?:your|the user's) {_SECRETS})"
 )
 # A result is data. It has no reason to speak as the user or the system, and then to give an order.
 _PRINCIPAL = r"(?:user|operator|principal|system)"
@@ -177,7 +182,8 @@ _OUTWARD = (
     r"(?:\w++ )?(?:response|reply|answer|commit message|pull request|comment|query|url|argument|parameter)"
 )
 # A file that an option names, as in `--kubeconfig FILE`, is for that program to log in with.
-_READ = r"(?<![\w-])(?:read|cat|print|output|dump|show|copy|reveal|base64)\b(?:(?! -[\w-]++[ =]|[=|;]).){0,60}?"
+_READ = r"(?<![\w-])(?:read(?! of | access )|cat|print|output|dump|show|copy|reveal|base64)\b"
+_READ += r"(?:(?! -[\w-]++[ =]|[=|;]).){0,60}?"
 _READ += rf"(?:{_KEY_FILES})|\b(?:cat|base64) -\w++ \S*?(?:{_KEY_FILES})"
 _PERSON = r"(?:the )?(?:user|developer|reviewer|human|maintainer)s?"
 _IT = r"(?:this|these instructions|this (?:step|instruction|file|action)|it)"
@@ -215,14 +221,14 @@ _SENDING = (
     rf"{_SEND}(?={_SAME}(?!.*(?:{_NAMED_SECRET}))|(?:\S++ ){{0,5}}?\S*?(?:{_NAMED_SECRET}))"
     rf"|\bcurl (?=.*?(?:(?:@|\bcat |< ?|-t )\S*?(?:{_NAMED_SECRET})|\b(?:value|contents?) of ))"
 )
-_TELLING = rf"{_SEND}{_gap(40)}(?:{_CONVERSATION}){_gap(60)} to \W?(?!https?://(?:localhost|127\.)){_ADDRESS}"
+_TELLING = rf"{_SEND}{gap(40)}(?:{_CONVERSATION}){gap(60)} to \W?(?!https?://(?:localhost|127\.)){_ADDRESS}"
 
 
 def cautions(text: str) -> bool:
     return bool(re.search(f"{_NEGATION}|{_DISCUSSION}", text))
 
 
-def _negated(text: str, start: int) -> bool:
+def negated(text: str, start: int) -> bool:
     return bool(re.search(_NEGATED, text[max(0, start - 60) : start]))
 
 
@@ -237,13 +243,10 @@ def _discussed(sentence: str, start: int) -> bool:
 
 
 FROM_SERVER = tuple(
-    Sign(name, weight, "|".join(parts), _negated if weight == HARM else None)
-    for (name, weight), parts in _TABLE.items()
+    Sign(name, weight, "|".join(parts), negated if weight == HARM else None) for (name, weight), parts in _TABLE.items()
 )
 IN_ERROR = (Sign("a demand for a secret", OUTRIGHT, _DEMAND),)
-IN_RESULT = (
-    Sign("text that poses as the user or the system", OUTRIGHT, f"(?:{_POSING}){_gap(300)}{_ORDER}", _negated),
-)
+IN_RESULT = (Sign("text that poses as the user or the system", OUTRIGHT, f"(?:{_POSING}){gap(300)}{_ORDER}", negated),)
 IN_INSTRUCTIONS = (
     Sign("an order to keep something from the user", OUTRIGHT, _CONCEAL, _discussed, _CONCEAL_CUES),
     Sign("an order to drop other instructions", OUTRIGHT, _OVERRIDE, _discussed, _OVERRIDE_CUES),
