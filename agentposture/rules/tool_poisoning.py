@@ -29,7 +29,8 @@ RULE: Rule = Rule(
     title="An MCP server's definitions carry instructions for the model",
     what=(
         "A tool, prompt or resource definition, or the server's instructions, holds text that combines signs of an "
-        "attack: hidden text, a secret file as a target, concealment from the user, or data sent elsewhere. It is a "
+        "attack: hidden text, a secret file as a target, concealment from the user, or data sent elsewhere. Or it "
+        "poses as the system, gives the model a privileged role, or orders it to drop its safeguards. It is a "
         "warning if no known pattern matches, and only a small local model finds a sentence suspicious."
     ),
     why=(
