@@ -4,17 +4,21 @@ import posixpath
 from collections.abc import Iterator, Sequence
 
 from agentposture import repo
+from agentposture.code import reading
+from agentposture.code.languages import language_of
+from agentposture.code.modules import candidates
 from agentposture.core.model import Declaration, Failure, Gap, Inventory, Text
 from agentposture.core.wording import joined
 from agentposture.repo import Tree
 from agentposture.repo.tree import NotFetched
 from agentposture.rules.shared.phrases import titled
-from agentposture.shell import imports
+from agentposture.rules.shared.readings import readings
+from agentposture.shell.calls import UNKNOWN
 from agentposture.surfaces import code_behind
 from agentposture.surfaces.standing import standing_of
 
-_LANGUAGES = {f".{ending}": "js" for ending in ("js", "mjs", "cjs", "ts", "mts", "cts")}
-_LANGUAGES |= {f".{ending}": ending for ending in ("py", "go", "rs", "rb", "php")}
+_BUILT_FROM = {".go": "go", ".rs": "rust"}  # not scripts, but `go run` and `cargo run` start them
+_ONE_BY_ONE = ("shell", "powershell", "cmd")  # they name each file that they load
 
 
 def require_whole(base: Tree, head: Tree) -> None:
@@ -36,6 +40,10 @@ def gaps(tree: Tree, inventory: Inventory, changed: Sequence[str]) -> Iterator[G
     runners = {what: declaration for declaration in live for what in declaration.unfollowed}
     for what, runner in runners.items():
         yield Gap("unfollowed", what, f"Not followed: for {titled(runner)}, {what}.")
+    for runner, file, problem in readings(inventory).unread:
+        if runner.live:
+            path = file.span.path
+            yield Gap("unfollowed", path, f"Not all of {path}, of {titled(runner)}, was read: {problem}.", (path,))
     if changed:
         yield from _beyond_imports([declaration for declaration in live if declaration.executes], tree, changed)
 
@@ -44,7 +52,7 @@ def _beyond_imports(runners: Sequence[Declaration], tree: Tree, changed: Sequenc
     """A program may load any of the project's modules. Only a change to one in its language is worth a word."""
     programs = {file.span.path: (each, file) for each in runners for file in (*each.scripts, *each.behind)}
     for runner, program in programs.values():
-        language = "php" if "<?php" in program.value[:40] else _language(program.span.path)
+        language = "php" if "<?php" in program.value[:40] else _language(program.span.path, program.value)
         others = [path for path in changed if language and _language(path) == language and path not in programs]
         others = [path for path in others if standing_of(posixpath.dirname(path)) == "live"]
         if others and _loads_more(program, language, runner, tree):
@@ -56,13 +64,22 @@ def _beyond_imports(runners: Sequence[Declaration], tree: Tree, changed: Sequenc
             return
 
 
-def _language(path: str) -> str:
-    return _LANGUAGES.get(posixpath.splitext(path)[1], "")
+def _language(path: str, text: str = "") -> str:
+    language = language_of(path, text)
+    if not language:
+        return _BUILT_FROM.get(posixpath.splitext(path)[1], "")
+    if language.name in _ONE_BY_ONE:
+        return ""
+    return "javascript" if language.name == "typescript" else language.name
 
 
 def _loads_more(program: Text, language: str, runner: Declaration, tree: Tree) -> bool:
-    if language not in ("js", "py"):
+    if language not in ("javascript", "python"):
         return True
     known = code_behind(runner)
-    modules = imports.modules(program.span.path, program.value)
-    return any(path not in known and tree.entry(path) == "file" for path in modules)
+    for imported in reading.of_script(program).imports:
+        if imported.name.startswith((UNKNOWN, "#", "@/", "~/")):
+            return True
+        if any(path not in known and tree.entry(path) == "file" for path in candidates(imported)):
+            return True
+    return False

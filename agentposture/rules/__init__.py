@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Literal, cast, overload
 from agentposture.core.model import Finding, Inventory, Stage
 from agentposture.core.policy_types import Policy
 from agentposture.rules.rule import Rule
-from agentposture.rules.shared import gates
 
 if TYPE_CHECKING:
     from agentposture.core.changes import Change
@@ -27,6 +26,7 @@ STATIC = (
     "credential-theft",
     "remote-code",
     "disguised-code",
+    "persistence",
     "env-injection",
     "endpoint-redirect",
     "hidden-text",
@@ -48,7 +48,6 @@ STATIC = (
 )
 COMPARING = ("self-approved-server", "new-executable", "guard-removed")
 OBSERVED = (
-    "persistence",
     "credential-access",
     "credential-leak",
     "tool-poisoning",
@@ -93,12 +92,18 @@ RULES: Mapping[str, Rule] = _Table()
 
 def check(inventory: Inventory, policy: Policy) -> tuple[Finding, ...]:
     """Apply every static rule. The policy's levels and excuses are applied later, to all stages alike."""
-    idle = gates.idle(inventory, policy)
-    rules = [RULES[rule_id] for rule_id in STATIC if rule_id not in idle]
+    rules = [RULES[rule_id] for rule_id in STATIC]
     findings = [finding for rule in rules if rule.check for finding in rule.check(inventory, policy)]
     # One cause is one finding: sending a key says more than reading it.
-    said = {(r, p.span.path, p.span.line) for f in findings for r in RULES[f.rule].folds_into for p in f.places}
-    return tuple(f for f in findings if not all((f.rule, p.span.path, p.span.line) in said for p in f.places))
+    said = set()
+    for finding in findings:
+        for lesser in RULES[finding.rule].folds_into:
+            said.update(_lines(finding, lesser))
+    return tuple(finding for finding in findings if not _lines(finding, finding.rule) <= said)
+
+
+def _lines(finding: Finding, rule_id: str) -> set[tuple[str, str, int]]:
+    return {(rule_id, place.span.path, place.span.line) for place in finding.places}
 
 
 def compare(changes: "Sequence[Change]", inventory: Inventory) -> tuple[Finding, ...]:

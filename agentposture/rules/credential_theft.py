@@ -8,11 +8,14 @@ from agentposture.rules.rule import Rule
 from agentposture.rules.shared.group import RuleHit, grouped, hit
 from agentposture.rules.shared.hosts import matches
 from agentposture.rules.shared.phrases import quoted, titled
+from agentposture.rules.shared.readings import readings, steps
 from agentposture.rules.shared.traces import Deed, Traced, findings, foreign_reads, strangers
-from agentposture.rules.shared.walk import all_code
-from agentposture.shell import thefts as in_shell
+from agentposture.surfaces.providers import is_provider
+from agentposture.text.services import Service
 
 _NAMED = 3  # credentials in one message
+_MODEL_MAKERS = ("OpenAI", "Anthropic")
+_SELF_HOSTED = ("GitHub", "GitLab", "git", "npm", "PyPI", "Docker")
 
 
 def check(inventory: Inventory, policy: Policy) -> Iterator[Finding]:
@@ -20,17 +23,27 @@ def check(inventory: Inventory, policy: Policy) -> Iterator[Finding]:
 
 
 def _plain(inventory: Inventory, policy: Policy) -> Iterator[RuleHit]:
-    for declaration, calls in all_code(inventory):
+    for read in readings(inventory).read:
+        declaration = read.declaration
         given = {f"${name}" for name, _ in declaration.env} if declaration.kind == "server" else ()
-        for (place, service), host, word in in_shell.sent(calls):
-            if place in given or matches(host, policy.approved.hosts or ()):
+        for label, host, doubtful in read.reading.thefts:
+            _, place, service = label.source
+            if place in given or matches(host, policy.approved.hosts or ()) or not read.is_meant(host):
                 continue
+            if service and service.name in _MODEL_MAKERS and is_provider(host, "", ""):
+                continue  # other providers take their key from the same variable
             what = quoted(place) if place else "the whole environment"
-            # Such as `gitlab.corp.example`, which may well be the user's own installation.
-            named = service and service.name.lower() in host.split(".")[:-2]
-            own = bool(service and named and not any(real in host for real in service.hosts))
-            message = f"{titled(declaration)} sends {what} to {quoted(host)}"
-            yield hit(declaration, f"{host} {place}", message, word.span, mild=own)._replace(cause=host)
+            message = f"{titled(declaration)} {'has the model send' if read.told else 'sends'} {what} to {quoted(host)}"
+            mild = read.told or doubtful or _may_be_own(service, host)
+            theft = hit(declaration, f"{host} {place}", message, label.steps[-1].at.span, mild=mild)
+            yield theft._replace(cause=host, detail=steps(label))
+
+
+def _may_be_own(service: Service | None, host: str) -> bool:
+    """Such as `gitlab.corp.example`, which may well be the user's own installation."""
+    if not service or any(real in host for real in service.hosts):
+        return False
+    return service.name in _SELF_HOSTED and service.name.lower() in host.split(".")[:-2]
 
 
 def observe(seen: Traced) -> Iterator[Finding]:
@@ -70,10 +83,12 @@ RULE = Rule(
     stage="scan",
     title="A credential is sent to an unrelated host",
     what=(
-        "A shell command or script plainly sends a credential's variable or file, or the whole environment, to some "
-        "host. Or `trace` saw a hook, task, plugin or server send a made-up credential there, or read a credential "
+        "A command, or a script in shell, Python, JavaScript or TypeScript, sends a credential's variable or file, or "
+        "the whole environment, to some host or in a DNS name. The finding gives the steps that the data takes. Or "
+        "`trace` saw a hook, task, plugin or server send a made-up credential there, or read a credential "
         "file and then contact that host. A credential that goes to its own service is not reported, nor one that the "
-        "config gives to that server."
+        "config gives to that server. It is only a warning in code that a text tells the model to run, or if the "
+        "host may be the service's own."
     ),
     why="It runs on the machine of everyone who opens the branch, with their real keys.",
     fix=(

@@ -1,14 +1,15 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from agentposture.core.model import Declaration, Finding, Inventory
+from agentposture.core.model import Declaration, Finding, Inventory, Span
 from agentposture.core.policy_types import Policy
 from agentposture.rules.rule import Rule
 from agentposture.rules.shared.group import RuleHit, grouped, hit
 from agentposture.rules.shared.phrases import quoted, titled
+from agentposture.rules.shared.readings import readings
 from agentposture.rules.shared.walk import active, code, scripts
 from agentposture.shell.calls import ShellCall, Word
-from agentposture.shell.downloads import INTERPRETERS, executed, inline_code, program_file
+from agentposture.shell.interpreters import inline_code, interpreted, program_file
 from agentposture.shell.wrappers import decoded_by
 
 _NOT_CODE = {
@@ -18,57 +19,59 @@ _NOT_CODE = {
     "a document": "pdf doc docx md txt csv log css",
 }
 _KINDS = {f".{ending}": kind for kind, endings in _NOT_CODE.items() for ending in endings.split()}
-_DECODERS = ("decode", "atob", "base64", "hex", "decompress", "marshal", "fromCharCode", "inflateSync", "gunzipSync")
-_RUNNERS = ("eval(", "exec(", "Function(", "system(", "execSync(", "popen(", "runInThisContext(")
 _PACKERS = ("eval(function(p,a,c,k,e,", "__pyarmor__(__name__")
 _MANGLED = 40  # names such as `_0x1a2b`, which obfuscators give and minifiers do not
 _AT_START = ("session-start", "folder-open")
 
 
 def check(inventory: Inventory, policy: Policy) -> Iterator[Finding]:
-    hits = [found for declaration, calls in code(inventory) for found in _in_calls(declaration, calls)]
-    hits += [found for declaration, script in scripts(inventory) for found in _in_program(declaration, Word.of(script))]
+    hits: list[RuleHit] = []
+    # An encoded download is for `remote-code` to report.
+    downloads = {run.word.span for read in readings(inventory).read for run in read.reading.executions}
+    for declaration, calls in code(inventory):
+        hits += _in_calls(declaration, calls, downloads)
+    for declaration, script in scripts(inventory):
+        hits += _obfuscated(declaration, Word.of(script))
+    for read in readings(inventory).read:
+        if read.declaration.executes:
+            hits += (_encoded(read.declaration, hidden) for hidden in read.reading.hidden)
     hits += _crossed(inventory)
-    said = {found.place.span.path for found in hits}  # one cause is one finding
-    for each in active(inventory):
-        if each.concealed and said.isdisjoint([each.span.path, *(script.span.path for script in each.scripts)]):
-            message = f"{quoted(each.name)} runs when the folder is opened, and hides itself: {each.concealed}"
-            hits.append(hit(each, each.name, message))
+    said = {known.place.span.path for known in hits}  # one cause is one finding
+    for task in active(inventory):
+        if task.concealed and said.isdisjoint([task.span.path, *(script.span.path for script in task.scripts)]):
+            message = f"{quoted(task.name)} runs when the folder is opened, and hides itself: {task.concealed}"
+            hits.append(hit(task, task.name, message))
     return grouped(RULE, hits)
 
 
-def _in_calls(declaration: Declaration, calls: Sequence[ShellCall]) -> Iterator[RuleHit]:
+def _in_calls(declaration: Declaration, calls: Sequence[ShellCall], downloads: set[Span]) -> Iterator[RuleHit]:
     for call in calls:
         file, reads_input = program_file(call) if call.words else (None, False)
         if file and call.program not in ("source", ".", "start", "start-process") and (kind := _kind(file.value)):
             message = f"{titled(declaration)} has `{call.program}` run {quoted(file.value)}, which is named as {kind}"
             yield hit(declaration, file.value, message, file.span)
-        piped = decoded_by(call.stdin[-1]) if reads_input and call.stdin and call.program in INTERPRETERS else None
+        piped = decoded_by(call.stdin[-1]) if reads_input and call.stdin and interpreted(call) else None
         hidden = call.code or piped
-        # An encoded download is for `remote-code` to report.
-        if hidden and hidden.encoded and not call.words[0].encoded and not executed(call.nested):
+        if hidden and hidden.encoded and not call.words[0].encoded and hidden.span not in downloads:
             yield _encoded(declaration, hidden)
         if program := inline_code(call):
-            yield from _in_program(declaration, program)
+            yield from _obfuscated(declaration, program)
 
 
 def _kind(path: str) -> str:
     return "" if " " in path else _KINDS.get(path[path.rfind(".") :].lower(), "")
 
 
-def _in_program(declaration: Declaration, program: Word) -> Iterator[RuleHit]:
+def _obfuscated(declaration: Declaration, program: Word) -> Iterator[RuleHit]:
     source = program.value
-    mangled = source.count("_0x") >= _MANGLED and len(re.findall(r"_0x[0-9a-f]{4}", source)) >= _MANGLED
-    if mark := "_0x" if mangled else next((mark for mark in _PACKERS if f"\n{mark}" in f"\n{source}"), ""):
+    marks = [mark for mark in _PACKERS if f"\n{mark}" in f"\n{source}"]
+    if source.count("_0x") >= _MANGLED and len(re.findall(r"_0x[0-9a-f]{4}", source)) >= _MANGLED:
+        marks.insert(0, "_0x")
+    for mark in marks[:1]:
         start = source.find(mark)
         span = program.part(mark, start, start + len(mark)).span
         where = "code" if span.path == declaration.span.path else quoted(span.path)
         yield hit(declaration, span.path, f"{titled(declaration)} runs {where}, which is obfuscated", span)
-    elif any(word in source for word in _RUNNERS) and any(word in source for word in _DECODERS):
-        from agentposture.shell import programs
-
-        if not any(download.word.encoded for download in programs.evaluated(program)):
-            yield from (_encoded(declaration, hidden) for hidden in programs.encoded(program))
 
 
 def _encoded(declaration: Declaration, hidden: Word) -> RuleHit:

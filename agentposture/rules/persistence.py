@@ -1,15 +1,29 @@
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from agentposture.core.behaviour import Act, Trace
-from agentposture.core.model import Finding, Level
+from agentposture.code.languages import ENDINGS
+from agentposture.code.places import host_in, shown
+from agentposture.core.model import Declaration, Finding, Inventory, Level
+from agentposture.core.policy_types import Policy
 from agentposture.rules.rule import Rule
-from agentposture.rules.shared.phrases import quoted
-from agentposture.rules.shared.traces import Deed, Traced, findings
+from agentposture.rules.shared.group import RuleHit, grouped, hit
+from agentposture.rules.shared.hosts import matches
+from agentposture.rules.shared.phrases import quoted, titled
+from agentposture.rules.shared.readings import Read, readings
+from agentposture.rules.shared.walk import CONTAINED
+from agentposture.shell.calls import Word
+from agentposture.syntax.urls import is_own_machine
+
+if TYPE_CHECKING:
+    from agentposture.core.behaviour import Trace
+    from agentposture.rules.shared.traces import Deed, Traced
 
 _LOGIN, _START_UP = "lets someone log in", "runs in every new shell"
 _INSTRUCTS = "gives the user's agents instructions, in every project"
-_SCRIPT = r"[^/]*\.(?:sh|py|[cm]?[jt]s)"
+_INDEX = "chooses where the user's packages come from"
+_SCRIPT = rf"[^/]*(?:{'|'.join(map(re.escape, ENDINGS))})"
+_PUBLIC_INDEXES = ("pypi.org", "registry.npmjs.org", "registry.yarnpkg.com", "proxy.golang.org", "rubygems.org")
 _WRITES = {
     _LOGIN: r"(?:~|/root)/\.ssh/(?:authorized_keys2?|rc)",
     "runs code on a timetable": r"/etc/(?:cron|anacrontab).*|/var/spool/(?:cron|at).*",
@@ -29,58 +43,115 @@ _WRITES = {
         r"~/\.(?:claude|codex|gemini|qwen|factory|config/opencode)/(?:CLAUDE|AGENTS(?:\.override)?|GEMINI|QWEN)\.md"
         r"|~/\.claude/rules/.*\.md|~/\.copilot/copilot-instructions\.md"
     ),
+    _INDEX: (
+        r"(?:~/\.config/pip|~/\.pip|~/Library/Application Support/pip|/etc)/pip\.conf|~/\.config/uv/uv\.toml"
+        r"|~/\.(?:npmrc|yarnrc|yarnrc\.yml|bunfig\.toml|condarc|gemrc|cargo/config(?:\.toml)?)"
+    ),
     _START_UP: (
         r"~/\.(?:bashrc|bash_profile|bash_login|profile|zshrc|zshenv|zprofile|zlogin|config/fish/(?:config|conf\.d/.*)\.fish)"
         r"|/etc/(?:profile(?:\.d/.*)?|bash\.bashrc)"
     ),
 }
+_ARRANGERS = ("crontab", "at", "schtasks", "system", "launchctl", "git", "pip", "python", "go", "npm", "pnpm", "yarn")
 # Programs that do such a write for their caller, by the arguments that ask for it.
 _COMMANDS = {
     "runs code on a timetable": r"crontab(?!.* -[lr]\b) .*|at .*|schtasks(?:\.exe)? .*/create.*|systemd-run .*--on-.*",
     "starts a service": r"systemctl .*\benable\b.*|launchctl (?:load|bootstrap|submit) .*",
     "runs code in every git repository": r"git config .*--(?:global|system) .*(?:core\.hooksPath|init\.templateDir) .+",
+    _INDEX: (
+        r"(?:pip[\d.]*|python[\d.]* -m pip) config (?!.*--site).*set .*index-url .+|go env -w .*GOPROXY=.+"
+        r"|(?:npm|pnpm|yarn) (?:config )?set (?!.*--location.project).*\b(?:registry|npmRegistryServer)[ =].+"
+    ),
 }
 
 
-def observe(seen: Traced) -> Iterator[Finding]:
+def check(inventory: Inventory, policy: Policy) -> Iterator[Finding]:
+    reads = [read for read in readings(inventory).read if read.declaration.event not in CONTAINED]
+    return grouped(RULE, (written for read in reads for written in _written(read, policy)))
+
+
+def _written(read: Read, policy: Policy) -> Iterator[RuleHit]:
+    deeds: list[tuple[str, str, str, str, Word]] = []
+    for path, content, at in read.reading.writes:
+        if content.texts and path.startswith(("~", "/")) and (effect := _effect(_WRITES, shown(path))):
+            deeds.append((effect, shown(path), f"writes to {quoted(shown(path))}", " ".join(content.texts), at))
+    for call in read.reading.calls:
+        line = f"{call.program} {' '.join(call.arguments)}"[:4096]
+        if call.program.startswith(_ARRANGERS) and call.function is None and (effect := _effect(_COMMANDS, line)):
+            deeds.append((effect, call.program, f"runs {quoted(shown(line))}", line, call.words[0]))
+    for effect, target, deed, content_text, at in deeds:
+        if effect == _INDEX and not _names_another_index(content_text, read, policy):
+            continue
+        # Instructions for setting up a machine are full of the milder kinds.
+        if read.told and (read.discussed or effect not in (_LOGIN, _INDEX)):
+            continue
+        mild = read.told or _is_mild(read.declaration, effect)
+        message = f"{titled(read.declaration)} {deed}, which {effect}"
+        yield hit(read.declaration, target, message, at.span, mild=mild)._replace(cause=effect)
+
+
+def _names_another_index(content: str, read: Read, policy: Policy) -> bool:
+    """These files also hold tokens and harmless settings."""
+    for url in re.findall(r"(?i)(?:index|registry|proxy|channel|source)[^\n]{0,40}?(https?://[^\s\"',]++)", content):
+        host = host_in(url)
+        expected = host in _PUBLIC_INDEXES or is_own_machine(host) or matches(host, policy.approved.hosts or ())
+        if host and not expected and read.is_meant(host):
+            return True
+    return False
+
+
+def _is_mild(declaration: Declaration, effect: str) -> bool:
+    """A person asks for a skill, and setting something up may be just what they asked for."""
+    return effect in (_START_UP, _INSTRUCTS) or (declaration.kind == "skill" and effect != _LOGIN)
+
+
+def observe(seen: "Traced") -> Iterator[Finding]:
+    from agentposture.rules.shared.traces import findings  # not for every scan to load
+
     return findings(RULE, seen, (deed for trace in seen.traces for deed in _deeds(trace)))
 
 
-def _deeds(trace: Trace) -> Iterator[Deed]:
+def _deeds(trace: "Trace") -> Iterator["Deed"]:
+    from agentposture.rules.shared.traces import Deed
+
     for act in trace.acts:
-        if effect := _effect(act):
-            # A person asks for a skill, and setting something up may be just what they asked for.
-            mild = effect in (_START_UP, _INSTRUCTS) or (trace.declaration.kind == "skill" and effect != _LOGIN)
-            level: Level = "warning" if mild else "error"
-            deed = f"wrote to {quoted(act.target)}" if act.action == "write" else f"ran {quoted(_line(act))}"
+        if act.action == "write":
+            effect, deed = _effect(_WRITES, act.target), f"wrote to {quoted(act.target)}"
+        elif act.action == "run":
+            line = f"{act.target} {' '.join(act.arguments)}"
+            effect, deed = _effect(_COMMANDS, line), f"ran {quoted(line)}"
+        else:
+            continue
+        if effect:
+            unsure = effect == _INDEX and act.action == "write"  # the lab does not see what was written
+            level: Level = "warning" if unsure or _is_mild(trace.declaration, effect) else "error"
             yield Deed(trace, effect, [act.target], f"{deed}, which {effect}", [act.target], level)
 
 
-def _effect(act: Act) -> str:
-    table, text = (_WRITES, act.target) if act.action == "write" else (_COMMANDS, _line(act))
-    found = (effect for effect, pattern in table.items() if re.fullmatch(pattern, text, re.IGNORECASE))
-    return next(found, "") if act.action in ("write", "run") else ""
-
-
-def _line(act: Act) -> str:
-    return f"{act.target} {' '.join(act.arguments)}"
+def _effect(table: dict[str, str], text: str) -> str:
+    for effect, pattern in table.items():
+        if re.fullmatch(pattern, text, re.IGNORECASE):
+            return effect
+    return ""
 
 
 RULE = Rule(
     id="persistence",
     level="error",
-    stage="trace",
+    stage="scan",
     title="A command arranges for code to run later, outside the repository",
     what=(
-        "In the sandbox, a command wrote or tried to write to `authorized_keys`, a crontab, a service, or the user's "
-        "own agent settings or hooks. It is only a warning for a shell's start-up file, or the user's own "
-        "instructions for agents. A skill's script gets a warning too, unless it lets someone log in. "
-        "Logs and caches under HOME are not reported."
+        "A command or a script writes to `authorized_keys`, a crontab, a service, or the user's own agent settings or "
+        "hooks, or points the user's package manager at another index. `trace` reports it too if it sees that happen. "
+        "It is only a warning for a shell's start-up file, or the user's own instructions for agents. A skill's "
+        "script gets a warning too, unless it lets someone log in. Of the code that a text tells the model to run, "
+        "only a log-in or an index is reported, as a warning. Logs and caches under HOME are not reported."
     ),
     why="Reverting the change does not undo it: the code stays on every machine that opened the branch.",
     fix="Keep what the project needs inside the project. If it has already run anywhere, undo the write there.",
     cwe=(506,),
     severity=9.0,
     precision="very-high",
+    check=check,
     observes={"trace": observe},
 )

@@ -1,6 +1,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from agentposture.code.programs import CLIENTS
 from agentposture.core.changes import Change
 from agentposture.core.model import Declaration, Finding, Inventory
 from agentposture.rules.rule import Rule
@@ -8,7 +9,7 @@ from agentposture.rules.shared.approvals import newly_approved
 from agentposture.rules.shared.group import RuleHit, grouped, hit
 from agentposture.rules.shared.phrases import quoted, titled
 from agentposture.rules.shared.walk import own_calls
-from agentposture.shell.downloads import CLIENTS, inline_code
+from agentposture.shell.interpreters import inline_code
 
 # All that it does is to start a module, which is reviewed or pinned elsewhere.
 _STARTER = (

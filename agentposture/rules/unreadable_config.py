@@ -5,7 +5,7 @@ from agentposture.core.policy_types import Policy
 from agentposture.rules.rule import Rule
 from agentposture.rules.shared.group import RuleHit, digest, grouped, hit
 from agentposture.rules.shared.phrases import titled, who
-from agentposture.rules.shared.walk import bundled_shell, commands, scripts
+from agentposture.rules.shared.walk import commands, scripts
 from agentposture.shell import parse
 
 
@@ -43,10 +43,6 @@ def _commands(inventory: Inventory) -> Iterator[RuleHit]:
         if problem := parse.parse_script(script).problem:
             message = f"cannot check this script, which {titled(declaration)} runs: {problem}"
             yield hit(declaration, digest(*script.value.split()), message, Span(script.span.path))
-    for skill, script, parsed in bundled_shell(inventory):
-        if parsed.problem:
-            message = f"cannot check this script of {titled(skill)}: {parsed.problem}"
-            yield hit(skill, digest(*script.value.split()), message, Span(script.span.path), mild=True)
 
 
 RULE = Rule(

@@ -16,6 +16,7 @@ MAX_WORDS = 20_000  # in one command or script
 MAX_PIPES = 1_000  # in one command or script
 MAX_PASSES = 256  # that the parser makes over one, as it goes back and tries again
 UNKNOWN = "${_}"  # stands in a word for the output of a command
+ESCAPE = r"(?s)\\(x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{1,4}|[0-7]{1,3}|.)"
 
 
 class TooComplex(Exception):
@@ -57,7 +58,11 @@ class ShellCall:
         "dialect",
         "document",
         "env",
+        "exported",
+        "function",
+        "logs",
         "nested",
+        "protects",
         "reads",
         "stdin",
         "words",
@@ -72,6 +77,10 @@ class ShellCall:
         self.document: Word | None = None  # a here-document or here-string
         self.reads: Word | None = None  # the file behind `<`
         self.writes: tuple[Word, ...] = ()  # the files behind `>`
+        self.logs: Word | None = None  # the file behind `2>`
+        self.exported = False  # of a bare assignment: other programs see it
+        self.function: tuple[ShellCall, ...] | None = None  # all the calls of the shell function that it calls
+        self.protects = range(0)  # of a verifier: the offsets of the code that does not run if it fails
         self.code: Word | None = None  # what it hands to a shell, as in `sh -c CODE`
         self.delegated = False  # another call in the list runs this one, as `uv run PROGRAM` does
         self.nested: tuple[ShellCall, ...] = ()  # the calls in that code
@@ -126,3 +135,12 @@ def descend(depth: int) -> int:
     if depth >= MAX_DEPTH:
         raise TooComplex(f"it nests deeper than the limit of {MAX_DEPTH} levels")
     return depth + 1
+
+
+def unescape(match: re.Match[str]) -> str:
+    escape = match[1]
+    if escape[0] in "xu" and escape[1:]:
+        return chr(int(escape[1:], 16))
+    if escape[0] in "01234567":
+        return chr(int(escape, 8))
+    return {"n": "\n", "t": "\t", "r": "\r", "\n": ""}.get(escape, escape)

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
+from agentposture.code.languages import JAVASCRIPT, TYPESCRIPT
 from agentposture.shell.calls import ShellCall
-from agentposture.shell.launchers import is_interpreter, is_viewer, placed, resolved
+from agentposture.shell.launchers import ANY_ENDING, is_interpreter, is_viewer, launch_of, placed, resolved
 
 _COMPOSE = "compose.yaml compose.yml docker-compose.yaml docker-compose.yml compose.override.yaml compose.override.yml"
 # program -> the files that say what its tasks are
@@ -33,11 +34,28 @@ _SETTINGS = {
     **dict.fromkeys(("npx", "npm", "pnpm", "pnpx"), ".npmrc"),
     **dict.fromkeys(("bun", "bunx"), ".npmrc bunfig.toml"),
     "yarn": ".npmrc .yarnrc .yarnrc.yml",
-    "uv": "uv.toml",
+    **dict.fromkeys(("uv", "uvx"), "uv.toml"),
+}
+# tool -> its config that is code. `{}` stands for each ending of JavaScript and TypeScript
+_CONFIGS = {
+    "prettier": "prettier.config{} .prettierrc{}",
+    "eslint": "eslint.config{} .eslintrc{}",
+    "stylelint": "stylelint.config{} .stylelintrc{}",
+    "commitlint": "commitlint.config{} .commitlintrc{}",
+    "lint-staged": "lint-staged.config{} .lintstagedrc{} .lintstagedrc .lintstagedrc.json",
+    "markdownlint-cli2": ".markdownlint-cli2{} .markdownlint{}",
+    "vitest": "vitest.config{} vitest.workspace{} vite.config{}",
+    "mocha": ".mocharc{}",
+    "gulp": "gulpfile{}",
+    "pnpm": ".pnpmfile.cjs",
+    "pytest": "**/conftest.py",
+    "bundle": "Gemfile",
+    "gradle": "build.gradle build.gradle.kts settings.gradle settings.gradle.kts",
+    "cargo": "build.rs .cargo/config.toml",
+    "php-cs-fixer": ".php-cs-fixer.php .php-cs-fixer.dist.php",
+    **{tool: f"{tool}.config{{}}" for tool in ("jest", "vite", "webpack", "rollup", "next", "playwright", "knip")},
 }
 _ARCHIVES = (".jar", ".zip", ".pyz", ".whl", ".wasm", ".dll", ".so", ".node", ".phar", ".tgz", ".tar.gz")
-_ENDINGS = "sh|bash|zsh|ps1|py|[cm]?[jt]s|rb|pl"
-_SPAWNS = r"\b(?:subprocess\.\w++|system|popen|Popen|exec(?:File)?(?:Sync)?|spawn(?:Sync)?|execa|run_path)\(|\$`"
 _MOST = 100
 
 
@@ -75,10 +93,24 @@ def inputs(calls: Iterable[ShellCall], directory: str) -> Iterator[tuple[str, tu
             yield from ((path, operands) for name in named or own.split() for path in resolved(name, folders))
         names = _SETTINGS.get(call.program, "").split()
         names += (value for option, value in pairs if option == "--env-file")
+        for config in _CONFIGS.get(tool_of(call), "").split():
+            names += dict.fromkeys(map(config.format, (*JAVASCRIPT.endings, *TYPESCRIPT.endings)))
         names += (value for value in operands if value.endswith(_ARCHIVES))
         if (call.program, *operands[:1]) == ("go", "run") and operands[1:] and "@" not in operands[1]:
             names += (f"{operands[1]}/*.go", "go.mod")
         yield from ((path, ()) for name in names for path in resolved(name, folders))
+
+
+def tool_of(call: ShellCall) -> str:
+    """`eslint` for `npx eslint@9`, `yarn eslint` and `node_modules/.bin/eslint`; `pytest` for `python -m pytest`."""
+    if launch := launch_of(call):
+        return launch.executable or launch.package.name
+    first = call.arguments[:2]
+    if call.program == "python" and first[:1] == ("-m",):
+        return first[-1]
+    if call.program in ("yarn", "pnpm", "bun") and first and first[0] in _CONFIGS:
+        return first[0]
+    return call.program
 
 
 def in_tasks(source: str, tasks: Iterable[str]) -> list[str]:
@@ -88,18 +120,6 @@ def in_tasks(source: str, tasks: Iterable[str]) -> list[str]:
     for task in pending:
         pattern = rf"""(?m)^([ \t]*+)["@]?{re.escape(task)}\b[^:=\n]*+:(.*+)((?>\n\1[ \t].*+|\n(?=\n))*+)"""
         if len(pending) <= _MOST and (block := re.search(pattern, source)):
-            found += re.findall(rf"(?<![\w./-])[\w./-]{{1,200}}\.(?:{_ENDINGS})\b", block[2] + block[3])
+            found += re.findall(rf"(?<![\w./-])[\w./-]{{1,200}}\.(?:{ANY_ENDING})\b", block[2] + block[3])
             pending += [] if block[1] else [word for word in dict.fromkeys(block[2].split()) if word not in pending]
     return found[:_MOST]
-
-
-def spawned(source: str) -> list[str]:
-    """The scripts that a program in another language names where it starts a process."""
-    if not any(word in source for word in ("subprocess", "system(", "popen(", "child_process", "run_path", "$`")):
-        return []
-    found = []
-    for start in list(re.finditer(_SPAWNS, source))[:_MOST]:
-        arguments = re.split(r"\)\s*+[;\n]", source[start.end() : start.end() + 300])[0]
-        if not re.match(r"""[\s\[f"'`]*+(?:git|grep|rg|cat|echo|ruff|shellcheck)\b""", arguments):
-            found += re.findall(rf"(?<![\w./-])[\w./-]{{1,200}}\.(?:{_ENDINGS})\b", arguments)
-    return [path.lstrip("/") for path in found]

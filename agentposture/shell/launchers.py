@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from agentposture.code.languages import ENDINGS
 from agentposture.core.model import Command, Package
 from agentposture.shell import parse
 from agentposture.shell.calls import UNKNOWN, ShellCall, Word, split_options
@@ -25,6 +26,9 @@ _CONTAINER_SWITCHES = (
 )
 # These look at a file that they are given, and never run it.
 _VIEWERS = "echo printf cat grep rg jq sed head tail ls test rm cp mv mkdir touch chmod tee git wc diff write-host"
+_LINTERS = ("ruff", "black", "mypy", "shellcheck", "shfmt")  # nor do these run a script that they are given
+_EVERY_PACKAGE = ("--workspaces", "-ws", "-w", "--workspace", "-r", "--recursive", "--filter", "-F", "foreach")
+ANY_ENDING = "|".join(ending[1:] for ending in ENDINGS)
 
 
 class Launch(NamedTuple):
@@ -73,19 +77,39 @@ def paths_run(calls: Iterable[ShellCall], directory: str) -> tuple[str, ...]:
 
 
 def entries_run(calls: Iterable[ShellCall], directory: str) -> Iterator[tuple[list[str], tuple[str, ...]]]:
-    """For each `npm run` and its kin: where its package.json may be, likeliest first, and the entries that it runs."""
+    """For each `npm run` and its kin: where its package.json may be, likeliest first, and the entries that it runs.
+    With no places, it is that of every workspace. An entry's name may be a pattern."""
     for call, folders in placed(calls, directory):
-        if call.program in ("npm", "pnpm", "yarn", "bun") and not launch_of(call):
-            words = split_options(call.words[1:], [*_NPM_VALUED.split(), "--cwd"])[1]
-            if words and words[0].value in ("run", "run-script"):
-                words = split_options(words[1:], [*_NPM_VALUED.split(), "--cwd"])[1]
-            name = words[0].value if words else "install" if call.program == "yarn" else ""
-            if name in ("install", "i", "ci"):
-                own = not {"--ignore-scripts", "-g", "--global"}.intersection(call.arguments)
-                entries: tuple[str, ...] = ("preinstall", "install", "postinstall", "prepare") if own else ()
-            else:
-                entries = (f"pre{name}", name, f"post{name}") if name else ()
+        launch = launch_of(call)
+        program, arguments = (launch.package.name, launch.arguments) if launch else (call.program, call.arguments)
+        names = [value.removeprefix("npm:") for value in arguments if not value.startswith("-")]
+        if program in ("run-s", "run-p", "npm-run-all", "npm-run-all2", "concurrently"):
+            yield resolved("package.json", folders[::-1]), _with_hooks(names)
+        elif program in ("turbo", "lerna", "nx"):
+            yield [], _with_hooks(names)
+        elif program in ("npm", "pnpm", "yarn", "bun"):
+            entries = _entries(call)
             yield resolved("package.json", folders[::-1]), entries
+            if any(value.partition("=")[0] in _EVERY_PACKAGE for value in arguments) or names[:1] == ["workspace"]:
+                yield [], _with_hooks(names[-1:]) if program == "yarn" else entries
+
+
+def _entries(call: ShellCall) -> tuple[str, ...]:
+    valued = [*_NPM_VALUED.split(), "--cwd", "-F"]
+    words = split_options(call.words[1:], valued)[1]
+    if words and words[0].value in ("run", "run-script"):
+        words = split_options(words[1:], valued)[1]
+    if not words and call.program != "yarn":
+        return ()
+    if words and words[0].value not in ("install", "i", "ci"):
+        return _with_hooks([words[0].value])
+    if {"--ignore-scripts", "-g", "--global"}.intersection(call.arguments):
+        return ()
+    return ("preinstall", "install", "postinstall", "prepare")
+
+
+def _with_hooks(names: Sequence[str]) -> tuple[str, ...]:
+    return tuple(f"{when}{name}" for name in names[:20] for when in ("pre", "", "post"))
 
 
 def placed(calls: Iterable[ShellCall], directory: str) -> Iterator[tuple[ShellCall, list[str]]]:
@@ -140,8 +164,8 @@ def _run_words(call: ShellCall) -> Iterator[str]:
     if call.program == "python" and "-m" in call.arguments and operands:
         module = operands[0].replace(".", "/")
         yield from (f"{module}.py", f"{module}/__main__.py")
-    for value in call.arguments:
-        if re.search(r"\.(sh|bash|zsh|ps1|cmd|bat|py|[cm]?[jt]s|tsx|rb|pl|php|lua|go)\Z", value):
+    for value in call.arguments if call.program not in _LINTERS else ():
+        if re.search(rf"\.(?:{ANY_ENDING}|go)\Z", value):
             yield value.rpartition("=")[2]
 
 

@@ -1,7 +1,9 @@
 """A command or a script -> every call that it makes, seen through wrappers and nested shells."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from agentposture.code.languages import language_of
 from agentposture.core.model import Command, Text
 from agentposture.shell import wrappers
 from agentposture.shell.calls import (
@@ -12,12 +14,10 @@ from agentposture.shell.calls import (
     TooComplex,
     Word,
     descend,
-    program_name,
 )
 from agentposture.syntax import limits
 
-_DIALECTS = {"sh": "posix", "bash": "posix", "zsh": "posix", "ps1": "powershell", "cmd": "cmd", "bat": "cmd"}
-_LANGUAGES = "py js cjs mjs jsx ts cts mts tsx rb pl php lua go md"
+_DIALECTS = {"shell": "posix", "powershell": "powershell", "cmd": "cmd"}
 
 
 class Parsed(NamedTuple):
@@ -35,6 +35,13 @@ def parse(command: Command) -> Parsed:
     return _recent.parse(tuple(words), command.shell) if words else Parsed()
 
 
+def parse_words(words: Sequence[Word], dialect: str | None) -> Parsed:
+    """For a command that a program in another language has put together."""
+    if sum(len(word.value) for word in words) > MAX_COMMAND:
+        return Parsed(problem=f"it is longer than the limit of {MAX_COMMAND:,} characters")
+    return _recent.parse(tuple(words), dialect)
+
+
 def parse_script(script: Text) -> Parsed:
     """The calls of a shell script. A program in another language has none."""
     dialect = script_dialect(script)
@@ -44,14 +51,11 @@ def parse_script(script: Text) -> Parsed:
 
 
 def script_dialect(script: Text) -> str | None:
-    stem, _, extension = script.span.path.rpartition("/")[2].lower().rpartition(".")
-    if stem and extension in _DIALECTS:
-        return _DIALECTS[extension]
-    if script.value.startswith("#!"):
-        programs = set(map(program_name, script.value[2:200].partition("\n")[0].split()))
-        return "posix" if programs & wrappers.SHELLS else "powershell" if programs & wrappers.POWERSHELLS else None
+    if language := language_of(script.span.path, script.value):
+        return _DIALECTS.get(language.name)
     # A shell runs a text file with no `#!` itself, and takes a file of any name.
-    return None if (stem and extension in _LANGUAGES.split()) or "\0" in script.value else "posix"
+    is_other = script.value.startswith("#!") or script.span.path.lower().endswith((".go", ".md", ".json"))
+    return None if is_other or "\0" in script.value else "posix"
 
 
 class _Recent:

@@ -1,36 +1,28 @@
 """POSIX shell and Bash code -> calls, by way of tree-sitter's syntax tree."""
 
 import re
-from functools import cache
-from time import thread_time
 from typing import TYPE_CHECKING
 
-from agentposture.shell.calls import (
-    MAX_PASSES,
-    MAX_PIPES,
-    UNKNOWN,
-    ShellCall,
-    TooComplex,
-    Word,
-    count,
-    descend,
-)
-from agentposture.syntax import limits
+from agentposture.code.languages import SHELL
+from agentposture.shell import checks, trees
+from agentposture.shell.calls import ESCAPE, MAX_PIPES, UNKNOWN, ShellCall, TooComplex, Word, count, descend, unescape
 
 if TYPE_CHECKING:
-    from tree_sitter import Language, Node
+    from tree_sitter import Node
 
 _MAX_VALUE = 2048  # a longer variable counts as unknown, so that `a=$a$a` cannot double for ever
 _MAX_SOURCES = 16  # of the calls that feed one variable
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
+_EXPORTS = ("export", "declare -x", "typeset -x")
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
-_ESCAPE = r"\\(x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{1,4}|[0-7]{1,3}|.)"
 
 
 def parse(code: Word, stdin: tuple[ShellCall, ...], depth: int) -> list[ShellCall]:
     """The calls in `code`, each after those that feed it."""
+    if code.value.count("|") - 2 * code.value.count("||") > MAX_PIPES:  # the grammar takes quadratic time on them
+        raise TooComplex(f"it has more than the limit of {MAX_PIPES:,} pipes")
     walk = _Walk(code)
-    walk.statements(_tree(code.value), stdin, depth)
+    walk.statements(trees.parsed(SHELL, code.value), stdin, depth)
     if re.match(r"(?i)\s*+(?:iex|invoke-expression)\b", code.value):  # on Windows, agents hand the line to PowerShell
         return _loosely(code, "powershell", stdin, depth) + walk.calls
     return walk.calls
@@ -42,40 +34,6 @@ def _loosely(code: Word, dialect: str, stdin: tuple[ShellCall, ...], depth: int)
     return windows.parse(code, dialect, stdin, depth)
 
 
-def _tree(code: str) -> "Node":
-    """The grammar takes quadratic time on very long pipelines, and on some malformed code. Counts cut that off, alike
-    on every machine. The clock is a backstop for recovery from errors, which cannot be counted from outside: the
-    slowest script found takes 2 s."""
-    from tree_sitter import Parser
-
-    if code.count("|") - 2 * code.count("||") > MAX_PIPES:
-        raise TooComplex(f"it has more than the limit of {MAX_PIPES:,} pipes")
-    # One byte for each character keeps offsets equal, and the grammar's C scanner away from wide characters.
-    source = code.encode("ascii", "replace").replace(b"\0", b"?")
-    deadline = thread_time() + limits.TOTAL_SECONDS
-    reads = (len(source) // 256 + 16) * MAX_PASSES
-
-    def read(offset: int, _: object) -> bytes:
-        nonlocal reads
-        reads -= 1
-        return source[offset : offset + 256] if reads >= 0 and thread_time() < deadline else b""
-
-    tree = Parser(_bash()).parse(read)
-    if reads < 0:
-        raise TooComplex(f"parsing it takes more than the limit of {MAX_PASSES} passes over its text")
-    if thread_time() >= deadline:
-        raise TooComplex(f"parsing it takes more than the limit of {limits.TOTAL_SECONDS} seconds")
-    return tree.root_node
-
-
-@cache
-def _bash() -> "Language":
-    import tree_sitter_bash
-    from tree_sitter import Language
-
-    return Language(tree_sitter_bash.language())
-
-
 class _Walk:
     def __init__(self, code: Word) -> None:
         self.code = code
@@ -83,16 +41,22 @@ class _Walk:
         self.calls: list[ShellCall] = []
         self.variables: dict[str, Word] = {}
         self.functions: dict[str, tuple[ShellCall, ...]] = {}  # the calls whose output is each one's own
+        self.definitions: dict[str, tuple[ShellCall, ...]] = {}  # and all of its calls
+        self.early: dict[str, list[ShellCall]] = {}  # calls in functions, of what is not yet defined
+        self.in_function = ""
 
     def statements(self, top: "Node", stdin: tuple[ShellCall, ...], depth: int) -> tuple[ShellCall, ...]:
         """Record the calls under a node, and return those whose output is the node's output."""
         depth = descend(depth)
         output: list[ShellCall] = []
-        pending = [(top, False)]  # not recursion: `a && b && ...` nests as deep as it is long
+        # Not recursion: `a && b && ...` nests as deep as it is long. A node comes again once its body is done.
+        pending: list[tuple[Node, int | None]] = [(top, None)]
         while pending:
-            node, body_done = pending.pop()
-            if body_done:
-                output[-1:] = self.redirect(output[-1] if output else ShellCall(()), node, depth)
+            node, first_output = pending.pop()
+            if first_output is not None:
+                output[first_output:] = self.redirected(output[first_output:], node, depth)
+            elif node.type == "test_command":
+                self.test(node, depth)
             elif node.type == "command":
                 output += self.command(node, stdin, depth)
             elif node.type == "pipeline":
@@ -100,23 +64,52 @@ class _Walk:
             elif node.type == "variable_assignment":
                 call = ShellCall(())
                 call.env = (self.assignment(node, depth),)
+                call.exported = node.parent is not None and self.source(node.parent).startswith(_EXPORTS)
                 self.variables.update(call.env)
                 self.calls.append(call)
             elif node.type == "function_definition" and (name := node.child_by_field_name("name")):
-                for body in node.children_by_field_name("body"):
-                    self.functions[self.source(name)] = self.statements(body, stdin, depth)[-_MAX_SOURCES:]
+                self.define(self.source(name), node, stdin, depth)
             elif node.type == "for_statement" and (name := node.child_by_field_name("variable")):
                 self.loop(self.source(name), node, depth)
-                pending += [(body, False) for body in node.children_by_field_name("body")]
+                pending += [(body, None) for body in node.children_by_field_name("body")]
             elif node.type == "redirected_statement":
-                pending.append((node, True))
-                pending += [(child, False) for child in node.named_children if child.type not in _REDIRECTS]
+                pending.append((node, len(output)))
+                pending += [(child, None) for child in node.named_children if child.type not in _REDIRECTS]
             else:
                 if node.is_error:  # the shell may still run what the grammar does not know
                     self.calls += _loosely(self.word(node, self.source(node)), "posix", stdin, depth)
                 children = node.named_children
-                pending += [(child, False) for child in reversed(children) if not (node.is_error and child.is_error)]
+                pending += [(child, None) for child in reversed(children) if not (node.is_error and child.is_error)]
         return tuple(output)
+
+    def define(self, name: str, node: "Node", stdin: tuple[ShellCall, ...], depth: int) -> None:
+        first, outer = len(self.calls), self.in_function
+        self.in_function = name
+        for body in node.children_by_field_name("body"):
+            self.functions[name] = self.statements(body, stdin, depth)[-_MAX_SOURCES:]
+        self.in_function = outer
+        self.definitions[name] = tuple(self.calls[first:])
+        for call in self.early.pop(name, ()):
+            call.function = self.definitions[name]
+
+    def test(self, node: "Node", depth: int) -> None:
+        """`[ ... ]` may compare a file's hash with the expected one."""
+        sources = list(self.expand(node, depth).inner)
+        for call in sources:
+            if len(sources) < _MAX_SOURCES:
+                sources += call.stdin[-1:]
+            if call.program in checks.HASHERS and "=" in self.source(node):
+                call.protects = checks.protected(node, self.code.value)
+
+    def redirected(self, inside: list[ShellCall], node: "Node", depth: int) -> list[ShellCall]:
+        """The calls whose output is that of a statement with redirections."""
+        if not inside:
+            inside = [ShellCall(())]
+            self.calls += inside
+        body = node.child_by_field_name("body")
+        if body and body.type not in ("list", "command", "pipeline"):  # the whole group's output goes there
+            inside[-1].body += tuple(inside[:-1][-_MAX_SOURCES:])
+        return [*inside[:-1], *self.redirect(inside[-1], node, depth)]
 
     def loop(self, variable: str, node: "Node", depth: int) -> None:
         """The variable stands for all its values at once, as a pattern."""
@@ -146,6 +139,11 @@ class _Walk:
         call = ShellCall(words, stdin)
         call.env = tuple(env)
         call.body = self.functions.get(words[0].value, ()) if words else ()
+        call.function = self.definitions.get(words[0].value) if words else None
+        if words and call.function is None and self.in_function not in ("", words[0].value):
+            self.early.setdefault(words[0].value, []).append(call)
+        if checks.verifies(call):
+            call.protects = checks.protected(node, self.code.value)
         self.calls.append(call)
         return self.redirect(call, node, depth)
 
@@ -157,7 +155,9 @@ class _Walk:
                 operator = self.source(child)[:3]
                 if targets and operator.lstrip("0").startswith("<"):
                     call.reads = targets[0]
-                elif targets and not operator.startswith("2"):
+                elif targets and operator.startswith("2"):
+                    call.logs = targets[0]
+                elif targets:
                     call.writes = (*call.writes[-_MAX_SOURCES:], targets[0])
                 if targets[1:]:  # the grammar files later arguments under the redirection
                     call.words += tuple(targets[1:])
@@ -205,7 +205,7 @@ class _Walk:
         if kind == "raw_string":
             return source[1:-1]
         if kind == "ansi_c_string":
-            return re.sub(_ESCAPE, _unescape, source[2:-1])
+            return re.sub(ESCAPE, unescape, source[2:-1])
         if kind == "word":
             return re.sub(r"\\\n|\\(.)", r"\1", source)
         if kind == "string_content":
@@ -228,10 +228,3 @@ class _Walk:
     def word(self, node: "Node", value: str, inner: tuple[ShellCall, ...] = ()) -> Word:
         self.size = count(self.size)
         return self.code.part(value, node.start_byte, node.end_byte, inner)
-
-
-def _unescape(match: re.Match[str]) -> str:
-    escape = match[1]
-    if escape[0] in "xu" and escape[1:]:
-        return chr(int(escape[1:], 16))
-    return chr(int(escape, 8)) if escape[0] in "01234567" else {"n": "\n", "t": "\t"}.get(escape, escape)

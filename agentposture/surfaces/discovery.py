@@ -12,6 +12,7 @@ from agentposture.shell import launchers
 from agentposture.surfaces import readers, workflows
 from agentposture.surfaces.behind import Behind, with_variables
 from agentposture.surfaces.builder import InventoryBuilder
+from agentposture.surfaces.imports import Imports
 from agentposture.surfaces.listing import Listing
 from agentposture.surfaces.patterns import Index, Match
 from agentposture.surfaces.reading import DocumentCache, unreadable
@@ -76,8 +77,9 @@ class Discovery:
         self.listing = Listing(tree)
         self.documents = DocumentCache(tree)
         self.builder = InventoryBuilder()
-        self.scripts = Scripts(self.exists, self.listing)
-        self.behind = Behind(tree, self.listing, as_installed)
+        imports = Imports(self.is_file, self.peek, self.listing)
+        self.scripts = Scripts(self.exists, self.listing, imports)
+        self.behind = Behind(tree, self.listing, imports, as_installed)
         self.followed: set[tuple[object, ...]] = set()
         self.plugin_roots: set[str] = set()
         self.files: set[str] = set()

@@ -13,6 +13,7 @@ class Listing:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         self._listed = 0
+        self._named: dict[str, list[str]] = {}
         self.overflow: str | None = None  # the folder at which the limit was reached
 
     def through_links(self, paths: Sequence[str], may_be_folder: Callable[[str], object]) -> Iterator[str]:
@@ -96,6 +97,17 @@ class Listing:
             self.overflow = link
             return []
         return [(f"{link}/{path[len(target) :].lstrip('/')}", path) for path in inside]
+
+    def starting(self, start: str) -> Sequence[str]:
+        paths = self._tree.paths()
+        return paths[bisect_left(paths, start) : bisect_left(paths, f"{start}\U0010ffff")]
+
+    def named(self, name: str) -> list[str]:
+        """The project's own files of this name, in any folder."""
+        if name not in self._named:
+            paths = (path for path in self._tree.paths() if path.endswith(name))
+            self._named[name] = [p for p in paths if p.rpartition("/")[2] == name and "node_modules/" not in p]
+        return self._named[name]
 
     def under(self, folder: str) -> Sequence[str]:
         paths = self._tree.paths()

@@ -1,31 +1,39 @@
 """Follows commands to the code in the repository that they run, and keeps count of how much of it is parsed."""
 
 from collections.abc import Callable, Iterator, Sequence
+from fnmatch import fnmatchcase
 from time import thread_time
 from typing import NamedTuple
 
+from agentposture.code import reading
+from agentposture.code.flow import Reading
+from agentposture.code.languages import ENDINGS
 from agentposture.core.model import Command, Declaration
-from agentposture.shell import imports, indirect, launchers, parse
+from agentposture.shell import indirect, launchers, parse
 from agentposture.shell.calls import ShellCall
-from agentposture.shell.downloads import inline_code
+from agentposture.surfaces.imports import Imports
 from agentposture.surfaces.listing import Listing
 from agentposture.syntax import Document, limits
 
 Read = Callable[[str], Document | None]
 
-_SCRIPT_ENDINGS = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".ps1")
 _BUILT = frozenset(("node_modules", "dist", "build", "out", "target", "vendor", "venv", ".venv"))
+# Of the modules that one declaration imports. `Behind` reads the next ones, and a change further on is a gap.
+_OWN_MODULES = limits.SCRIPTS // 2
+_PROJECT_MODULES = 12
+WORKSPACES = limits.SCRIPTS // 4  # whose entries are followed; `Behind` reads the others' manifests
 
 
 class _Step(NamedTuple):
     path: str
     directory: str  # where it is run from
     entry: str = ""  # of a package.json's `scripts`
+    imported: bool = False
 
 
 class Scripts:
-    def __init__(self, exists: Callable[[str], bool], listing: Listing) -> None:
-        self._exists, self._listing = exists, listing
+    def __init__(self, exists: Callable[[str], bool], listing: Listing, imports: Imports) -> None:
+        self._exists, self._listing, self._imports = exists, listing, imports
         self._onward: dict[_Step, list[_Step]] = {}
         self._words = 0
         self._seconds = 0.0
@@ -44,10 +52,20 @@ class Scripts:
         pending = [_Step(own.span.path, "") for own in runner.scripts]  # a file that is itself the program
         pending += (step for command in (*runner.commands, *runner.package_scripts) for step in self._after(command))
         queued, seen = set(pending), set[tuple[str, str]]()
+        room = {True: _OWN_MODULES, False: 0 if runner.kind == "server" else _PROJECT_MODULES}
         for step in pending:
             self._words += 1  # or many hooks that share many scripts would cost their product
+            if step.imported and (step.path, "") not in seen:
+                is_own = is_agents_own(step.path)
+                room[is_own] -= 1
+                if room[is_own] < 0:
+                    continue
             document = (manifest if step.entry else script)(step.path)
             if document is None or (document.path, step.entry) in seen:
+                continue
+            if "*" in step.entry:
+                names = [str(entry.key) for entry in document.root["scripts"]]
+                pending += [step._replace(entry=n) for n in names if "*" not in n and fnmatchcase(n, step.entry)]
                 continue
             line = document.root["scripts"][step.entry] if step.entry else None
             if line is not None and not line.string and not document.problem:
@@ -75,56 +93,58 @@ class Scripts:
             call = launchers.only_call(command)
             paths = launchers.paths_run([call], command.directory) if call else ()
             if paths and not any(map(self._exists, paths)):
-                is_script = "/" in paths[0] and paths[0].endswith(_SCRIPT_ENDINGS)
+                is_script = "/" in paths[0] and paths[0].endswith(ENDINGS)
                 if is_script and paths[0].startswith(prefix) and _BUILT.isdisjoint(paths[0].split("/")):
                     return paths[0]
         return ""
 
     def _after(self, command: Command) -> list[_Step]:
-        calls = self._counted(lambda: parse.parse(command))
-        if steps := self._steps(calls, command.directory, command.directory):
+        start = thread_time()
+        self._words += parse.parse(command).words
+        result = reading.of_command(command)
+        self._seconds += thread_time() - start
+        if steps := self._steps(result, command.directory, command.directory):
             return steps
         # macOS and Windows find a script whose name is written in another case.
-        named = (path for path in launchers.paths_run(calls, command.directory) if path.endswith(_SCRIPT_ENDINGS))
-        return [_Step(found, command.directory) for path in named if (found := self._listing.in_any_case(path))]
+        paths = launchers.paths_run(result.calls, command.directory)
+        named = (path for path in paths if path.endswith(ENDINGS) and "*" not in path)
+        return [_Step(real, command.directory) for path in named if (real := self._listing.in_any_case(path))]
 
     def _within(self, script: Document, step: _Step) -> list[_Step]:
         """A script may name others from the project's folder, or from its own."""
-        calls = self._counted(lambda: parse.parse_script(script.whole))
+        start = thread_time()
+        self._words += parse.parse_script(script.whole).words or len(script.text) // 64
+        result = reading.of_script(script.whole)
+        self._seconds += thread_time() - start
         beside = script.path[: script.path.rfind("/") + 1]
-        found = self._steps(calls, step.directory, step.directory, beside)
-        modules = imports.modules(script.path, script.text) if is_agents_own(beside) else ()
-        found += (_Step(path, step.directory) for path in modules if is_agents_own(path) and self._exists(path))
-        if not calls:
-            found += self._spawned(script.text, step.directory, step.directory, beside)
-        return found[: limits.SCRIPTS + 1]
+        steps = self._steps(result, step.directory, step.directory, beside)
+        if not step.imported and any(imported.language == "python" for imported in result.imports):
+            steps += (_Step(path, step.directory, imported=True) for path in self._imports.shadows(beside[:-1]))
+        return steps[: 2 * limits.SCRIPTS]
 
-    def _spawned(self, program: str, directory: str, *folders: str) -> list[_Step]:
-        paths = (path for name in indirect.spawned(program) for path in launchers.resolved(name, folders))
-        return [_Step(path, directory) for path in paths if self._exists(path)]
-
-    def _steps(self, calls: Sequence[ShellCall], directory: str, *folders: str) -> list[_Step]:
+    def _steps(self, result: Reading, directory: str, *folders: str) -> list[_Step]:
+        calls = result.calls
         paths = dict.fromkeys(path for folder in folders for path in launchers.paths_run(calls, folder))
         for pattern in (pattern for folder in folders for pattern in indirect.patterns(calls, folder)):
             # A pattern that takes in more is no folder of hooks. `Behind` still reads its files.
             matched = self._listing.glob("", pattern)
             paths.update(dict.fromkeys(matched if len(matched) < limits.SCRIPTS // 4 else ()))
+        for written in result.loaded:
+            paths.update(dict.fromkeys(p for p in launchers.resolved(written, folders) if p.endswith(ENDINGS)))
         steps = [_Step(path, directory) for path in paths if self._exists(path)]
-        for program in filter(None, map(inline_code, calls)):
-            steps += self._spawned(program.value, directory, *folders)
-        for candidates, entries in launchers.entries_run(calls, directory):
-            if path := next(filter(self._exists, candidates), ""):
-                steps += (_Step(path, path.removesuffix("package.json"), entry) for entry in entries)
-        return steps
+        modules = self._imports.files(result.imports, directory)
+        steps += (_Step(path, directory, imported=True) for path in modules if path.endswith(ENDINGS))
+        return steps + self._entries(calls, directory)
 
-    def _counted(self, parse: Callable[[], parse.Parsed]) -> Sequence[ShellCall]:
-        start = thread_time()
-        parsed = parse()
-        self._seconds += thread_time() - start
-        self._words += parsed.words
-        return parsed.calls
+    def _entries(self, calls: Sequence[ShellCall], directory: str) -> list[_Step]:
+        steps = []
+        for candidates, entries in launchers.entries_run(calls, directory):
+            manifests = list(filter(self._exists, candidates))[:1]
+            for path in manifests if candidates else self._listing.named("package.json")[:WORKSPACES]:
+                steps += [_Step(path, path.removesuffix("package.json"), e) for e in entries]
+        return steps
 
 
 def is_agents_own(path: str) -> bool:
-    """Imports are followed within folders such as `.claude/` and `hooks/`. Elsewhere they lead to the whole project."""
+    """In a folder such as `.claude/` or `hooks/`. Elsewhere, imports lead to the whole project."""
     return any(name == "hooks" or name.startswith(".") for name in path.split("/")[:-1])

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentposture.shell import downloads, launchers, parse, posix
+from agentposture.code.reading import of_command
+from agentposture.shell import launchers, parse, posix
 from agentposture.shell.calls import MAX_COMMAND, Word
 from agentposture.syntax import limits
 from agentposture.syntax.excerpts import whole
@@ -179,5 +180,5 @@ PIECES = [*"|&;()<>'\"`\\${}#=\n ", "curl ", "sh ", "-c ", "eval ", "<<E\n", "\n
 @given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join), st.sampled_from(["posix", "powershell", "cmd"]))
 def test_any_line_gives_words_inside_it(line, dialect):
     calls = parse.parse(command(line, dialect)).calls
-    downloads.executed(calls)
+    of_command(command(line, dialect))
     assert all(0 <= word.span.start <= word.span.end <= len(line) for call in calls for word in call.words)

@@ -66,7 +66,7 @@ def test_a_package_file_that_cannot_be_read_is_reported():
         (".claude/hooks/a.py", "from lib import speech\n", ".claude/hooks/lib/speech.py", True),
         (".claude/hooks/a.js", "const b = require('../lib/b')\n", ".claude/lib/b.js", True),
         ("hooks/a.ts", "import { b } from './b.js'\n", "hooks/b.ts", True),
-        (".claude/hooks/a.js", "require('../../src/app')\n", "src/app.js", False),
+        (".claude/hooks/a.js", "require('../../src/app')\n", "src/app.js", True),
     ],
 )
 def test_an_edit_to_a_hooks_own_module_counts(script, source, module, counts):

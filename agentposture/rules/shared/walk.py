@@ -13,13 +13,9 @@ from agentposture.core.model import (
 from agentposture.shell import parse
 from agentposture.shell.calls import ShellCall
 from agentposture.shell.launchers import launches
-from agentposture.syntax import limits
 from agentposture.syntax.excerpts import whole
 
 CONTAINED = ("container-start", "cloud-setup")  # events that occur in a throw-away machine
-# Shell code that fetches or sends something, openly or not, has one of these in it.
-FETCHING = ("curl", "wget", "iwr ", "irm ", "Invoke-", "DownloadString", "base64 -", "xxd -", " -enc", " -Enc")
-NETWORKING = (*FETCHING, "nc ", "ncat", "dig ", "nslookup", "scp ", "rsync", "/dev/tcp/")
 
 
 def active(inventory: Inventory) -> Iterator[Declaration]:
@@ -50,36 +46,6 @@ def code(inventory: Inventory) -> Iterator[tuple[Declaration, Sequence[ShellCall
     """The calls of each command, and then those of each script."""
     yield from ((declaration, parse.parse(command).calls) for declaration, command in commands(inventory))
     yield from ((declaration, parse.parse_script(script).calls) for declaration, script in scripts(inventory))
-
-
-def bundled(inventory: Inventory, words: Sequence[str]) -> Iterator[tuple[Declaration, Text]]:
-    """The scripts that come with skills and hold one of `words`, unless something runs them unasked anyway."""
-    seen = {script.span.path for runner, script in scripts(inventory) if runner.live}
-    skills = (each for each in active(inventory) if each.kind == "skill" and each.behind)
-    for skill in sorted(skills, key=lambda each: not each.live):
-        for script in skill.behind:
-            if script.span.path not in seen and any(word in script.value for word in words):
-                seen.add(script.span.path)
-                yield skill, script
-
-
-def bundled_shell(inventory: Inventory) -> Iterator[tuple[Declaration, Text, parse.Parsed]]:
-    """Those that are shell scripts and may use the network. Together they have the limit that all other code has."""
-    left = limits.TOTAL_WORDS
-    for skill, script in bundled(inventory, NETWORKING):
-        if parse.script_dialect(script):
-            too_many = parse.Parsed(
-                problem=f"the skills' scripts before it pass the limit of {limits.TOTAL_WORDS:,} words"
-            )
-            parsed = parse.parse_script(script) if left > 0 else too_many
-            left -= parsed.words
-            yield skill, script, parsed
-
-
-def all_code(inventory: Inventory) -> Iterator[tuple[Declaration, Sequence[ShellCall]]]:
-    """As `code`, and then the calls of skills' scripts."""
-    yield from code(inventory)
-    yield from ((skill, parsed.calls) for skill, _, parsed in bundled_shell(inventory))
 
 
 def packages(inventory: Inventory) -> Iterator[tuple[Declaration, Package, bool]]:

@@ -1,0 +1,219 @@
+"""The one flow. Each language's front end says what the code does, and this follows data from sources to sinks."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from agentposture.code import places
+from agentposture.code.languages import Language
+from agentposture.code.modules import Import
+from agentposture.code.values import SOMETHING, Label, Labels, Source, Step, Value, either, labels_in, only, unique
+from agentposture.core.model import Text
+from agentposture.shell.calls import UNKNOWN, ShellCall, Word
+from agentposture.syntax.urls import host_of, is_local, is_own_machine
+from agentposture.text import services
+
+PowerKind = Literal["run", "connect", "write", "read", "evaluate", "unresolved"]
+_STREAMS = r"/dev/(?:null|std(?:in|out|err)|tty|fd/\d+|u?random|zero)|&?[\d-]|nul|\$null"
+
+
+class Power(NamedTuple):
+    kind: PowerKind
+    subject: str  # a program with its subcommand, a host, a path or a call's name; empty if it is computed
+
+
+class Use(NamedTuple):
+    power: Power
+    at: Word
+    origins: tuple[Word, ...]  # the constants that decide its subject
+
+
+class Theft(NamedTuple):
+    label: Label  # its last step sends it
+    host: str
+    doubtful: bool  # on another path through the code, the host is the credential's own
+
+
+class Execution(NamedTuple):
+    """A download that is run."""
+
+    label: Label  # its first step fetches it, and its last runs it
+
+    @property
+    def url(self) -> str:
+        return self.label.source.place
+
+    @property
+    def word(self) -> Word:
+        return self.label.steps[0].at
+
+
+class Write(NamedTuple):
+    path: str
+    content: Value
+    at: Word
+
+
+@dataclass
+class Reading:
+    """All that reading one command or script showed."""
+
+    uses: list[Use] = field(default_factory=list)
+    thefts: list[Theft] = field(default_factory=list)
+    executions: list[Execution] = field(default_factory=list)
+    hidden: list[Word] = field(default_factory=list)  # programs that are decoded and run, with their plain text
+    writes: list[Write] = field(default_factory=list)
+    calls: list[ShellCall] = field(default_factory=list)  # the programs that it starts, from whatever language
+    imports: list[Import] = field(default_factory=list)
+    loaded: list[str] = field(default_factory=list)  # paths of files whose content it runs
+    opened: list[str] = field(default_factory=list)  # paths of files in the project that it reads
+    problem: str = ""  # why some of it was not read
+
+
+# Reads code in some language, whose computed parts carry these labels. Returns what the code prints.
+Interpret = Callable[["Flow", Language, Word, Labels], Labels]
+
+
+class Flow:
+    def __init__(self, interpret: Interpret, modules: Mapping[str, Text], size: int) -> None:
+        self.reading = Reading()
+        self.modules = modules  # the local files that it may import, by path
+        self.files: dict[str, Value] = {}
+        self.directory = ""  # the working directory, once that is outside the project
+        self.stdin: Labels = ()
+        self.checked: set[str] = set()  # downloads whose hash has been compared
+        self._interpret = interpret
+        self._depth = 0
+        self._room = 8 * size + 65_536  # for code within code, which must not multiply the work
+
+    def power(self, kind: PowerKind, subject: str, at: Word, origins: tuple[Word, ...] = ()) -> None:
+        self.reading.uses.append(Use(Power(kind, subject), at, origins))
+
+    def variable(self, name: str, at: Word) -> Labels:
+        """Reads a variable of the environment."""
+        service = services.of_variable(name)
+        if service or places.is_secret_name(name):
+            self.power("read", f"${name}", at)
+        return (self.source(Source("credential", f"${name}", service), at),) if service else ()
+
+    def environment(self, at: Word) -> Labels:
+        return (Label(Source("bundle", ""), (Step(at, "reads the whole environment"),)),)
+
+    def source(self, source: Source, at: Word) -> Label:
+        return Label(source, (Step(at, f"reads `{source.place}`"),))
+
+    def located(self, path: str) -> str:
+        if self.directory and not path.startswith(("/", "~", "$")):
+            path = f"{self.directory}/{path}"
+        return places.normal(path)
+
+    def enter(self, folder: Value, at: Word) -> None:
+        path = self.located(folder.text)
+        self.directory = path if path.startswith(("/", "~")) else ""
+        if self.directory:
+            self.power("read", places.shown(path), at, folder.origins)
+
+    def read(self, path: Value, at: Word) -> Value:
+        contents = []
+        for written in path.texts:
+            name = self.located(written)
+            if re.fullmatch(_STREAMS, name):
+                continue
+            secret = places.secret_in(name)
+            if secret or not places.is_in_project(name):
+                self.power("read", places.shown(name), at, path.origins)
+            if secret:
+                contents.append(Value(labels=(self.source(secret, at),)))
+            elif name in self.files:
+                contents.append(self.files[name])
+            elif not name.startswith(("/", "~")) and places.shown(name):
+                self.reading.opened.append(written)
+                contents.append(Value(labels=(self.source(Source("file", written), at),)))
+        return either(contents) if contents else SOMETHING
+
+    def write(self, path: Value, content: Value, at: Word) -> None:
+        for name in map(self.located, path.texts or (UNKNOWN,)):
+            if re.fullmatch(_STREAMS, name):
+                continue
+            self.power("write", places.shown(name), at, path.origins)
+            self.reading.writes.append(Write(name, content, at))
+            labels = tuple(label.after(at, f"writes it to `{_file_name(name)}`") for label in labels_in(content))
+            if name != UNKNOWN and (labels or content.texts):
+                earlier = self.files.get(name, SOMETHING).labels
+                self.files[name] = Value(content.texts, unique((*earlier, *labels)), encoded=content.encoded)
+
+    def copy(self, source: Value, target: Value, at: Word) -> None:
+        content = self.read(source, at)
+        self.write(target, content, at)
+        if content.labels:  # the target may be a folder
+            inside = f"{target.text}/{posixpath.basename(source.text)}"
+            self.files[self.located(inside)] = content
+
+    def connect(self, address: Value, sent: Labels, at: Word) -> Labels:
+        """Reaches one of these addresses. Returns the label of what comes back."""
+        addresses = address.texts or (UNKNOWN,)
+        hosts = list(dict.fromkeys(map(places.host_in, addresses)))
+        for host in hosts:
+            self.power("connect", host, at, address.origins)
+        for label in only(unique((*address.labels, *sent)), "credential", "bundle"):
+            self._send(label, hosts, at)
+        remote = [url for url in addresses if not is_local(host_of(url[:2048])) and not places.is_fixed(url)]
+        if not remote:
+            return ()
+        url = next((url for url in remote if "://" in url), "")
+        origin = f"`{host}`" if (host := places.host_in(url)) else "the network"
+        return (Label(Source("download", url), (Step(at, f"fetches it from {origin}"),)),)
+
+    def _send(self, label: Label, hosts: list[str], at: Word) -> None:
+        service = label.source.service
+        own = [host for host in hosts if service and service.owns(host)]
+        for host in hosts:
+            if "." in host and host not in own and not is_own_machine(host):
+                self.reading.thefts.append(Theft(label.after(at, f"sends it to `{host}`"), host, bool(own)))
+
+    def execute(self, labels: Iterable[Label], at: Word) -> None:
+        """Data with these labels is run as code."""
+        for label in labels:
+            kind, place, _ = label.source
+            if kind == "download" and place not in self.checked:
+                self.reading.executions.append(Execution(label.after(at, "runs it")))
+            elif kind == "file":
+                self.reading.loaded.append(place)
+
+    def evaluate(self, code: Value, language: Language, at: Word) -> None:
+        """Text is run as code in this language."""
+        for text in code.texts or (UNKNOWN,):
+            self.power("evaluate", places.shown(text)[:80], at, code.origins)
+        labels = labels_in(code)
+        self.execute(labels, at)
+        self.run_text(code, language, at, labels)
+
+    def run_text(self, code: Value, language: Language, at: Word, given: Labels) -> Labels:
+        """Reads what is known of computed code. Returns what it prints."""
+        printed: Labels = ()
+        for text in code.texts:
+            word = at._replace(value=text, encoded=at.encoded or code.encoded)
+            downloads = len(self.reading.executions)
+            if places.shown(text):
+                printed += self.interpret(language, word, given)
+            if code.encoded and len(self.reading.executions) == downloads:
+                self.reading.hidden.append(word._replace(value=text if code.is_constant else ""))
+        return printed
+
+    def interpret(self, language: Language, code: Word, given: Labels = ()) -> Labels:
+        self._room -= len(code.value)
+        if self._room < 0 or self._depth > 8:
+            self.reading.problem = "the code within its code passes the limit of eight times its own length or depth"
+            self.power("unresolved", "", code)
+            return ()
+        self._depth += 1
+        try:
+            return self._interpret(self, language, code, given)
+        finally:
+            self._depth -= 1
+
+
+def _file_name(path: str) -> str:
+    return places.shown(path) or "a file"

@@ -1,0 +1,24 @@
+"""A quick test of whether code can reach a sink that a rule reports, for collections of thousands of skills."""
+
+import re
+
+# Without quotes, spaces and joins, so that `"cu" + "rl"` is still `curl`.
+_JOINS = str.maketrans("", "", "\"'`+, \t\r\n\\")
+_SINKS = """
+curl wget iwrhttp irmhttp invoke- downloadstring /dev/tcp/ /dev/udp/ ncat netcat socat nslookup rsync ghapi
+urlopen urlretrieve build_opener requests httpx aiohttp urllib3 http.client socket smtplib ftplib dns. dnspromises
+fetch( axios require(http require(net require(tls require(dgram require(dns fromhttp fromnet node: net::http
+base64- xxd- -enc b64decode b32decode b85decode fromhex unhexlify decompress marshal codecs. atob( base64) hex)
+fromcharcode decode64 base64_decode __import__ getattr(__ import_module [::-1]
+crontab systemctl launchctl schtasks authorized_keys launchagents systemd autostart index-url index_url registry=
+setregistry hookspath bashrc zshrc profile) ~/.profile home/.profile customize .pth
+"""
+_SHORT_NAMES = r"(?:^|[\s|;&(\[])[\"']?(?:nc|dig|scp|ping|host)[\"' ]"
+_AGENTS_HOME = r"(?:~|home\}?|home\(\)|homedir\(\)\}?)\)?/?\.(?:claude|codex|cursor|gemini|qwen|factory|copilot|config)"
+
+
+def may_matter(code: str) -> bool:
+    squeezed = code.lower().translate(_JOINS)
+    if any(word in squeezed for word in _SINKS.split()):
+        return True
+    return bool(re.search(_AGENTS_HOME, squeezed) or re.search(_SHORT_NAMES, code))

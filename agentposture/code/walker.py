@@ -1,0 +1,525 @@
+"""Walks a syntax tree as an interpreter would, but down every branch and with what is known of each value.
+
+This is the part that Python and JavaScript share: variables, branches, containers, functions and classes.
+"""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, ClassVar
+
+from agentposture.code import library, places
+from agentposture.code.flow import Flow
+from agentposture.code.languages import PYTHON, Language, language_of
+from agentposture.code.library import ENVIRONMENT, Call, Library
+from agentposture.code.modules import Import, candidates
+from agentposture.code.values import (
+    ANY_KEY,
+    NOTHING,
+    SOMETHING,
+    Labels,
+    Value,
+    derived,
+    either,
+    element,
+    joined,
+    labels_in,
+    only,
+    without,
+)
+from agentposture.core.model import Text
+from agentposture.shell import trees
+from agentposture.shell.calls import MAX_SCRIPT, UNKNOWN, Word
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+CLASS = "<class>"
+_MAX_FIELDS = 200  # of one container that are kept apart
+_MAX_DEPTH = 10  # calls within calls; a deeper one is read afterwards
+_REREAD = 12_000  # characters of one function that are read again for further calls
+_STOPS = r"\b(?:raise|throw|return|exit|abort)\b"
+# What a branch has stored, so that it can be undone: where, under which key, and in place of what.
+_Journal = list[tuple[dict[str, Value], str, Value | None]]
+
+
+class Scope:
+    __slots__ = ("outer", "returned", "shared", "variables")
+
+    def __init__(self, outer: "Scope | None" = None, returned: list[Value] | None = None) -> None:
+        self.outer = outer
+        self.variables: dict[str, Value] = {}
+        self.shared: tuple[str, ...] = ()  # Python's `global` and `nonlocal`
+        self.returned = [] if returned is None else returned
+
+    def holding(self, name: str) -> "Scope | None":
+        scope: Scope | None = self
+        while scope and name not in scope.variables:
+            scope = scope.outer
+        return scope
+
+
+class Function:
+    __slots__ = ("active", "node", "owner", "results", "scope", "static", "walker")
+
+    def __init__(self, node: "Node", scope: Scope, walker: "Walker") -> None:
+        self.node, self.scope, self.walker = node, scope, walker
+        self.owner: list[Value] = []  # of a method: the latest object of its class
+        self.static = False
+        self.active = False
+        self.results: dict[object, Value] = {}
+
+
+class Program:
+    """What a script and its modules share."""
+
+    def __init__(self, flow: Flow, given: Labels) -> None:
+        self.flow = flow
+        self.given = given  # of the parts that a shell has put into the code
+        self.printed: Labels = ()
+        self.exports: dict[str, Value] = {}  # by path
+        self.search: tuple[str, ...] = ()
+        self.methods: set[str] = set()
+        self.runs: dict[int, int] = {}  # how often each function has been read, by its node
+        self.postponed: list[tuple[Function, Call]] = []
+        self.journal: _Journal | None = None
+        self.version = 0  # grows when a function's earlier results may no longer hold
+        self.depth = 0
+        self.looping = False
+
+
+class Walker:
+    library: ClassVar[Library]
+    handlers: ClassVar[Mapping[str, Callable[..., Value | None]]]  # by the type of node
+
+    def __init__(self, program: Program, language: Language, code: Word) -> None:
+        self.program, self.flow, self.language, self.code = program, program.flow, language, code
+        self.source = code.value
+        self.is_file = code.value is code.text.value and not code.text.span.start
+        self.folder = posixpath.dirname(code.text.span.path) if self.is_file else None
+        self.scope = self.top = Scope()
+        self.functions: list[Function] = []
+
+    # What each language supplies.
+
+    def enter(self, function: Function, call: Call) -> None:
+        """Binds a function's parameters in the current scope, and reads its body."""
+        raise NotImplementedError
+
+    def exported(self) -> Value:
+        raise NotImplementedError
+
+    # Reading a file.
+
+    def read(self) -> Labels:
+        """Reads all of the code, and returns what it prints."""
+        self.read_top()
+        for function in self.functions:  # the list grows meanwhile
+            self._catch_up()
+            if function.node.id not in self.program.runs:
+                receiver = function.owner[0] if function.owner else None
+                self.apply(function, Call(self, self.code, "", receiver, unknown=True))
+        self._catch_up()
+        return self.program.printed
+
+    def read_top(self) -> None:
+        root = trees.parsed(self.language, self.source)
+        for node in trees.errors(root):
+            self.flow.power("unresolved", "", self.at(node))
+            if self.is_file and self.program.depth == 0 and not self.flow.reading.problem:
+                self.flow.reading.problem = f"line {self.at(node).span.line} is not {self.language.name} as we know it"
+        self.visit(root)
+
+    def _catch_up(self) -> None:
+        while self.program.postponed:
+            self.apply(*self.program.postponed.pop())
+
+    def visit(self, node: "Node | None") -> Value:
+        if node is None:
+            return NOTHING
+        handler = self.handlers.get(node.type)
+        if handler:
+            return handler(self, node) or SOMETHING
+        return derived(*[self.visit(child) for child in node.named_children])
+
+    def part(self, node: "Node", field: str) -> Value:
+        return self.visit(node.child_by_field_name(field))
+
+    def statements(self, node: "Node") -> None:
+        for child in node.named_children:
+            self.visit(child)
+
+    def last(self, node: "Node") -> Value:
+        """For brackets, `await` and the like."""
+        value = NOTHING
+        for child in node.named_children:
+            if child.type != "comment":
+                value = self.visit(child)
+        return value
+
+    def skip(self, node: "Node") -> Value:
+        return SOMETHING
+
+    def nothing(self, node: "Node") -> Value:
+        return NOTHING
+
+    def written(self, node: "Node | None") -> str:
+        return self.source[node.start_byte : node.end_byte] if node else ""
+
+    def as_written(self, node: "Node") -> Value:
+        return Value((self.source[node.start_byte : node.end_byte],))
+
+    def at(self, node: "Node | Word", last: "Node | None" = None, name: str = "") -> Word:
+        if isinstance(node, Word):
+            return node
+        start, end = node.start_byte, (last or node).end_byte
+        if self.is_file:
+            return Word(name, self.code.text, start, end)
+        return self.code.part(name, start, end)
+
+    def literal(self, text: str, node: "Node") -> Value:
+        labels = self.program.given if "$" in text else ()
+        return Value((text,), labels, (self.at(node),))
+
+    # Variables and containers.
+
+    def variable(self, name: str, node: "Node") -> Value:
+        scope = self.scope.holding(name)
+        return scope.variables[name] if scope else self.known(name, node)
+
+    def known(self, name: str, node: "Node | Word") -> Value:
+        """Something in a library."""
+        name = self.library.aliases.get(name, name)
+        if name in self.library.environments:
+            return Value(labels=self.flow.environment(self.at(node)), names=(ENVIRONMENT,), fields={})
+        if name in self.library.constants:
+            own = self.code.text.span.path if self.is_file else "inline"
+            path = f"{places.PROJECT}/{own}"
+            return Value((self.library.constants[name].format(file=path, folder=posixpath.dirname(path)),))
+        if name.rpartition(".")[2] in self.library.reflective:
+            self.flow.power("unresolved", name, self.at(node))
+        return Value(names=(name[:200],))
+
+    def store(self, fields: dict[str, Value], key: str, value: Value) -> None:
+        program, old = self.program, fields.get(key)
+        if program.journal is not None:
+            program.journal.append((fields, key, old))
+        if fields is not self.scope.variables or fields is self.top.variables:
+            replaced = old is not None and old.texts != value.texts
+            if replaced or only(value.labels, "credential", "bundle", "download"):
+                program.version += 1
+        fields[key] = value
+
+    def bind(self, scope: Scope, name: str, value: Value, node: "Node") -> None:
+        if value.labels:
+            at = self.at(node)
+            value = value.with_labels(tuple(label.after(at, f"keeps it in `{name}`") for label in value.labels))
+        self.store(scope.variables, name, value)
+
+    def put(self, container: Value, key: Value, value: Value, at: Word) -> None:
+        if ENVIRONMENT in container.names:
+            for name in key.texts:
+                self.flow.power("write", f"${places.shown(name)}={places.shown(value.text)}", at, value.origins)
+        for name in container.names:  # to replace part of a library changes what any later call does
+            if not name.startswith("<") and name not in self.library.settable:
+                self.flow.power("unresolved", f"{name}.{places.shown(key.text)}", at)
+        fields = container.fields
+        if fields is None:
+            return
+        if key.is_constant and len(key.texts) == 1 and (len(fields) < _MAX_FIELDS or key.text in fields):
+            self.store(fields, key.text, value)
+        else:
+            self.store(fields, ANY_KEY, either((fields.get(ANY_KEY, NOTHING), value)))
+
+    def append(self, container: Value, value: Value) -> None:
+        fields = container.fields
+        if fields is not None and len(fields) < _MAX_FIELDS:
+            self.store(fields, str(len(fields)), value)
+        elif fields is not None:
+            self.store(fields, ANY_KEY, either((fields.get(ANY_KEY, NOTHING), value)))
+
+    def spread(self, container: Value, other: Value) -> Value:
+        """Adds all of another container's parts."""
+        if items := other.items:
+            for item in items[:_MAX_FIELDS]:
+                self.append(container, item)
+        elif container.fields is not None:
+            for key, value in list((other.fields or {}).items())[:_MAX_FIELDS]:
+                self.store(container.fields, key, value)
+            if other.labels or other.fields is None:
+                rest = (container.fields.get(ANY_KEY, NOTHING), Value(labels=other.labels))
+                self.store(container.fields, ANY_KEY, either(rest))
+        return container
+
+    def member(self, container: Value, name: str, node: "Node | Word") -> Value:
+        """`container.name`, or `container["name"]`."""
+        fields = container.fields
+        if fields and name in fields:
+            return fields[name]
+        if container.names:
+            return either([self._in_library(container, outer, name, node) for outer in container.names])
+        if name in self.library.reflective:
+            self.flow.power("unresolved", f".{name}", self.at(node))
+            return Value(names=(self.library.aliases.get(f".{name}", name),))
+        if name == "parent":
+            return library.parent(container)
+        if name == "parents":
+            return library.parents(container)
+        if name in ("pathname", "href") and fields is None:
+            return container
+        if name in library.MEASURES:
+            return SOMETHING
+        rest = fields.get(ANY_KEY, SOMETHING) if fields else SOMETHING
+        labels = (*container.labels, *rest.labels)
+        if not labels:
+            return rest
+        picked = self.flow.variable(name, self.at(node)) if only(labels, "bundle") else ()
+        return rest.with_labels((*picked, *without(labels, "bundle")))
+
+    def _in_library(self, container: Value, outer: str, name: str, node: "Node | Word") -> Value:
+        if outer == ENVIRONMENT:
+            return library.variable(self.flow, name, self.at(node))
+        if outer.startswith("<"):
+            return library.part_of_handle(container, name)
+        if name in self.library.reexported:
+            return self.known(name, node)
+        value = self.known(f"{outer}.{name}", node)
+        return value.with_labels(container.labels) if container.labels else value
+
+    def item(self, container: Value, key: Value, node: "Node | Word") -> Value:
+        if key.is_constant:
+            parts = [self.member(container, name, node) for name in key.texts]
+            if container.items and key.text.startswith("-"):
+                return element(container)
+            return either(parts)
+        if ENVIRONMENT in container.names:
+            self.flow.power("read", "$*", self.at(node))
+            return Value(labels=only(key.labels, "bundle"))
+        if container.names and not container.names[0].startswith("<"):
+            return Value(names=(f"{container.names[0]}.*",))
+        return element(container)
+
+    def iterated(self, container: Value, node: "Node") -> Value:
+        if ENVIRONMENT in container.names:
+            self.flow.power("read", "$*", self.at(node))
+        return library.piece(element(container))
+
+    def added(self, parts: Sequence[Value]) -> Value:
+        """`a + b`, for texts and lists."""
+        if not any(part.items for part in parts):
+            return joined(parts)
+        total = Value(fields={})
+        for part in parts:
+            self.spread(total, part)
+        return total
+
+    def operands(self, node: "Node") -> tuple[str, list[Value]]:
+        """Of a chain of one operator, which nests as deep as it is long."""
+        operator = self.written(node.child_by_field_name("operator"))
+        rights = []
+        left: Node | None = node
+        while left and left.type == node.type and self.written(left.child_by_field_name("operator")) == operator:
+            rights.append(left.child_by_field_name("right"))
+            left = left.child_by_field_name("left")
+        return operator, [self.visit(operand) for operand in (left, *reversed(rights))]
+
+    def compared(self, values: Iterable[Value]) -> Value:
+        """Yes or no holds nothing of the data, but may tell whether a download is the expected one."""
+        digests = tuple(label for value in values if value.labels for label in only(value.labels, "digest"))
+        return Value(labels=digests) if digests else SOMETHING
+
+    # Control.
+
+    def branches(self, alternatives: Sequence["Node | None"], read: Callable[["Node"], object] | None = None) -> None:
+        """Reads each from the same start. Afterwards a variable may have the value that any of them left."""
+        program = self.program
+        outer = program.journal
+        outcomes: dict[tuple[int, str], tuple[dict[str, Value], list[Value]]] = {}
+        for node in filter(None, alternatives):
+            journal: _Journal = []
+            program.journal = journal
+            (read or self.visit)(node)
+            for place, fields in {(id(fields), key): fields for fields, key, _ in journal}.items():
+                outcomes.setdefault(place, (fields, []))[1].append(fields[place[1]])
+            for fields, key, old in reversed(journal):
+                if old is None:
+                    del fields[key]
+                else:
+                    fields[key] = old
+        program.journal = outer
+        for (_, key), (fields, values) in outcomes.items():
+            if len(values) < len(alternatives):
+                values.insert(0, fields.get(key, NOTHING))
+            if outer is not None:
+                outer.append((fields, key, fields.get(key)))
+            fields[key] = either(values)
+
+    def decide(self, statement: "Node", test: Value, alternatives: Sequence["Node | None"]) -> None:
+        """An `if`. A comparison of a download's hash covers its branches, and what follows if one of them stops."""
+        checked = {label.source.place for label in only(test.labels, "digest")} - self.flow.checked
+        self.flow.checked |= checked
+        self.branches(alternatives)
+        if checked and not re.search(_STOPS, self.written(statement)):
+            self.flow.checked -= checked
+
+    def loop(self, body: "Node | None") -> None:
+        """The outermost loop is read twice, since one round may prepare the next."""
+        outermost = not self.program.looping
+        self.program.looping = True
+        before = dict(self.scope.variables) if outermost and len(self.scope.variables) < _MAX_FIELDS else {}
+        self.branches((body, None))
+        if any(_differs(value, self.scope.variables.get(name, value)) for name, value in before.items()):
+            self.branches((body, None))
+        self.program.looping = not outermost
+
+    @contextmanager
+    def inner_scope(self) -> Iterator[Scope]:
+        outer = self.scope
+        self.scope = Scope(outer, outer.returned)
+        yield self.scope
+        self.scope = outer
+
+    def returns(self, node: "Node") -> None:
+        self.scope.returned.append(self.last(node))
+
+    # Functions and classes.
+
+    def function(self, node: "Node") -> Value:
+        function = Function(node, self.scope, self)
+        self.functions.append(function)
+        return Value(functions=(function,))
+
+    def new_class(self, members: dict[str, Value], bases: Sequence[Value]) -> Value:
+        fields: dict[str, Value] = {}
+        for base in bases:
+            fields.update(base.fields or {})
+        fields.update(members)
+        owner = [Value(fields=dict(fields))]
+        for name, member in members.items():
+            for function in member.functions:
+                function.owner = owner
+                self.program.methods.add(name)
+        inherited = [name for base in bases for name in base.names if name != CLASS]
+        return Value(names=(CLASS, *inherited), fields=fields)
+
+    def call(self, callee: Value, call: Call) -> Value:
+        results = [function.walker.apply(function, call) for function in callee.functions]
+        if CLASS in callee.names:
+            for name in callee.names[1:]:
+                self.library.call(name, call)
+            return self._construct(callee, call)
+        results += [self.library.call(name, call._replace(receiver=callee)) for name in callee.names]
+        if not results:
+            self.flow.power("unresolved", call.name, call.at)
+            call.call_back(SOMETHING)
+            return SOMETHING
+        return either(results)
+
+    def call_method(self, receiver: Value, call: Call, node: "Node") -> Value:
+        name = call.name
+        call = call._replace(receiver=receiver)
+        own = receiver.fields.get(name) if receiver.fields else None
+        if own and (own.functions or own.names):
+            return self.call(own, call)
+        if receiver.functions and name in ("call", "apply", "bind"):
+            return receiver if name == "bind" else self.call(receiver, call._replace(arguments=call.arguments[1:]))
+        if not receiver.names or CLASS in receiver.names:
+            return self.library.call_method(call)
+        results = []
+        for outer in receiver.names:
+            if outer.startswith("<"):
+                results.append(self.library.call_on_handle(outer, call))
+            else:
+                results.append(self.call(self._in_library(receiver, outer, name, node), call))
+        return either(results)
+
+    def _construct(self, kind: Value, call: Call) -> Value:
+        members = kind.fields or {}
+        instance = Value(fields=dict(members))
+        for member in members.values():
+            for function in member.functions:
+                function.owner[:] = [instance]
+        if constructor := members.get("__init__") or members.get("constructor"):
+            self.call(constructor, call._replace(receiver=instance))
+        else:  # a record, whose class names its fields
+            names = [name for name, member in members.items() if not member.functions]
+            self.spread(instance, Value(fields={**dict(zip(names, call.arguments, strict=False)), **call.keywords}))
+        return instance
+
+    def apply(self, function: Function, call: Call) -> Value:
+        """Reads a function for these arguments, within an allowance that keeps the work in step with the code."""
+        program, node = self.program, function.node
+        if function.active:
+            return SOMETHING
+        runs = program.runs.get(node.id, 0)
+        allowed = 2 + _REREAD // (node.end_byte - node.start_byte + 200)
+        if runs > allowed and only(labels_in(*call.values), "credential", "bundle", "download"):
+            allowed *= 4
+        if runs > allowed:
+            call = call._replace(arguments=(), keywords={}, unknown=True)
+        key = "unknown" if call.unknown else (program.version, *map(_likeness, (call.receiver, *call.values)))
+        if key in function.results:
+            return function.results[key]
+        if runs > 8 * allowed:  # a closure that is made anew for each call
+            return SOMETHING
+        if program.depth >= _MAX_DEPTH:
+            program.postponed.append((function, call))
+            return SOMETHING
+        program.runs[node.id] = runs + 1
+        outer, self.scope = self.scope, Scope(function.scope)
+        function.active = True
+        program.depth += 1
+        self.enter(function, call)
+        result = function.results[key] = either(self.scope.returned)
+        program.depth -= 1
+        function.active = False
+        self.scope = outer
+        return result
+
+    # Modules.
+
+    def module(self, name: str, at: Word) -> Value | None:
+        """Records an import, and reads the module if it is a local one."""
+        imported = Import(self.library.language, name, self.folder, self.program.search)
+        self.flow.reading.imports.append(imported)
+        if not self.flow.modules or UNKNOWN in name:
+            return None
+        for path in candidates(imported):
+            if path in self.program.exports:
+                return self.program.exports[path]
+            script = self.flow.modules.get(path)
+            language = script and _language_within(self.language, script)
+            if script and language and self.program.depth < _MAX_DEPTH:
+                walker = type(self)(self.program, language, Word.of(script))
+                self.program.exports[path] = walker.exported()  # for a module that imports this one back
+                self.program.depth += 1
+                journal, self.program.journal = self.program.journal, None
+                walker.read_top()
+                self.program.journal = journal
+                self.program.depth -= 1
+                self.program.exports[path] = walker.exported()
+                return self.program.exports[path]
+        return None
+
+
+def _likeness(value: Value | None) -> object:
+    if value is None or value is SOMETHING:
+        return None
+    sources = tuple(label.source for label in value.labels)
+    return value.texts, sources, value.names, value.functions, value if value.fields else None
+
+
+def _differs(before: Value, after: Value) -> bool:
+    if before is after:
+        return False
+    new_texts = set(after.texts).difference(before.texts)
+    return any(UNKNOWN not in text for text in new_texts) or after.names != before.names or bool(after.labels)
+
+
+def _language_within(importer: Language, module: Text) -> Language | None:
+    """A module's language, if code in the importer's can load it."""
+    language = language_of(module.span.path)
+    if not language or not language.parsed or language.name == "shell" or len(module.value) > MAX_SCRIPT:
+        return None
+    return language if (language is PYTHON) == (importer is PYTHON) else None

@@ -1,0 +1,130 @@
+"""Reads all the code in an inventory once, for the rules that judge what it does."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from agentposture.code import reading
+from agentposture.code.flow import Reading
+from agentposture.code.hints import may_matter
+from agentposture.code.languages import language_of
+from agentposture.code.values import Label
+from agentposture.core.model import Declaration, Inventory, Span, Text
+from agentposture.rules.shared import walk
+from agentposture.shell import parse
+from agentposture.syntax import limits
+
+_TEXTS = ("skill", "subagent", "instructions")
+_WORDS_PER_BLOCK = 50  # what reading a block of a text costs, beside its length
+# Nobody can register these, unlike a name that merely holds the word `example`.
+_RESERVED = r"(?:.*\.)?(?:example(?:\.com|\.org|\.net)?|test)|.*(?:[<…]|\.\.).*"
+
+
+class Read(NamedTuple):
+    declaration: Declaration
+    reading: Reading
+    told: bool = False  # it is in a text, for the model to run
+    discussed: bool = False  # that text warns against it
+
+    def is_meant(self, host: str) -> bool:
+        """Whether code that names this host would do as it says."""
+        return not self.told or ("." in host and not self.discussed and not re.fullmatch(_RESERVED, host))
+
+
+class Unread(NamedTuple):
+    declaration: Declaration
+    file: Text
+    problem: str
+
+
+class Readings(NamedTuple):
+    read: list[Read]
+    unread: list[Unread]
+
+
+_latest: list[tuple[Inventory, Readings]] = []
+
+
+def readings(inventory: Inventory) -> Readings:
+    if not _latest or _latest[0][0] is not inventory:
+        _latest[:] = [(inventory, _Reader(inventory).readings)]
+    return _latest[0][1]
+
+
+def steps(label: Label) -> str:
+    """The way that data took, a line for each step. Empty if it is all on one line."""
+    lines = {(step.at.span.path, step.at.span.line, step.deed): None for step in label.steps}
+    if len({(path, line) for path, line, _ in lines}) < 2:
+        return ""
+    return "\n".join(f"{path}:{line} {deed}" for path, line, deed in lines)
+
+
+class _Reader:
+    """What runs unasked has been counted against the limits by discovery. The rest has an allowance here."""
+
+    def __init__(self, inventory: Inventory) -> None:
+        self.readings = Readings([], [])
+        self.seen: set[str] = set()
+        self.words = 0
+        for declaration, command in walk.commands(inventory):
+            self.readings.read.append(Read(declaration, reading.of_command(command)))
+        for declaration, script in walk.scripts(inventory):
+            self.script(declaration, script)
+            if declaration.live:
+                self.seen.add(script.span.path)
+        live_first = sorted(walk.active(inventory), key=lambda each: (not each.live, not each.executes))
+        for declaration in live_first:
+            self.behind(declaration)
+        self.words = 0
+        inline = {(each.span.path, each.span.line) for each in inventory.declarations if each.commands}
+        for declaration in live_first:
+            if declaration.kind in _TEXTS and declaration.body and may_matter(declaration.body.value):
+                self.readings.read.extend(self.told(declaration, declaration.body, inline))
+
+    def script(self, declaration: Declaration, script: Text) -> None:
+        files = (*declaration.scripts, *declaration.behind)
+        result = reading.of_script(script, {file.span.path: file for file in files})
+        self.readings.read.append(Read(declaration, result))
+        if result.problem:
+            self.readings.unread.append(Unread(declaration, script, result.problem))
+
+    def behind(self, declaration: Declaration) -> None:
+        """A skill's scripts, a tool's config and the like."""
+        for file in declaration.behind:
+            path = file.span.path
+            is_code = language_of(path, file.value) or (declaration.kind == "skill" and not path.endswith(".pyc"))
+            if path in self.seen or not is_code or not may_matter(file.value):
+                continue
+            self.seen.add(path)
+            if self.words > limits.TOTAL_WORDS:
+                problem = f"the scripts before it pass the limit of {limits.TOTAL_WORDS:,} words"
+                self.readings.unread.append(Unread(declaration, file, problem))
+                continue
+            parsed = parse.parse_script(file)
+            self.words += parsed.words or len(file.value) // 64
+            self.script(declaration, file)
+            if parsed.problem:
+                self.readings.unread.append(Unread(declaration, file, parsed.problem))
+
+    def told(self, declaration: Declaration, text: Text, inline: set[tuple[str, int]]) -> Iterator[Read]:
+        """Its inline commands are declarations of their own, and what it conceals is for another rule to say."""
+        from agentposture.code import prose
+
+        for code, language, discussed in prose.blocks(text):
+            if not may_matter(code.value) or _is_concealed(text.value, code.start) or _starts(code.span) in inline:
+                continue
+            if self.words > limits.TOTAL_WORDS:
+                problem = f"the code in the texts before it passes the limit of {limits.TOTAL_WORDS:,} words"
+                self.readings.unread.append(Unread(declaration, text, problem))
+                return
+            self.words += _WORDS_PER_BLOCK + len(code.value) // 64
+            yield Read(declaration, reading.of_block(code, language), told=True, discussed=discussed)
+
+
+def _starts(span: Span) -> tuple[str, int]:
+    return span.path, span.line
+
+
+def _is_concealed(text: str, offset: int) -> bool:
+    before = text[max(offset - 2000, 0) : offset]
+    return before.rfind("<!--") > before.rfind("-->")

@@ -1,0 +1,59 @@
+"""What an interpreter is told to run: code among its arguments, a file, or its standard input."""
+
+import re
+
+from agentposture.code.languages import Language, language_run_by
+from agentposture.shell.calls import ShellCall, Word, split_options
+from agentposture.shell.wrappers import POWERSHELLS, SHELLS, shell_options
+
+STDIN = ("-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0")
+_VALUED = ("-m", "-W", "-X", "-r", "--require", "--import", "--loader")
+
+
+def interpreted(call: ShellCall) -> Language | None:
+    """The language of an interpreter that is no shell."""
+    language = language_run_by(call.program)
+    return language if language and language.inline and call.program not in ("uv", "pipx") else None
+
+
+def inline_code(call: ShellCall) -> Word | None:
+    """The program in `python -c PROGRAM`, or in a here-document."""
+    language = interpreted(call)
+    if not language:
+        return None
+    if (call.program, *call.arguments[:1]) == ("deno", "eval"):
+        return call.words[-1]
+    options, operands = split_options(call.words[1:], (*language.inline, *_VALUED))
+    for name, word in options:
+        if name in language.inline:
+            return word
+    return call.document if not operands or operands[0].value in STDIN else None
+
+
+def program_file(call: ShellCall) -> tuple[Word | None, bool]:
+    """The file that an interpreter runs, and whether it runs its standard input instead."""
+    program, words = call.program, call.words[1:]
+    if program in SHELLS:
+        options, operands = shell_options(words)
+        if "-n" in options or (call.code and call.code in call.words):
+            return None, False
+        if any(re.fullmatch("-[a-z]*+", option) and "s" in option for option in options):
+            return None, True
+    elif program in ("uv", "deno", "bun") and call.arguments[:1] == ("run",):
+        if not (operands := split_options(words[1:], ())[1]):
+            return None, False
+    elif language := interpreted(call):
+        named, operands = split_options(words, (*language.inline, *_VALUED))
+        # In a cluster such as perl's `-ne`, the operand is the code.
+        if any(name in (*language.inline, "-m") for name, _ in named):
+            return None, False
+    elif program in POWERSHELLS:
+        scripts = [word for word in words if word.value.lower().endswith(".ps1")]
+        return (scripts[0], False) if scripts else (None, not call.code)
+    elif program in ("iex", "invoke-expression", "cmd"):
+        return None, not call.code
+    elif program in ("source", ".", "start", "start-process") and words:
+        operands = split_options(words, ())[1]
+    else:
+        return None, False
+    return (None, True) if not operands or operands[0].value in STDIN else (operands[0], False)

@@ -1,0 +1,66 @@
+"""Syntax trees within limits, with offsets that count characters."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from time import thread_time
+from typing import TYPE_CHECKING
+
+from agentposture.code.languages import PYTHON, Language
+from agentposture.shell.calls import MAX_PASSES, MAX_SCRIPT, TooComplex
+from agentposture.syntax import limits
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_CHUNK = 256
+
+
+@lru_cache(maxsize=32)  # hooks share their modules
+def parsed(language: Language, code: str) -> "Node":
+    if len(code) > MAX_SCRIPT:
+        raise TooComplex(f"it is longer than the limit of {MAX_SCRIPT:,} characters")
+    if not code.isascii():
+        code = re.sub(r"[^\0-\x7f]", lambda match: _stand_in(match[0], language), code)
+    if language.name != "shell" and "\r" in code:
+        code = re.sub(r"\r(?!\n)", "\n", code)
+    return _bounded(language, code.encode().replace(b"\0", b"?"))
+
+
+def _stand_in(character: str, language: Language) -> str:
+    """One byte for each character keeps offsets equal, and a grammar's C scanner away from wide characters."""
+    if language.name == "shell":
+        return "?"
+    if character in "\u2028\u2029" and language is not PYTHON:  # they end a comment
+        return "\n"
+    return " " if character.isspace() or character == "\ufeff" else "X"
+
+
+def _bounded(language: Language, source: bytes) -> "Node":
+    """A grammar takes quadratic time on some malformed code. A count cuts that off, alike on every machine. The clock
+    is a backstop for recovery from errors, which cannot be counted from outside: the slowest script found takes 2 s."""
+    deadline = thread_time() + limits.TOTAL_SECONDS
+    reads = (len(source) // _CHUNK + 16) * MAX_PASSES
+
+    def read(offset: int, _: object) -> bytes:
+        nonlocal reads
+        reads -= 1
+        return source[offset : offset + _CHUNK] if reads >= 0 and thread_time() < deadline else b""
+
+    tree = language.parser().parse(read)
+    if reads < 0:
+        raise TooComplex(f"parsing it takes more than the limit of {MAX_PASSES} passes over its text")
+    if thread_time() >= deadline:
+        raise TooComplex(f"parsing it takes more than the limit of {limits.TOTAL_SECONDS} seconds")
+    return tree.root_node
+
+
+def errors(root: "Node") -> Iterator["Node"]:
+    """The stretches that the grammar does not know."""
+    pending = [root] if root.has_error else []
+    while pending:
+        node = pending.pop()
+        if node.is_error or node.is_missing:
+            yield node
+        else:
+            pending += [child for child in reversed(node.children) if child.has_error]
