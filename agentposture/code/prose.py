@@ -38,25 +38,28 @@ class Block(NamedTuple):
     discussed: bool  # the text around it warns against it
 
 
-def blocks(text: Text) -> Iterator[Block]:
-    """Each fenced block in a language that we read, and each command on any other line."""
+def blocks(text: Text, *, inline: bool) -> Iterator[Block]:
+    """Each fenced block in a language that we read, and each command in any other block. With `inline`, also the
+    commands in the sentences between them."""
     whole, position = Word.of(text), 0
     for match in re.finditer(_FENCED, text.value):
-        language = language_of_fence(match["label"])
-        if language and language.parsed and not re.search(r"(?m)^\s*+[$>] ", match["code"]):
+        if inline:
             yield from _commands(whole, position, match.start())
-            start, end = match.span("code")
-            comments = " ".join(re.findall(r"(?m)^[ \t]*+(?:#|//)(.*+)", match["code"])[:40])
-            discussed = _is_discussed(text.value, match.start(), comments)
-            if language is SHELL and discussed:  # one line's comment may not speak for the others
-                yield from _commands(whole, start, end)
-            else:
-                yield Block(whole.part(_dedented(match["code"]), start, end), language, discussed)
-            position = match.end()
-    yield from _commands(whole, position, len(text.value))
+        position = match.end()
+        language, (start, end) = language_of_fence(match["label"]), match.span("code")
+        comments = " ".join(re.findall(r"(?m)^[ \t]*+(?:#|//)(.*+)", match["code"])[:40])
+        discussed = _is_discussed(text.value, match.start(), comments)
+        has_prompts = re.search(r"(?m)^[ \t]*+\$ ", match["code"])
+        # In a list of commands, one line's comment does not speak for the others.
+        if not language or not language.parsed or (language is SHELL and (discussed or has_prompts)):
+            yield from _commands(whole, start, end)
+        else:
+            yield Block(whole.part(_unquoted(match["code"]), start, end), language, discussed)
+    if inline:
+        yield from _commands(whole, position, len(text.value))
 
 
-def _dedented(code: str) -> str:
+def _unquoted(code: str) -> str:
     """A block in a list is indented. The grammars accept that, so only a quotation's marks go."""
     return re.sub(r"(?m)^>", " ", code) if code.startswith(">") else code
 

@@ -110,7 +110,7 @@ class _Reader:
         """Its inline commands are declarations of their own, and what it conceals is for another rule to say."""
         from agentposture.code import prose
 
-        for code, language, discussed in prose.blocks(text):
+        for code, language, discussed in prose.blocks(text, inline=declaration.kind == "skill"):
             if not may_matter(code.value) or _is_concealed(text.value, code.start) or _starts(code.span) in inline:
                 continue
             if self.words > limits.TOTAL_WORDS:
