@@ -79,14 +79,14 @@ def test_five_hooks_and_three_servers_fit_one_screen(tmp_path, hub):
 
 def test_the_repositorys_text_cannot_mention_link_or_format(tmp_path, hub):
     names = ["@someone", "`@a` @b `", "[a](https://a.invalid)", "<img src=x>", "**a** | b\n# c", "#1", "a\\|@c"]
-    names += ["x" * 180 + " @someone " + "y" * 40]
+    names += ["` GH-1 0123abcd", "x" * 180 + " @someone " + "y" * 40]
     servers = {name: {"command": "npx", "args": ["-y", f"demo-{n}"]} for n, name in enumerate(names)}
     run(tmp_path, hub, {"@team/<b>|www.a.invalid/.mcp.json": {"mcpServers": servers}})
     table = rows(hub.comments[0]["body"])
     assert len(table) == len(names)
     for row in table:
         assert row.count("<td>") == 4
-        assert not re.search(r"[<@]|://|www\.|#\d", re.sub(r"<code>.*?</code>|</?td>", "", row))
+        assert not re.search(r"[<@]|://|www\.|#\d|GH-1|0123abcd", re.sub(r"<code>.*?</code>|</?td>", "", row))
 
 
 def test_a_flood_of_changes_stays_short_and_keeps_the_worst(tmp_path, hub):

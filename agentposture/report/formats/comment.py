@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from agentposture.report import cards, summary
 from agentposture.report.document import LEVELS
-from agentposture.report.formats.markdown import _ICONS, code, prose
+from agentposture.report.formats.markdown import ICONS, code, prose
 from agentposture.report.plain import clip, clip_start
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def rows(document: Document) -> list[Row]:
 
 def comment(document: Document) -> str:
     state, headline, _ = summary.outcome(document)
-    lines = [f"### {_ICONS[state]} agentposture: {headline}"]
+    lines = [f"### {ICONS[state]} agentposture: {headline}"]
     if table := rows(document):
         lines += ["", "| | Change | Where | What was seen |", "|---|---|---|---|"]
         lines += map(_line, table[:_MOST_ROWS])
@@ -59,7 +59,7 @@ def _seen(card: cards.Card) -> str:
 
 
 def _line(row: Row) -> str:
-    cells = (_ICONS.get(row.level, "🔹"), _cell(row.change), code(clip_start(row.where, 80)), _cell(row.seen))
+    cells = (ICONS.get(row.level, "🔹"), _cell(row.change), code(clip_start(row.where, 80)), _cell(row.seen))
     return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 
 

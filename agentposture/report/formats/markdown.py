@@ -22,7 +22,13 @@ if TYPE_CHECKING:
 _LIST_BYTES = 100_000
 _IN_FULL = 10
 _OPEN_ROWS = 25
-_ICONS = {
+_LINKED = re.compile(
+    r"""(?xi) :// | www\. | @   # an address or a mention
+    | \#\d | \bGH-\d           # an issue
+    | \b[0-9a-f]{7,40}\b       # a commit
+    | :\w+:                    # an emoji"""
+)
+ICONS = {
     "error": "❌",
     "warning": "⚠️",
     "note": "📝",
@@ -36,7 +42,7 @@ _ICONS = {
 
 def write(document: Document, options: Options) -> Iterator[str]:
     state, headline, facts = summary.outcome(document)
-    yield f"## {_ICONS[state]} agentposture: {headline}\n\n{' · '.join(facts)}\n\n"
+    yield f"## {ICONS[state]} agentposture: {headline}\n\n{' · '.join(facts)}\n\n"
     if cards.leads(document):
         yield from _cards(document)
         yield from _earlier(document)
@@ -100,9 +106,7 @@ def _cards(document: Document) -> Iterator[str]:
 
 
 def _card(card: cards.Card) -> str:
-    parts = [
-        f"### {_ICONS.get(card.level, '🔹')} {prose(card.title[0].upper() + card.title[1:])} at {code(card.where)}"
-    ]
+    parts = [f"### {ICONS.get(card.level, '🔹')} {prose(card.title[0].upper() + card.title[1:])} at {code(card.where)}"]
     if lines := [*card.values, *card.diff]:
         parts.append(_block(lines, "diff"))
     parts.append("\n".join(f"- **{label.capitalize()}:** {prose(fact)}" for label, fact in card.facts()))
@@ -110,7 +114,7 @@ def _card(card: cards.Card) -> str:
     for each in card.findings[:_IN_FULL]:
         if each["level"] == "note" or each["rule"] in summary.COMPARING:
             said = f"{prose(each['message'])} {summary.acceptance(each)}".rstrip()
-            items.append(f"- {_ICONS[each['level']]} {code(each['rule'])} {said}")
+            items.append(f"- {ICONS[each['level']]} {code(each['rule'])} {said}")
         else:
             grave.append(_in_full(each))
     rest = "".join(_in_brief("more finding", card.findings[_IN_FULL:]))
@@ -138,7 +142,7 @@ def _earlier(document: Document) -> Iterator[str]:
 
 def _in_brief(noun: str, findings: list[Finding]) -> Iterator[str]:
     rows = (
-        [f"{_ICONS[each['level']]} {code(each['rule'])}", _place(each), prose(clip(each["message"], 300))]
+        [f"{ICONS[each['level']]} {code(each['rule'])}", _place(each), prose(clip(each["message"], 300))]
         for each in findings
     )
     if findings:
@@ -150,7 +154,7 @@ def _place(finding: Finding) -> str:
 
 
 def _in_full(finding: Finding) -> str:
-    title = f"{_ICONS[finding['level']]} **{finding['level']}** {code(finding['rule'])} at {_place(finding)}"
+    title = f"{ICONS[finding['level']]} **{finding['level']}** {code(finding['rule'])} at {_place(finding)}"
     parts = [title, prose(finding["message"])]
     if excerpt := summary.places(finding)[0].get("excerpt"):
         parts.append(_block([excerpt["text"]]))
@@ -286,7 +290,7 @@ def prose(text: str) -> str:
     pieces: list[tuple[bool, str]] = []
     for quoted, part in summary.quotations(clip(text, 1500).strip()):
         for word in [part] if quoted else re.split("( )", part):
-            is_code = quoted or bool(re.search(r"://|www\.|@|#\d|:\w+:", word, re.IGNORECASE))
+            is_code = quoted or bool(_LINKED.search(word))
             if pieces and pieces[-1][0] == is_code:  # two code spans that touch would read as one longer fence
                 pieces[-1] = is_code, pieces[-1][1] + word
             elif word:
