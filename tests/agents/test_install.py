@@ -6,6 +6,7 @@ import hashlib
 import io
 import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -19,7 +20,7 @@ import pytest
 from agentposture.agents import AGENTS
 from agentposture.agents.install import Release, choose, install, pin
 from agentposture.core.model import Failure
-from agentposture.lab import cache
+from agentposture.lab import cache, download
 from tests.support.registries import keep_npm
 from tests.support.repos import run_cli, write
 
@@ -201,7 +202,10 @@ def test_a_full_disk_leaves_no_entry(registry):
     assert leftovers() == []
 
 
-def test_an_interrupted_install_leaves_nothing_and_the_next_one_works(registry, tmp_path):
+def test_an_interrupted_install_leaves_nothing_and_the_next_one_works(registry, tmp_path, monkeypatch):
+    if len(npm := download.strict_npm()) > 1:  # the machine's is old, and another process would ask us for a newer one
+        write(tmp_path, {"bin/npm": f'#!/bin/sh\nexec {shlex.join(npm)} "$@"\n'})
+        monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}:{os.environ['PATH']}")
     registry.open.clear()
     checkout = write(tmp_path / "checkout", {".npmrc": "@anthropic-ai:registry=https://registry.invalid"})
     with subprocess.Popen([sys.executable, "-m", "agentposture", "agents", "install", "claude@0.0.1"]) as process:
