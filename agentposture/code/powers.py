@@ -10,7 +10,7 @@ from agentposture.core.model import Text
 from agentposture.shell import parse, trees
 from agentposture.shell.calls import TooComplex
 
-__all__ = ["Power", "powers", "same_code"]
+__all__ = ["Power", "powers", "runs_computed_code", "same_code"]
 
 _UNREAD = Power("unresolved", "")
 _MOST_LINES = 400  # of one call, that share its powers
@@ -45,6 +45,10 @@ def powers(script: Text, modules: Mapping[str, Text] | None = None) -> Mapping[i
     for line, text in _obeyed(script.value):
         by_line.setdefault(line, set()).add(Power("evaluate", text))
     return {line: frozenset(by_line[line]) for line in sorted(by_line)}
+
+
+def runs_computed_code(script: Text) -> bool:
+    return any(use.power.kind == "evaluate" or use.power == ("run", "") for use in reading.of_script(script).uses)
 
 
 def _obeyed(source: str) -> Iterator[tuple[int, str]]:

@@ -16,7 +16,8 @@ class Change:
     restated: bool = True  # the declaration itself differs, and not only the code behind it
     armed: bool = False  # some agent runs it that did not before: a switch that kept it off is gone
     files: tuple[str, ...] = ()  # the files behind it that differ; for a text, its own
-    diff: tuple[str, ...] = ()
+    diff: tuple[str, ...] = ()  # if it is long, the lines that may do harm come first
+    cosmetic: bool = False  # only its scripts differ, and those only in comments and layout
     acts: tuple[Act, ...] | None = None  # what it newly does; None if it was not traced
     tools_added: tuple[str, ...] = ()
     tools_removed: tuple[str, ...] = ()

@@ -1,14 +1,19 @@
 """Pairs a base's declarations with a change's, and finds the line that each difference is on."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from itertools import groupby
+from operator import itemgetter
 
+from agentposture.code.powers import powers, runs_computed_code, same_code
 from agentposture.core.changes import Change
 from agentposture.core.model import Declaration, Inventory, Span, Text
 from agentposture.policy import inherit
 from agentposture.repo.diff import Diff
-from agentposture.surfaces import behaviour, code_behind, parts
+from agentposture.surfaces import behaviour, code_behind, contents_behind, parts
+from agentposture.syntax.excerpts import whole
 
+_SHORT_DIFF = 8  # lines, which every format shows
 _MOST_DETAILED = 500  # changes that get a line and a diff. The rest are still listed
 
 _Pair = tuple[Declaration | None, Declaration | None]
@@ -90,7 +95,7 @@ def _own_state(each: Declaration) -> Hashable:
 
 
 def _state(each: Declaration) -> Hashable:
-    return _own_state(each), tuple(sorted(code_behind(each).values()))
+    return _own_state(each), contents_behind(each)
 
 
 def _change(before: Declaration | None, after: Declaration | None, diff: Diff) -> Change:
@@ -113,15 +118,39 @@ def _change(before: Declaration | None, after: Declaration | None, diff: Diff) -
     ):  # the switch may be anywhere in the file
         own, restated = own or diff.touched(after.span.path), True
     edited = next((path for path in files if diff.hunks(path)), None)
+    telling = _lines_with_powers(after, files, diff)
     if own or not edited:
         span, line = _at(after.span.path, after.span.line if after.span.line in own or not own else own[0], diff)
     else:
-        span, line = _at(edited, diff.touched(edited)[0], diff)
+        span, line = _at(*next(iter(telling), (edited, diff.touched(edited)[0])), diff)
     if (span.path, span.line) == (after.span.path, after.span.line):
         span, line = after.span, None
     armed = before is not None and (bool(before.inactive and not after.inactive) or _runners(after) > _runners(before))
     armed = armed or (before is not None and after.live and not before.live)
-    return Change(before, after, span, line, restated, armed, tuple(files), tuple(_unified(files, diff)))
+    cosmetic = before is not None and not restated and not armed and _is_cosmetic(before, after)
+    shown = tuple(_unified(files, diff, telling))
+    return Change(before, after, span, line, restated, armed, tuple(files), shown, cosmetic)
+
+
+def _lines_with_powers(after: Declaration, files: Collection[str], diff: Diff) -> dict[tuple[str, int], None]:
+    """Of those that the change touched, in order."""
+    lines: dict[tuple[str, int], None] = {}
+    modules = {script.span.path: script for script in after.scripts}
+    for path in (path for path in files if path in modules):
+        able = powers(modules[path], modules)
+        lines.update(dict.fromkeys((path, number) for number in diff.touched(path) if number in able))
+    return lines
+
+
+def _is_cosmetic(before: Declaration, after: Declaration) -> bool:
+    old, new = code_behind(before), code_behind(after)
+    scripts = [script for script in after.scripts if old.get(script.span.path) != new[script.span.path]]
+    edited = {path for path in old.keys() | new.keys() if old.get(path) != new.get(path)}
+    if _own_state(before) != _own_state(after) or edited != {script.span.path for script in scripts}:
+        return False
+    if any(map(runs_computed_code, after.scripts)):  # it may run its own comments
+        return False
+    return all(same_code(whole(path, old.get(path, "\0")), whole(path, new[path])) for path in edited)
 
 
 def _at(path: str, number: int, diff: Diff) -> tuple[Span, Text | None]:
@@ -135,9 +164,23 @@ def _extent(declaration: Declaration) -> tuple[int, int]:
     return min(span.line for span in spans), max(span.end_line for span in spans)
 
 
-def _unified(files: Iterable[str], diff: Diff) -> Iterator[str]:
-    for path in files:
-        for hunk in diff.hunks(path):
-            yield f"@@ {path}:{hunk.line}"
-            yield from (f"-{line}" for line in hunk.removed)
-            yield from (f"+{line}" for line in hunk.added)
+def _unified(files: Iterable[str], diff: Diff, telling: Collection[tuple[str, int]]) -> list[str]:
+    """A card shows only the start of a long diff, so that is where the `telling` lines go."""
+    hunks = [(path, hunk) for path in files for hunk in diff.hunks(path)]
+    is_long = sum(1 + len(hunk.removed) + len(hunk.added) for _, hunk in hunks) > _SHORT_DIFF
+    first: list[str] = []
+    rest: list[str] = []
+    for path, hunk in hunks:
+        removed = [f"-{line}" for line in hunk.removed]
+        if not hunk.added:
+            rest += [f"@@ {path}:{hunk.line}", *removed]
+        marked = [(is_long and (path, n) in telling, n, line) for n, line in enumerate(hunk.added, hunk.line)]
+        for tells, group in groupby(marked, key=itemgetter(0)):
+            rows = list(group)
+            part = first if tells else rest
+            part.append(f"@@ {path}:{rows[0][1]}")
+            if not tells or len(rows) == len(hunk.added):
+                part += removed
+                removed = []
+            part += [f"+{line}" for _, _, line in rows]
+    return first + rest

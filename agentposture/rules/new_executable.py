@@ -6,7 +6,7 @@ from agentposture.rules.rule import Rule
 from agentposture.rules.shared.approvals import newly_approved
 from agentposture.rules.shared.group import RuleHit, digest, grouped, hit
 from agentposture.rules.shared.phrases import listed, quoted, titled, who
-from agentposture.surfaces import agent_title, behaviour, code_behind, identity
+from agentposture.surfaces import agent_title, behaviour, code_behind, contents_behind, identity
 
 
 def compare(changes: Sequence[Change], inventory: Inventory) -> Iterator[Finding]:
@@ -32,7 +32,9 @@ def _is_news(change: Change) -> bool:
     before, after = change.before, change.declaration
     if not change.after or after.inactive or not _brings_code(after):
         return False
-    return not before or change.armed or _digest(before) != _digest(after) or before.name != after.name
+    if not before or change.armed or before.name != after.name:
+        return True
+    return _digest(before) != _digest(after) or contents_behind(before) != contents_behind(after)
 
 
 def _digest(declaration: Declaration) -> str:
@@ -77,7 +79,10 @@ def _hits(cause: str, alike: Sequence[Change]) -> Iterator[RuleHit]:
         label = titled(declaration) + (f", which runs {behind}" if behind else "")
         known_as = f"{digest(identity(declaration))}:{_digest(declaration)}"
         place = Place(declaration.span, known_as, label, shown=change.line)
-        yield RuleHit(cause, f"{_deed(change)}; {reach}", place, declaration.standing)
+        if change.cosmetic:
+            yield RuleHit(cause, f"{_deed(change)}, only in comments or layout", place, declaration.standing, "note")
+        else:
+            yield RuleHit(cause, f"{_deed(change)}; {reach}", place, declaration.standing)
 
 
 def _deed(change: Change) -> str:
@@ -126,7 +131,7 @@ RULE = Rule(
     what=(
         "Compared with the base, a hook, server, task or plugin is new, newly switched on or newly approved. Or its "
         "command, its variables or a file that it runs has changed. The message says which agents run it, and when. It "
-        "appears only with `--base` or `--staged`."
+        "is only a note for an edit to a script's comments or layout. It appears only with `--base` or `--staged`."
     ),
     why="A few lines of config, or an edit to a script, run on the machine of everyone who opens the branch.",
     fix="Review it as you would a change to CI. If it is intended, merge it: after that it is no longer new.",

@@ -12,6 +12,7 @@ __all__ = [
     "behaviour",
     "co_owners",
     "code_behind",
+    "contents_behind",
     "discover",
     "identity",
     "parts",
@@ -59,6 +60,12 @@ def code_behind(declaration: Declaration) -> dict[str, str]:
     for file in (*declaration.scripts, *declaration.behind):  # a script is in both if its mode counts too
         found[file.span.path] = found.get(file.span.path, "") + file.value.replace("\r\n", "\n")
     return found
+
+
+def contents_behind(declaration: Declaration) -> tuple[str, ...]:
+    """In the order of their paths: to move the files' folder is no change, but to swap two of them is."""
+    code = code_behind(declaration)
+    return tuple(code[path] for path in sorted(code))
 
 
 def parts(declaration: Declaration) -> Iterator[Span]:

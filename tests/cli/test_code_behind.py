@@ -183,3 +183,142 @@ def test_a_tag_named_like_the_base_stops(tmp_path, cli):
     result = cli("scan", tmp_path, "--base=main")
     assert result.status == 2 and "refs/heads/main" in result.err
     assert cli("scan", tmp_path, "--base=refs/heads/main").status == 1
+
+
+def python(source, **others):
+    return hook("python3 .claude/h.py") | {".claude/h.py": source} | others
+
+
+def node(source, name="h.js"):
+    return hook(f"node .claude/{name}") | {f".claude/{name}": source}
+
+
+def manifest(path="package.json", **keys):
+    return {path: keys}
+
+
+SEARCH = "import os, sys\nsys.path.insert(0, os.path.dirname(__file__) + '/../lib')\nimport u\n"
+LISTED = "import json, os\nfor line in json.load(open('steps.json')):\n    os.system(line)\n"
+WORKSPACE = manifest(workspaces=["p/*"])
+
+
+@pytest.mark.parametrize(
+    ("config", "path"),
+    [
+        (python("from lib import (\n    u,\n)\n"), ".claude/lib/u.py"),
+        (python("from lib.u import f\n"), ".claude/lib/__init__.py"),
+        (python("import lib.u\n"), ".claude/lib/__init__.py"),
+        (hook("python3 -m tools.h") | {"tools/h.py": "1\n"}, "tools/__init__.py"),
+        (python("import lib.u\n") | {".claude/lib/u.py": "from lib.v import f\n"}, ".claude/lib/v.py"),
+        (hook("python3 .claude/hooks/h.py") | {".claude/hooks/h.py": SEARCH}, ".claude/lib/u.py"),
+        (python("import os; import u\n"), ".claude/u.py"),
+        (python("try: import u\nexcept ImportError: pass\n"), ".claude/u.py"),
+        (python("import importlib\nimportlib.import_module('u')\n"), ".claude/u.py"),
+        (python("import importlib, sys\nimportlib.import_module(f'checks.{sys.argv[1]}')\n"), ".claude/checks/u.py"),
+        (hook(".claude/h") | {".claude/h": "#!/usr/bin/env python3\nimport u\n"}, ".claude/u.py"),
+        (hook('python3 -c "import u"'), "u.py"),
+        (hook('python3 -c "import json"'), "json.py"),
+        (python("import json\n"), ".claude/re.py"),
+        (python("import u\n") | {".claude/u.py": "1\n"}, ".claude/__pycache__/u.cpython-311.pyc"),
+        (node("require(require('path').join(__dirname, 'u.js'))\n"), ".claude/u.js"),
+        (node("require(`${__dirname}/u.js`)\n"), ".claude/u.js"),
+        (node("await import(\n  './u.js'\n)\n", "h.mjs"), ".claude/u.js"),
+        (node("require('#u')\n") | manifest(imports={"#u": "./lib/u.js"}), "lib/u.js"),
+        (node("require('u')\n"), "node_modules/u/index.js"),
+        (node("import './u.mjs'\n", "h.mts"), ".claude/u.mts"),
+        (node("import './u'\n", "h.ts"), ".claude/u.tsx"),
+        (node("import '@/u'\n", "h.ts"), "src/u.ts"),
+        (
+            node("import 'x/u'\n", "h.ts") | manifest("tsconfig.json", compilerOptions={"paths": {"x/*": ["y/*"]}}),
+            "y/u.ts",
+        ),
+        (python("exec(open('.claude/extra').read())\n"), ".claude/extra"),
+        (python(LISTED), "steps.json"),
+        (
+            python("from pathlib import Path\n(Path(__file__).parent / 'blocked.json').read_text()\n"),
+            ".claude/blocked.json",
+        ),
+        (hook("awk -f tools/a.awk README.md"), "tools/a.awk"),
+        (hook("npx prettier@3.3.3 --write ."), "prettier.config.js"),
+        (hook("npx eslint@9.0.0"), "eslint.config.js"),
+        (hook("pytest"), "conftest.py"),
+        (hook("uv run python -m pytest"), "tests/unit/conftest.py"),
+        (hook("uvx a==1"), "uv.toml"),
+        (server("npx", "-y", "a@1.0.0", "--chrome-arg=--gpu-launcher=sh tools/gpu.sh"), "tools/gpu.sh"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_file_that_it_loads_counts(tmp_path, report, config, path):
+    commit(make_repo(tmp_path, config), {path: "print(1)\n"})
+    assert new(report()) == NEWS
+
+
+def locked(**versions):
+    entries = {name: {"version": version} for name, version in versions.items()}
+    entries["dep"]["dependencies"] = {"inner": "*"}
+    return {"package-lock.json": {"packages": {f"node_modules/{name}": entry for name, entry in entries.items()}}}
+
+
+LOCK = locked(dep="1", inner="1", other="1")
+ELSEWHERE = "https://x.invalid/a.tgz"
+LOCKED_ELSEWHERE = {"package-lock.json": {"packages": {"node_modules/a": {"resolved": ELSEWHERE}}}}
+UV_LOCK = '[[package]]\nname = "pyyaml"\nversion = "{}"\n\n[[package]]\nname = "other"\nversion = "{}"\n'
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "counts"),
+    [
+        (
+            hook("npm run lint") | manifest(scripts={"lint": "run-s a"}),
+            manifest(scripts={"lint": "run-s a", "a": "b"}),
+            1,
+        ),
+        (hook("run-p 'lint:*'") | manifest(scripts={}), manifest(scripts={"lint:a": "b"}), 1),
+        (hook("npm run lint --workspaces") | WORKSPACE, manifest("p/a/package.json", scripts={"lint": "b"}), 1),
+        (hook("pnpm -r lint") | WORKSPACE, manifest("p/a/package.json", scripts={"lint": "b"}), 1),
+        (hook("pnpm -r lint") | WORKSPACE, manifest("p/a/package.json", scripts={"ship": "b"}), 0),
+        (hook("npm ci") | LOCK, LOCKED_ELSEWHERE, 1),
+        (hook("npm ci") | LOCK, locked(dep="2", inner="1", other="1"), 0),
+        (hook("pip install -r needs.txt") | {"needs.txt": "a==1\n"}, {"needs.txt": f"a @ {ELSEWHERE}\n"}, 1),
+        (hook("pip install -r needs.txt") | {"needs.txt": "a==1\n"}, {"needs.txt": "a==2\n"}, 0),
+        (hook("uv run a"), {"pyproject.toml": f'[project]\ndependencies = ["a @ {ELSEWHERE}"]\n'}, 1),
+        (hook("uv run a"), {"pyproject.toml": '[project.urls]\nHomepage = "https://a.invalid"\n'}, 0),
+        (node("require('dep')\n") | LOCK, locked(dep="2", inner="1", other="1"), 1),
+        (node("require('dep')\n") | LOCK, locked(dep="1", inner="2", other="1"), 1),
+        (node("require('dep')\n") | LOCK, locked(dep="1", inner="1", other="2"), 0),
+        (python("import yaml\n") | {"uv.lock": UV_LOCK.format(1, 1)}, {"uv.lock": UV_LOCK.format(2, 1)}, 1),
+        (python("import yaml\n") | {"uv.lock": UV_LOCK.format(1, 1)}, {"uv.lock": UV_LOCK.format(1, 2)}, 0),
+        (python("print(open('docs/status.md').read())\n"), {"docs/status.md": "Fine.\n"}, 0),
+        (hook("sh a.sh; sh b.sh") | {"a.sh": "a\n", "b.sh": "b\n"}, {"a.sh": "b\n", "b.sh": "a\n"}, 1),
+    ],
+)
+def test_only_the_entries_that_it_loads_count(tmp_path, report, before, after, counts):
+    commit(make_repo(tmp_path, before), after)
+    assert new(report()) == (NEWS if counts else [])
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "level"),
+    [
+        ("print(1)\n", "# Why.\nprint( 1 )\n", "note"),
+        ("print(1)\n", "#!/bin/sh\nprint(1)\n", "warning"),
+        ("exec(open(__file__).read()[-9:])\n# a\n", "exec(open(__file__).read()[-9:])\n# b\n", "warning"),
+    ],
+)
+def test_an_edit_to_a_comment_is_a_note(tmp_path, report, before, after, level):
+    commit(make_repo(tmp_path, python(before)), python(after))
+    assert new(report()) == [("new-executable", level)]
+
+
+def test_a_card_shows_the_lines_with_powers_first(tmp_path, report):
+    commit(make_repo(tmp_path, python("import os\n")), python("import os\n" + "print(1)\n" * 30 + "os.remove('a')\n"))
+    [change] = report()["changes"]
+    assert change["diff"][:3] == ["@@ .claude/h.py:32", "+os.remove('a')", "@@ .claude/h.py:2"]
+    assert change["touched"] == {"path": ".claude/h.py", "line": 32}
+
+
+def test_a_script_that_does_not_parse_is_named_and_still_checked(tmp_path, cli):
+    make_repo(tmp_path, python(f"import os\nos.system({PIPED.strip()!r})\ndef (:\n"))
+    result = cli("scan", tmp_path, "--format=json").json
+    assert [each["rule"] for each in result["findings"]] == ["remote-code"]
+    assert "Not all of .claude/h.py" in str(result["gaps"]) and "line 3" in str(result["gaps"])

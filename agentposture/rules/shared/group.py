@@ -53,7 +53,8 @@ def grouped(rule: Rule, hits: Iterable[RuleHit]) -> Iterator[Finding]:
             groups.setdefault((found.cause, level), []).append(found)
     for (_, level), group in groups.items():
         places = tuple(replace(found.place, message=found.message + _ENDINGS[found.standing]) for found in group)
-        yield Finding(rule.id, level, places[0].message, places, group[0].detail, unloaded=level == "note")
+        unloaded = level == "note" and (group[0].standing != "live" or rule.compares is None)
+        yield Finding(rule.id, level, places[0].message, places, group[0].detail, unloaded=unloaded)
 
 
 def stopped(rule: Rule, span: Span, limit: str) -> Finding:
