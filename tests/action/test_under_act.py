@@ -124,7 +124,9 @@ def test_a_pull_request_fetches_only_what_its_change_needs(tmp_path):
 
     theft, has_agents = opened("theft", THEFT)
     assert (theft.cached("restored"), has_agents) == (["results"], False), theft.log
-    assert (theft.passed, uploaded(theft)["agentposture/trace/"]) == (False, ["credential-theft"])
+    assert not theft.passed
+    assert any("credential-theft" in rules for rules in uploaded(theft).values())
+    assert ("trace", "confirmed") in [(each["check"], each["verdict"]) for each in theft.json("report.json")["checks"]]
     server, has_agents = opened("server", {"mcp/main.py": SERVER["mcp/main.py"].replace("Tells", "Gives")})
     assert (server.passed, server.cached("restored"), has_agents) == (True, ["results", "encoder"], False), server.log
 
