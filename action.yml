@@ -21,7 +21,7 @@ inputs:
     description: The lowest level that fails the job (error, warning or never).
     default: error
   strict:
-    description: Whether a skipped check fails the job too.
+    description: Whether anything that was skipped or left out fails the job too.
     default: "false"
   fresh:
     description: Whether to run everything again, and reuse no saved result. A scheduled run always does.

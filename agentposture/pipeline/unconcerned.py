@@ -48,11 +48,13 @@ def _discovers_nothing(git: Git, folder: Path, staged: dict[str, str], memo: Pat
     from agentposture import surfaces
     from agentposture.repo import saving
     from agentposture.repo.asked import AskedTree
+    from agentposture.syntax import limits
 
     index = AskedTree(open_index(folder))
     inventory = surfaces.discover(index, as_installed=True)
     asked = sorted({path.lower() for path in (*index.read_paths, *index.seen_paths)})
     whole = all(surface.status != "unreadable" or surface.text for surface in inventory.surfaces)  # no limit cut in
+    whole = whole and all(len(declaration.behind) < limits.BEHIND for declaration in inventory.declarations)
     if not (whole and _is_apart(set(staged), asked)):
         return False
     with suppress(OSError):
