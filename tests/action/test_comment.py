@@ -75,6 +75,7 @@ def test_five_hooks_and_three_servers_fit_one_screen(tmp_path, hub):
     run(tmp_path, hub, settings({f"m{n}": f"echo {n}" for n in range(5)}) | {".mcp.json": {"mcpServers": servers}})
     body = hub.comments[0]["body"]
     assert (len(rows(body)), len(body.splitlines())) == (8, 13)
+    assert "`echo 4" in body
 
 
 def test_the_repositorys_text_cannot_mention_link_or_format(tmp_path, hub):

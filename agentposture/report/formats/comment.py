@@ -48,14 +48,15 @@ def comment(document: Document) -> str:
 
 
 def _seen(card: cards.Card) -> str:
-    """The worst finding. Where that only says that the thing is new, what it did in the lab says more."""
+    """The worst finding. If that only says that the thing is new: what it did in the lab, or else its new text."""
     telling: list[Finding] = [finding for finding in card.findings if finding["rule"] != "new-executable"]
     in_the_lab = dict(card.facts()).get("in the lab")
     if telling:
         return telling[0]["message"]
     if in_the_lab:
         return f"In the lab: {in_the_lab}"
-    return card.findings[0]["message"] if card.findings else ""
+    added = [line[1:].replace("`", "'").strip() for line in (*card.values, *card.diff) if line.startswith("+")]
+    return next((f"`{line}`" for line in added if line), "")
 
 
 def _line(row: Row) -> str:
