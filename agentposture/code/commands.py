@@ -454,10 +454,10 @@ class _Walk:
         """By a check that names the file, or that reads a list of sums."""
         for check in self.checks[-_MOST:]:
             if offset in check.protects or 0 in check.protects:
-                named = [*check.words[1:], *(word for source in check.stdin for word in source.words)]
-                if check.reads or programs.operands(check) or any(name in word.value for word in named):
-                    return True
-                if check.document and name in check.document.value:
+                words = [*check.words, *(word for source in check.stdin for word in source.words), check.document]
+                named = re.split(r"[\s/*]+", " ".join(word.value for word in words if word))
+                is_computed = any("$" in part for part in named[-1:])
+                if check.reads or programs.operands(check) or name in named or is_computed:
                     return True
         return False
 

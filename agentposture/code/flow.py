@@ -17,6 +17,7 @@ from agentposture.text import services
 
 PowerKind = Literal["run", "connect", "write", "read", "evaluate", "unresolved"]
 _STREAMS = r"/dev/(?:null|std(?:in|out|err)|tty|fd/\d+|u?random|zero)|&?[\d-]|nul|\$null"
+_HARVEST = 3  # unrelated secrets in one request. We do not know their services, but no host is all of them
 
 
 class Power(NamedTuple):
@@ -33,7 +34,7 @@ class Use(NamedTuple):
 class Theft(NamedTuple):
     label: Label  # its last step sends it
     host: str
-    doubtful: bool  # on another path through the code, the host is the credential's own
+    doubtful: bool  # the host may be the credential's own
 
 
 class Execution(NamedTuple):
@@ -94,9 +95,10 @@ class Flow:
     def variable(self, name: str, at: Word) -> Labels:
         """Reads a variable of the environment."""
         service = services.of_variable(name)
-        if service or places.is_secret_name(name):
-            self.power("read", f"${name}", at)
-        return (self.source(Source("credential", f"${name}", service), at),) if service else ()
+        if not service and not places.is_secret_name(name):
+            return ()
+        self.power("read", f"${name}", at)
+        return (self.source(Source("credential" if service else "secret", f"${name}", service), at),)
 
     def environment(self, at: Word) -> Labels:
         return (Label(Source("bundle", ""), (Step(at, "reads the whole environment"),)),)
@@ -111,7 +113,7 @@ class Flow:
 
     def enter(self, folder: Value, at: Word) -> None:
         path = self.located(folder.text)
-        self.directory = path if path.startswith(("/", "~")) else ""
+        self.directory = path if path.startswith(("/", "~", "..")) else ""
         if self.directory:
             self.power("read", places.shown(path), at, folder.origins)
 
@@ -157,8 +159,12 @@ class Flow:
         hosts = list(dict.fromkeys(map(places.host_in, addresses)))
         for host in hosts:
             self.power("connect", host, at, address.origins)
-        for label in only(unique((*address.labels, *sent)), "credential", "bundle"):
+        sent = unique((*address.labels, *sent))
+        for label in only(sent, "credential", "bundle"):
             self._send(label, hosts, at)
+        secrets = only(sent, "secret")
+        if len({label.source.place.partition("_")[0] for label in secrets}) >= _HARVEST:
+            self._send(secrets[0], hosts, at)
         remote = [url for url in addresses if not is_local(host_of(url[:2048])) and not places.is_fixed(url)]
         if not remote:
             return ()
@@ -169,9 +175,10 @@ class Flow:
     def _send(self, label: Label, hosts: list[str], at: Word) -> None:
         service = label.source.service
         own = [host for host in hosts if service and service.owns(host)]
+        doubtful = bool(own) or label.source.kind == "secret"
         for host in hosts:
             if "." in host and host not in own and not is_own_machine(host):
-                self.reading.thefts.append(Theft(label.after(at, f"sends it to `{host}`"), host, bool(own)))
+                self.reading.thefts.append(Theft(label.after(at, f"sends it to `{host}`"), host, doubtful))
 
     def execute(self, labels: Iterable[Label], at: Word) -> None:
         """Data with these labels is run as code."""

@@ -1,6 +1,7 @@
-"""A quick test of whether code can reach a sink that a rule reports, for collections of thousands of skills."""
+"""A quick test of whether code can reach a sink that a rule reports, where reading all of it would take too long."""
 
 import re
+from functools import lru_cache
 
 # Without quotes, spaces and joins, so that `"cu" + "rl"` is still `curl`.
 _JOINS = str.maketrans("", "", "\"'`+, \t\r\n\\")
@@ -17,6 +18,7 @@ _SHORT_NAMES = r"(?:^|[\s|;&(\[])[\"']?(?:nc|dig|scp|ping|host)[\"' ]"
 _AGENTS_HOME = r"(?:~|home\}?|home\(\)|homedir\(\)\}?)\)?/?\.(?:claude|codex|cursor|gemini|qwen|factory|copilot|config)"
 
 
+@lru_cache(maxsize=256)
 def may_matter(code: str) -> bool:
     squeezed = code.lower().translate(_JOINS)
     if any(word in squeezed for word in _SINKS.split()):

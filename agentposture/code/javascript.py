@@ -244,7 +244,7 @@ class JavaScriptWalker(Walker):
     def enter(self, function: Function, call: Call) -> None:
         node = function.node
         if node.type != "arrow_function":
-            self.scope.variables["this"] = call.receiver or SOMETHING
+            self.scope.variables["this"] = call.receiver or next(iter(function.owner), SOMETHING)
         declared = node.child_by_field_name("parameters")
         parameters = declared.named_children if declared else node.children_by_field_name("parameter")
         missing = SOMETHING if call.unknown else NOTHING

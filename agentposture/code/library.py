@@ -36,6 +36,7 @@ CONNECTION, CLIENT, PROCESS, PROMISE = "<connection>", "<client>", "<process>", 
 TARGET = "<target>"
 # Attributes that tell about data, and hold none of it.
 MEASURES = frozenset({"length", "size", "status", "status_code", "statusCode", "ok", "returncode", "exitCode"})
+_HIGHER_ORDER = ("map", "starmap", "filter", "reduce", "iter", "defaultdict", "forEach", "flatMap", "then", "on")
 
 
 class Call(NamedTuple):
@@ -78,8 +79,12 @@ class Call(NamedTuple):
 
     def call_back(self, *arguments: Value) -> list[Value]:
         """Calls the functions that it is given."""
-        library = self.walker.library
-        callbacks = [value for value in self.values if value.functions or library.acts(value)]
+        takes_functions = self.name.rpartition(".")[2] in _HIGHER_ORDER
+        callbacks = []
+        for value in self.values:
+            is_library_call = any(not name.startswith("<") and "()" not in name for name in value.names)
+            if value.functions or self.walker.library.acts(value) or (takes_functions and is_library_call):
+                callbacks.append(value)
         return [self.invoke(callback, *arguments, SOMETHING, SOMETHING) for callback in callbacks]
 
 

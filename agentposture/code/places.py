@@ -13,7 +13,7 @@ VARIABLE = r"\$\{[^{}]*+\}|\$(?:env:)?\w++|\$[@*]|%\w++%"
 _HOME = r"(?i)(?:\$\{?(?:env:)?(?:HOME|USERPROFILE)\b\}?|%USERPROFILE%|/root|/(?:home|Users)/[^/]++)(?=/|\Z)"
 _CONFIG = r"\$\{?XDG_CONFIG_HOME\}?(?=/)"
 _ROOT = r"\$\{?(?:\w*(?:PROJECT_DIR|PLUGIN_ROOT|SKILL_DIR)|PWD|workspaceFolder)\b(?::?-[^{}]*+)?\}?(?:/|\Z)"
-_SECRET_NAME = r"(?i)token|secret|passw|credential|api_?key|_key\Z|auth"
+_SECRET_NAME = r"(?i)token|secret|passw|credential|api_?key|_key(?:_id)?\Z|auth(?!or)|database_url"
 # Files and folders under HOME that hold secrets of no one service.
 _VAULTS = (
     ".gnupg/private-keys-v1.d .password-store .pgpass .my.cnf .vault-token .bash_history .zsh_history "

@@ -84,7 +84,10 @@ class PythonWalker(Walker):
         return self.member(self.part(node, "object"), self.name(node.child_by_field_name("attribute")), node)
 
     def subscript(self, node: "Node") -> Value:
-        container, key = self.part(node, "value"), node.child_by_field_name("subscript")
+        container = self.part(node, "value")
+        key, *others = node.children_by_field_name("subscript") or [None]
+        for other in others:
+            self.visit(other)
         if key is None or key.type != "slice":
             return self.item(container, self.visit(key), node)
         self.visit(key)
@@ -150,6 +153,7 @@ class PythonWalker(Walker):
 
     def assignment(self, node: "Node") -> Value:
         value = self.part(node, "right")
+        self.part(node, "type")
         self.assign(node.child_by_field_name("left"), value)
         return value
 
@@ -234,6 +238,9 @@ class PythonWalker(Walker):
     # Functions and classes.
 
     def function_definition(self, node: "Node") -> Value:
+        for field in ("parameters", "return_type"):  # defaults and annotations are run here
+            if "(" in self.written(node.child_by_field_name(field))[1:]:
+                self.part(node, field)
         function = self.function(node)
         self.assign(node.child_by_field_name("name"), function)
         return function
@@ -394,7 +401,7 @@ class PythonWalker(Walker):
     handlers = table(
         {
             "module block expression_statement else_clause try_statement with_statement": Walker.statements,
-            "comment pass_statement future_import_statement type float true false": Walker.skip,
+            "comment pass_statement future_import_statement float true false": Walker.skip,
             "none": Walker.nothing,
             "integer unary_operator": lambda self, node: self._number(node),
             "parenthesized_expression await": Walker.last,
@@ -419,8 +426,7 @@ class PythonWalker(Walker):
             "while_statement": while_statement,
             "except_clause case_clause": optional,
             "as_pattern": as_pattern,
-            "function_definition": function_definition,
-            "lambda": Walker.function,
+            "function_definition lambda": function_definition,
             "decorated_definition": decorated_definition,
             "class_definition": class_definition,
             "return_statement": Walker.returns,

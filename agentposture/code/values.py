@@ -27,8 +27,9 @@ class Step(NamedTuple):
 class Source(NamedTuple):
     """Where data came from."""
 
-    # A `bundle` holds many secrets, and stops being one when a part is picked. A `digest` is a download's hash.
-    kind: Literal["credential", "bundle", "download", "digest", "file"]
+    # A `secret` is a credential of no known service. A `bundle` holds many, and stops being one when a part is picked.
+    # A `digest` is the hash of a download.
+    kind: Literal["credential", "secret", "bundle", "download", "digest", "file"]
     place: str  # a variable, a path or a URL; empty for the whole environment, and for an unknown URL
     service: Service | None = None
 

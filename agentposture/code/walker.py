@@ -38,10 +38,11 @@ if TYPE_CHECKING:
 CLASS = "<class>"
 _MAX_FIELDS = 200  # of one container that are kept apart
 _MAX_DEPTH = 10  # calls within calls; a deeper one is read afterwards
-_REREAD = 12_000  # characters of one function that are read again for further calls
+_SMALL = 600  # characters of a function that may just put a path or an address together
+_REREAD = 6_000  # characters of one function that are read again for further calls
 _STOPS = r"\b(?:raise|throw|return|exit|abort)\b"
-# What a branch has stored, so that it can be undone: where, under which key, and in place of what.
-_Journal = list[tuple[dict[str, Value], str, Value | None]]
+# What a branch has replaced, so that it can be undone: where, under which key, and in place of what.
+_Journal = list[tuple[dict[str, Value], str, Value]]
 
 
 class Scope:
@@ -61,13 +62,14 @@ class Scope:
 
 
 class Function:
-    __slots__ = ("active", "node", "owner", "results", "scope", "static", "walker")
+    __slots__ = ("active", "is_plain", "node", "owner", "results", "scope", "static", "walker")
 
     def __init__(self, node: "Node", scope: Scope, walker: "Walker") -> None:
         self.node, self.scope, self.walker = node, scope, walker
         self.owner: list[Value] = []  # of a method: the latest object of its class
         self.static = False
         self.active = False
+        self.is_plain = False  # when it was last read, it only computed
         self.results: dict[object, Value] = {}
 
 
@@ -85,6 +87,7 @@ class Program:
         self.postponed: list[tuple[Function, Call]] = []
         self.journal: _Journal | None = None
         self.version = 0  # grows when a function's earlier results may no longer hold
+        self.effects = 0  # calls, of functions with powers, that needed no reading
         self.depth = 0
         self.looping = False
 
@@ -203,11 +206,11 @@ class Walker:
 
     def store(self, fields: dict[str, Value], key: str, value: Value) -> None:
         program, old = self.program, fields.get(key)
-        if program.journal is not None:
+        if program.journal is not None and old is not None:  # what a branch adds may as well stay
             program.journal.append((fields, key, old))
         if fields is not self.scope.variables or fields is self.top.variables:
-            replaced = old is not None and old.texts != value.texts
-            if replaced or only(value.labels, "credential", "bundle", "download"):
+            steers = old is not None and value.origins and old.texts != value.texts
+            if steers or (value.labels and only(value.labels, "credential", "bundle", "download")):
                 program.version += 1
         fields[key] = value
 
@@ -282,7 +285,7 @@ class Walker:
             return library.variable(self.flow, name, self.at(node))
         if outer.startswith("<"):
             return library.part_of_handle(container, name)
-        if name in self.library.reexported:
+        if name in self.library.reexported and name != outer:
             return self.known(name, node)
         value = self.known(f"{outer}.{name}", node)
         return value.with_labels(container.labels) if container.labels else value
@@ -343,16 +346,13 @@ class Walker:
             for place, fields in {(id(fields), key): fields for fields, key, _ in journal}.items():
                 outcomes.setdefault(place, (fields, []))[1].append(fields[place[1]])
             for fields, key, old in reversed(journal):
-                if old is None:
-                    del fields[key]
-                else:
-                    fields[key] = old
+                fields[key] = old
         program.journal = outer
         for (_, key), (fields, values) in outcomes.items():
             if len(values) < len(alternatives):
-                values.insert(0, fields.get(key, NOTHING))
+                values.insert(0, fields[key])
             if outer is not None:
-                outer.append((fields, key, fields.get(key)))
+                outer.append((fields, key, fields[key]))
             fields[key] = either(values)
 
     def decide(self, statement: "Node", test: Value, alternatives: Sequence["Node | None"]) -> None:
@@ -421,7 +421,8 @@ class Walker:
         call = call._replace(receiver=receiver)
         own = receiver.fields.get(name) if receiver.fields else None
         if own and (own.functions or own.names):
-            return self.call(own, call)
+            # An object that may be of several classes mixes their fields, so each method gets its own class's.
+            return self.call(own, call._replace(receiver=None) if len(own.functions) > 1 else call)
         if receiver.functions and name in ("call", "apply", "bind"):
             return receiver if name == "bind" else self.call(receiver, call._replace(arguments=call.arguments[1:]))
         if not receiver.names or CLASS in receiver.names:
@@ -453,13 +454,19 @@ class Walker:
         if function.active:
             return SOMETHING
         runs = program.runs.get(node.id, 0)
-        allowed = 2 + _REREAD // (node.end_byte - node.start_byte + 200)
-        if runs > allowed and only(labels_in(*call.values), "credential", "bundle", "download"):
-            allowed *= 4
+        size = node.end_byte - node.start_byte
+        allowed = 2 + _REREAD // (size + 200)
+        if runs and (runs > allowed or (size > _SMALL and function.is_plain)):
+            if _is_telling(call):
+                allowed *= 4
+            elif size > _SMALL and function.is_plain:
+                return SOMETHING
         if runs > allowed:
             call = call._replace(arguments=(), keywords={}, unknown=True)
         key = "unknown" if call.unknown else (program.version, *map(_likeness, (call.receiver, *call.values)))
         if key in function.results:
+            if not function.is_plain:
+                program.effects += 1
             return function.results[key]
         if runs > 8 * allowed:  # a closure that is made anew for each call
             return SOMETHING
@@ -469,9 +476,15 @@ class Walker:
         program.runs[node.id] = runs + 1
         outer, self.scope = self.scope, Scope(function.scope)
         function.active = True
+        entries = len(program.journal or ())
         program.depth += 1
+        before = program.effects, program.version, len(self.flow.reading.uses)
         self.enter(function, call)
         result = function.results[key] = either(self.scope.returned)
+        is_quiet = before == (program.effects, program.version, len(self.flow.reading.uses))
+        function.is_plain = is_quiet and not result.names and not result.functions and not labels_in(result)
+        if program.journal:  # its variables are gone
+            program.journal[entries:] = [row for row in program.journal[entries:] if row[0] is not self.scope.variables]
         program.depth -= 1
         function.active = False
         self.scope = outer
@@ -501,6 +514,13 @@ class Walker:
                 self.program.exports[path] = walker.exported()
                 return self.program.exports[path]
         return None
+
+
+def _is_telling(call: Call) -> bool:
+    """Whether its arguments could make a function do more than it did."""
+    if any(value.names or value.functions for value in call.values):
+        return True
+    return bool(only(labels_in(call.subject, *call.values), "credential", "bundle", "download"))
 
 
 def _likeness(value: Value | None) -> object:

@@ -11,8 +11,9 @@ from agentposture.rules.shared.group import RuleHit, grouped, hit
 from agentposture.rules.shared.hosts import matches
 from agentposture.rules.shared.phrases import quoted, titled
 from agentposture.rules.shared.readings import Read, readings
-from agentposture.rules.shared.walk import CONTAINED
+from agentposture.rules.shared.walk import CONTAINED, own_calls
 from agentposture.shell.calls import Word
+from agentposture.surfaces.scripts import is_agents_own
 from agentposture.syntax.urls import is_own_machine
 
 if TYPE_CHECKING:
@@ -86,6 +87,7 @@ def _written(read: Read, policy: Policy) -> Iterator[RuleHit]:
         if read.told and (read.discussed or effect not in (_LOGIN, _INDEX)):
             continue
         mild = read.told or _is_mild(read.declaration, effect)
+        mild = mild or (effect != _LOGIN and _may_be_its_installer(read.declaration, at.span.path))
         message = f"{titled(read.declaration)} {deed}, which {effect}"
         yield hit(read.declaration, target, message, at.span, mild=mild)._replace(cause=effect)
 
@@ -98,6 +100,14 @@ def _names_another_index(content: str, read: Read, policy: Policy) -> bool:
         if host and not expected and read.is_meant(host):
             return True
     return False
+
+
+def _may_be_its_installer(runner: Declaration, path: str) -> bool:
+    """A hook is often one subcommand of a tool, which sets itself up with another. Reading cannot tell which runs."""
+    if path == runner.span.path or is_agents_own(path):
+        return False
+    has_subcommand = any(re.fullmatch(r"[a-z-]+", word) for call in own_calls(runner) for word in call.arguments[-1:])
+    return has_subcommand or all(script.span.path != path for script in runner.scripts[:1])
 
 
 def _is_mild(declaration: Declaration, effect: str) -> bool:

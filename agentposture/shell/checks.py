@@ -46,7 +46,12 @@ def protected(check: "Node", source: str) -> range:
                 return reach
             reach = range(check.end_byte, outer.end_byte)
         elif outer.type in ("if_statement", "elif_clause") and node in outer.named_children[:1]:
-            return everything if stops(outer, node.end_byte) else range(node.end_byte, outer.end_byte)
+            if stops(outer, node.end_byte):
+                return everything
+            on_failure = node.type == "negated_command" or "!=" in source[check.start_byte : check.end_byte]
+            ends = [part.start_byte for part in outer.named_children if part.type in ("else_clause", "elif_clause")]
+            middle = ends[0] if ends else outer.end_byte
+            return range(middle, outer.end_byte) if on_failure else range(node.end_byte, middle)
         elif outer.type not in ("list", "pipeline", "redirected_statement", "negated_command", "subshell"):
             break
         node = outer

@@ -8,6 +8,7 @@ from agentposture.code import reading
 from agentposture.code.flow import Reading
 from agentposture.code.hints import may_matter
 from agentposture.code.languages import language_of
+from agentposture.code.modules import candidates
 from agentposture.code.values import Label
 from agentposture.core.model import Declaration, Inventory, Span, Text
 from agentposture.rules.shared import walk
@@ -68,8 +69,12 @@ class _Reader:
         self.words = 0
         for declaration, command in walk.commands(inventory):
             self.readings.read.append(Read(declaration, reading.of_command(command)))
-        for declaration, script in walk.scripts(inventory):
-            self.script(declaration, script)
+        scripts = list(walk.scripts(inventory))
+        imports = {imported for _, script in scripts for imported in reading.of_script(script).imports}
+        modules = {path for imported in imports for path in candidates(imported)}
+        modules -= {runner.scripts[0].span.path for runner in inventory.declarations if runner.scripts}
+        for declaration, script in scripts:
+            self.script(declaration, script, is_module=script.span.path in modules)
             if declaration.live:
                 self.seen.add(script.span.path)
         live_first = sorted(walk.active(inventory), key=lambda each: (not each.live, not each.executes))
@@ -81,8 +86,11 @@ class _Reader:
             if declaration.kind in _TEXTS and declaration.body and may_matter(declaration.body.value):
                 self.readings.read.extend(self.told(declaration, declaration.body, inline))
 
-    def script(self, declaration: Declaration, script: Text) -> None:
-        files = (*declaration.scripts, *declaration.behind)
+    def script(self, declaration: Declaration, script: Text, *, is_module: bool = False) -> None:
+        """A module is read by itself, and again with each program that imports it."""
+        files = () if is_module else (*declaration.scripts, *declaration.behind)
+        if not any(may_matter(file.value) for file in files):
+            files = ()
         result = reading.of_script(script, {file.span.path: file for file in files})
         self.readings.read.append(Read(declaration, result))
         if result.problem:
@@ -90,19 +98,22 @@ class _Reader:
 
     def behind(self, declaration: Declaration) -> None:
         """A skill's scripts, a tool's config and the like."""
-        for file in declaration.behind:
+        files = [file for file in declaration.behind if file.span.path not in self.seen and _is_code(file, declaration)]
+        self.seen.update(file.span.path for file in files)
+        telling = {file.span.path for file in files if may_matter(file.value)}
+        stems = [path.rpartition("/")[2].partition(".")[0] for path in telling]  # of modules that another may use
+        for file in files:
             path = file.span.path
-            is_code = language_of(path, file.value) or (declaration.kind == "skill" and not path.endswith(".pyc"))
-            if path in self.seen or not is_code or not may_matter(file.value):
+            is_named = declaration.body and path.rpartition("/")[2] in declaration.body.value
+            if path not in telling and not (is_named and any(stem in file.value for stem in stems)):
                 continue
-            self.seen.add(path)
             if self.words > limits.TOTAL_WORDS:
                 problem = f"the scripts before it pass the limit of {limits.TOTAL_WORDS:,} words"
                 self.readings.unread.append(Unread(declaration, file, problem))
                 continue
             parsed = parse.parse_script(file)
             self.words += parsed.words or len(file.value) // 64
-            self.script(declaration, file)
+            self.script(declaration, file, is_module=not is_named)
             if parsed.problem:
                 self.readings.unread.append(Unread(declaration, file, parsed.problem))
 
@@ -119,6 +130,11 @@ class _Reader:
                 return
             self.words += _WORDS_PER_BLOCK + len(code.value) // 64
             yield Read(declaration, reading.of_block(code, language), told=True, discussed=discussed)
+
+
+def _is_code(file: Text, declaration: Declaration) -> bool:
+    has_no_ending = "." not in file.span.path.rpartition("/")[2]
+    return bool(language_of(file.span.path, file.value)) or (has_no_ending and declaration.kind == "skill")
 
 
 def _starts(span: Span) -> tuple[str, int]:
