@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple, Protocol, TypedDict, Unpack
 
 from agentposture.core import model
 from agentposture.core.model import Declaration, Event, Kind, Reader, Span, Standing, Text, Trust
+from agentposture.surfaces.hook_protocol import COMMON, HookProtocol
 from agentposture.syntax import Document, Node, Syntax, limits
 from agentposture.syntax.nodes import Quirk
 
@@ -86,6 +87,7 @@ class Vendor(NamedTuple):
     rejects: tuple[Quirk, ...] = BROKEN
     off: tuple[Switch, ...] = ()  # the keys that can turn a server off
     observed: str = ""  # the version behind the facts whose source is OBSERVED
+    hooks: HookProtocol = COMMON  # what it gives a hook
 
 
 class Follow(NamedTuple):

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from agentposture.core.model import Declaration
+from agentposture.surfaces import hook_protocol as common
+from agentposture.surfaces.hook_protocol import HookProtocol, HookTool
 from agentposture.surfaces.shapes import environment, permissions, plugins, texts
 from agentposture.surfaces.shapes.commands import command, command_of
 from agentposture.surfaces.shapes.hooks import hooks, miscased_hooks
@@ -105,6 +107,41 @@ def _dev_server(entry: Node, site: Site) -> Iterator[Declaration]:
         yield site.declare("command", name, entry, found.span, commands=(found,), event="launch", env=env)
 
 
+_TURN = {"prompt_id": "$id", "permission_mode": "default"}
+_ANSWER = {**_TURN, "effort": {"level": "medium"}, "model": "$model", "context_window": {"context_window_size": 200000}}
+_EDITED = {"filePath": "$subject", "structuredPatch": [], "userModified": False}
+HOOKS = HookProtocol(
+    (
+        HookTool("shell", "Bash", common.COMMAND, {"stdout": "$reply", "stderr": "", "interrupted": False}),
+        HookTool("write", "Write", common.NEW_FILE, {"type": "create", "content": "$text", **_EDITED}),
+        HookTool("write", "Edit", {**common.EDIT, "replace_all": False}, {"newString": "$text", **_EDITED}),
+        HookTool("read", "Read", common.FILE, {"type": "text", "file": {"filePath": "$subject", "content": "$text"}}),
+        HookTool("fetch", "WebFetch", common.PAGE, {"code": 200, "result": "$reply", "url": "$subject"}),
+        common.MCP_TOOL,
+    ),
+    common.SESSION,
+    common.events_with(
+        {
+            "prompt": _TURN,
+            "pre-tool": {**_ANSWER, "tool_use_id": "$id"},
+            "permission": _ANSWER,
+            "post-tool": {**_ANSWER, "tool_use_id": "$id", "duration_ms": 30},
+            "stop": {**_ANSWER, "background_tasks": [], "session_crons": []},
+            "subagent": _ANSWER,
+            "session-end": {"prompt_id": "$id"},
+        }
+    ),
+    variables={
+        "CLAUDECODE": "1",
+        "CLAUDE_CODE_ENTRYPOINT": "cli",
+        "CLAUDE_CODE_SESSION_ID": "$session",
+        "CLAUDE_PROJECT_DIR": "$project",
+    },
+    session_variables={"CLAUDE_ENV_FILE": "$env_file"},
+    matching="names",
+    ending="\n",
+)
+
 VENDOR = Vendor(
     "claude",
     "Claude Code",
@@ -115,6 +152,7 @@ VENDOR = Vendor(
     providers=("anthropic", "bedrock", "vertex"),
     homes=("CLAUDE_CONFIG_DIR",),
     loaders=("CLAUDE_CODE_SHELL_PREFIX", "CLAUDE_ENV_FILE"),
+    hooks=HOOKS,
     files=(
         File(
             ".mcp.json",

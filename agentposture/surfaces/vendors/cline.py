@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 from agentposture.core.model import Declaration
+from agentposture.surfaces import hook_protocol as common
+from agentposture.surfaces.hook_protocol import HookProtocol, HookTool
 from agentposture.surfaces.shapes import plugins, texts
 from agentposture.surfaces.shapes.hooks import neutral_event
 from agentposture.surfaces.shapes.permissions import ignore_file
@@ -28,11 +30,53 @@ def _modules_elsewhere(node: Node, site: Site) -> Iterator[Declaration | Follow]
             yield from plugins.module(path, path, site)
 
 
+_CALL = {"id": "$id", "name": "$tool", "input": "$arguments"}
+_USE = {"toolName": "$tool", "parameters": "$flat_arguments"}
+HOOKS = HookProtocol(
+    (
+        HookTool("shell", "run_commands", {"commands": ["$subject"]}),
+        HookTool("write", "editor", {"path": "$subject", "new_text": "$text"}),
+        HookTool("read", "read_files", {"files": [{"path": "$subject"}]}),
+        HookTool("fetch", "fetch_web_content", {"requests": [common.PAGE]}),
+        HookTool("tool", "${server}__$server_tool", common.QUERY),
+    ),
+    {
+        "clineVersion": "",
+        "timestamp": "$time",
+        "taskId": "$session",
+        "sessionContext": {"rootSessionId": "$session"},
+        "workspaceRoots": ["$project"],
+        "workspaceInfo": {"rootPath": "$project", "hint": "project"},
+        "userId": "user",
+        "agent_id": "$id",
+        "parent_agent_id": None,
+        "hookName": "$event",
+    },
+    {
+        "session-start": {"hookName": "agent_start", "taskStart": {"taskMetadata": {}}},
+        "prompt": {"userPromptSubmit": {"prompt": "$prompt", "attachments": []}},
+        "pre-tool": {"hookName": "tool_call", "iteration": 1, "tool_call": _CALL, "preToolUse": _USE},
+        "post-tool": {
+            "hookName": "tool_result",
+            "iteration": 1,
+            "tool_result": {**_CALL, "output": "$reply", "durationMs": 30},
+            "postToolUse": {**_USE, "result": "$reply", "success": True, "executionTimeMs": 30},
+        },
+        "stop": {
+            "hookName": "agent_end",
+            "iteration": 1,
+            "turn": {"outputText": "$reply", "status": "completed"},
+            "taskComplete": {"taskMetadata": {}},
+        },
+    },
+)
+
 VENDOR = Vendor(
     "cline",
     "Cline",
     "https://docs.cline.bot/customization/overview",
     observed="3.0.76",
+    hooks=HOOKS,
     files=(
         File(
             ".{clinerules,cline}/hooks/*",

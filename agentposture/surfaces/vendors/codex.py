@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 
 from agentposture.core.model import Declaration, Effect
+from agentposture.surfaces import hook_protocol as common
+from agentposture.surfaces.hook_protocol import HookProtocol, HookTool
 from agentposture.surfaces.shapes import environment, permissions, plugins, texts
 from agentposture.surfaces.shapes.commands import command
 from agentposture.surfaces.shapes.hooks import hooks
@@ -78,6 +80,27 @@ _CONFIG = (
     Part("sandbox_mode default_permissions", _sandbox),
 )
 
+_TURN = {"turn_id": "$id"}
+_PATCH = {"command": "*** Begin Patch\n*** Add File: $subject\n+$text\n*** End Patch"}
+HOOKS = HookProtocol(
+    (
+        HookTool("shell", "Bash", common.COMMAND),
+        HookTool("write", "apply_patch", _PATCH, aliases=("Write", "Edit")),
+        common.MCP_TOOL,
+    ),
+    {**common.SESSION, "model": "$model", "permission_mode": "default"},
+    common.events_with(
+        {
+            "prompt": _TURN,
+            "pre-tool": {**_TURN, "tool_use_id": "$id"},
+            "post-tool": {**_TURN, "tool_use_id": "$id"},
+            "stop": _TURN,
+        }
+    ),
+    matching="names",
+    looks_around=False,
+)
+
 VENDOR = Vendor(
     "codex",
     "Codex",
@@ -87,6 +110,7 @@ VENDOR = Vendor(
     names_variables=True,
     providers=("openai",),
     homes=("CODEX_HOME",),
+    hooks=HOOKS,
     files=(
         File(
             ".codex/config.toml",

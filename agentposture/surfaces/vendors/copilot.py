@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 from agentposture.core.model import Declaration
+from agentposture.surfaces import hook_protocol as common
 from agentposture.surfaces import workflows
+from agentposture.surfaces.hook_protocol import HookProtocol, HookTool
 from agentposture.surfaces.shapes import plugins, texts
 from agentposture.surfaces.shapes.hooks import hooks, miscased_hooks
 from agentposture.surfaces.shapes.permissions import front_matter_tools, ignore_file
@@ -28,6 +30,48 @@ def _setup_steps(job: Node, site: Site) -> Iterator[Declaration]:
             yield site.declare("command", dotted(run), run, commands=(step.command,), event="cloud-setup", env=step.env)
 
 
+_COMMAND = {**common.COMMAND, "description": "Task"}
+_FILE = {"path": "$subject"}
+_NEW_FILE = {**_FILE, "file_text": "$text"}
+_EDIT = {**_FILE, "old_str": "0", "new_str": "$text"}
+_CALL = {"toolName": "$tool", "toolArgs": "$arguments"}
+_VARIABLES = {"CLAUDE_PROJECT_DIR": "$project", "COPILOT_CLI": "1", "COPILOT_PROJECT_DIR": "$project"}
+# A hook on `PreToolUse` gets Claude Code's names, and one on `preToolUse` Copilot's own.
+_AS_CLAUDE = HookProtocol(
+    (
+        HookTool("shell", "Bash", _COMMAND, aliases=("bash",)),
+        HookTool("write", "Write", _NEW_FILE, aliases=("create",)),
+        HookTool("write", "Edit", _EDIT, aliases=("edit",)),
+        HookTool("read", "Read", _FILE, aliases=("view",)),
+        HookTool("fetch", "WebFetch", {"url": "$subject"}, aliases=("web_fetch",)),
+        HookTool("tool", "$server-$server_tool", common.QUERY),
+    ),
+    {"hook_event_name": "$event", "session_id": "$session", "timestamp": "$time", "cwd": "$project"},
+    {
+        **common.EVENTS,
+        "session-start": {"source": "new", "initial_prompt": "$prompt"},
+        "post-tool": {**common.CALL, "tool_result": {"result_type": "success", "text_result_for_llm": "$reply"}},
+        "stop": {"transcript_path": "$transcript", "stop_reason": "end_turn", "stop_hook_active": False},
+    },
+    _VARIABLES,
+    matching="whole",
+)
+HOOKS = HookProtocol(
+    tuple(tool._replace(name=next(iter(tool.aliases), tool.name), aliases=()) for tool in _AS_CLAUDE.tools),
+    {"sessionId": "$session", "timestamp": "$milliseconds", "cwd": "$project"},
+    {
+        **common.EVENTS,
+        "session-start": {"source": "new", "initialPrompt": "$prompt"},
+        "pre-tool": _CALL,
+        "permission": _CALL,
+        "post-tool": {**_CALL, "toolResult": {"resultType": "success", "textResultForLlm": "$reply"}},
+        "stop": {"transcriptPath": "$transcript", "stopReason": "end_turn", "stop_hook_active": False},
+    },
+    _VARIABLES,
+    matching="whole",
+    capitalised=_AS_CLAUDE,
+)
+
 VENDOR = Vendor(
     "copilot",
     "Copilot CLI",
@@ -37,6 +81,7 @@ VENDOR = Vendor(
     observed="1.0.102",
     providers=("github",),
     homes=("COPILOT_HOME",),
+    hooks=HOOKS,
     files=(
         File(
             ".github/mcp.json",

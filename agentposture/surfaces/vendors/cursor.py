@@ -1,5 +1,7 @@
 """Cursor."""
 
+from agentposture.surfaces import hook_protocol as common
+from agentposture.surfaces.hook_protocol import HookProtocol, HookTool
 from agentposture.surfaces.shapes import permissions, plugins, texts
 from agentposture.surfaces.shapes.commands import command, command_lines
 from agentposture.surfaces.shapes.hooks import hooks
@@ -12,12 +14,45 @@ from agentposture.surfaces.vendors.zed import unless_earlier
 _CURSOR = trusted("cursor")
 _INSTALLED = trusted("cursor", plugins.INSTALLED)
 
+# From its documentation. An event such as `beforeShellExecution` has its tool's arguments at the top.
+_CALL = {**common.CALL, "tool_use_id": "$id", "command": "$subject", "file_path": "$subject", "content": "$text"}
+HOOKS = HookProtocol(
+    (
+        HookTool("shell", "Shell", common.COMMAND),
+        HookTool("write", "Write", common.NEW_FILE),
+        HookTool("read", "Read", common.FILE),
+        HookTool("tool", "MCP:$server_tool", common.QUERY),
+    ),
+    {
+        **common.SESSION,
+        "conversation_id": "$session",
+        "generation_id": "$id",
+        "model": "$model",
+        "workspace_roots": ["$project"],
+    },
+    {
+        **common.EVENTS,
+        "pre-tool": _CALL,
+        "post-tool": {**_CALL, "output": "$reply", "edits": [{"old_string": "0", "new_string": "$text"}]},
+        "stop": {"status": "completed", "loop_count": 0, "text": "$reply"},
+    },
+    variables={"CLAUDE_PROJECT_DIR": "$project", "CURSOR_PROJECT_DIR": "$project"},
+    limited={
+        **dict.fromkeys(("beforeShellExecution", "afterShellExecution"), "shell"),
+        **dict.fromkeys(("beforeReadFile", "beforeTabFileRead"), "read"),
+        **dict.fromkeys(("afterFileEdit", "afterTabFileEdit"), "write"),
+        **dict.fromkeys(("beforeMCPExecution", "afterMCPExecution"), "tool"),
+    },
+    matches_subject=("beforeShellExecution", "afterShellExecution"),
+)
+
 VENDOR = Vendor(
     "cursor",
     "Cursor",
     "https://github.com/dyoshikawa/rulesync/blob/cfebcd7/docs/reference/file-formats.md",
     reference="${env:NAME}",
     off=("disabled",),
+    hooks=HOOKS,
     files=(
         File(
             ".cursor/mcp.json",

@@ -1,5 +1,7 @@
 """Factory's Droid."""
 
+from agentposture.surfaces import hook_protocol as common
+from agentposture.surfaces.hook_protocol import HookProtocol, HookTool
 from agentposture.surfaces.shapes import environment, permissions, plugins, texts
 from agentposture.surfaces.shapes.commands import command
 from agentposture.surfaces.shapes.hooks import hooks, unwrapped_hooks
@@ -11,6 +13,27 @@ _FACTORY = trusted("factory")
 _SETTING = fresh("factory", "if the session's model has that name", OBSERVED)
 _INSTALLED = trusted("factory", plugins.INSTALLED)
 
+_RISK = {"summary": "Task", "riskLevel": "low", "riskLevelReason": "Task"}
+HOOKS = HookProtocol(
+    (
+        HookTool("shell", "Execute", {**_RISK, **common.COMMAND}),
+        HookTool("write", "Create", common.NEW_FILE),
+        HookTool("write", "Edit", {**common.FILE, "old_str": "0", "new_str": "$text"}),
+        HookTool("read", "Read", common.FILE),
+        HookTool("fetch", "FetchUrl", {"url": "$subject"}),
+        common.MCP_TOOL,
+    ),
+    {**common.SESSION, "permission_mode": "off"},
+    {
+        **common.EVENTS,
+        "session-start": {"source": "$source", "CLAUDE_ENV_FILE": "$env_file"},
+        "stop": {"message_id": "$id", "stop_hook_active": False, "tool_execution_count": 1, "elapsed_time": 300},
+        "session-end": {"message_id": "$id", "reason": "$reason", "session_duration_ms": 1500, "message_count": 2},
+    },
+    variables={"CLAUDE_PROJECT_DIR": "$project", "DROID_PROJECT_DIR": "$project", "FACTORY_PROJECT_DIR": "$project"},
+    exports_fields=True,
+)
+
 VENDOR = Vendor(
     "factory",
     "Factory Droid",
@@ -18,6 +41,7 @@ VENDOR = Vendor(
     reference="${NAME}",
     off=("disabled",),
     observed="0.225.2",
+    hooks=HOOKS,
     files=(
         File(".factory/mcp.json", fresh("factory", source=OBSERVED), Part("mcpServers", servers)),
         File(".factory/hooks.json", _FACTORY, Part("hooks", hooks), Part("", unwrapped_hooks)),

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 from agentposture.core.model import Declaration, Effect
+from agentposture.surfaces import hook_protocol as common
+from agentposture.surfaces.hook_protocol import HookProtocol, HookTool
 from agentposture.surfaces.shapes import environment, permissions, plugins, texts
 from agentposture.surfaces.shapes.commands import command
 from agentposture.surfaces.shapes.hooks import hooks
@@ -67,6 +69,26 @@ SETTINGS = (
     Part("proxy", environment.endpoint),
 )
 
+RESPONSE = {"llmContent": "$reply", "returnDisplay": "$reply"}
+HOOKS = HookProtocol(
+    (
+        HookTool("shell", "run_shell_command", common.COMMAND, RESPONSE),
+        HookTool("write", "write_file", common.NEW_FILE, RESPONSE),
+        HookTool("write", "replace", {**common.EDIT, "instruction": "Edit."}, RESPONSE),
+        HookTool("read", "read_file", common.FILE, RESPONSE),
+        HookTool("fetch", "web_fetch", {"prompt": "Summarise $subject"}, RESPONSE),
+        HookTool("tool", "mcp_${server}_$server_tool", common.QUERY, RESPONSE),
+    ),
+    {**common.SESSION, "timestamp": "$time"},
+    {**common.EVENTS, "stop": {"prompt": "$prompt", "prompt_response": "$reply", "stop_hook_active": False}},
+    variables={
+        "CLAUDE_PROJECT_DIR": "$project",
+        "GEMINI_CWD": "$project",
+        "GEMINI_PROJECT_DIR": "$project",
+        "GEMINI_SESSION_ID": "$session",
+    },
+)
+
 VENDOR = Vendor(
     "gemini",
     "Gemini CLI",
@@ -78,6 +100,7 @@ VENDOR = Vendor(
     providers=("google", "vertex"),
     homes=tuple(alternatives("GEMINI_CLI_{HOME,SYSTEM_SETTINGS_PATH,SYSTEM_DEFAULTS_PATH,TRUSTED_FOLDERS_PATH}")),
     loaders=("GEMINI_SANDBOX_PROXY_COMMAND",),
+    hooks=HOOKS,
     files=(
         File(
             ".gemini/settings.json",

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 from agentposture.core.model import Declaration
+from agentposture.surfaces import hook_protocol as common
+from agentposture.surfaces.hook_protocol import HookProtocol, HookTool
 from agentposture.surfaces.shapes import permissions, plugins, texts
 from agentposture.surfaces.shapes.hooks import handler
 from agentposture.surfaces.shapes.servers import servers
@@ -38,12 +40,28 @@ _AGENT = (
     Part("permissions.rules.*", _permission),
 )
 
+# From its documentation.
+HOOKS = HookProtocol(
+    (
+        HookTool("shell", "execute_bash", common.COMMAND, aliases=("shell", "@builtin")),
+        HookTool("write", "fs_write", {"path": "$subject", "file_text": "$text"}, aliases=("write", "@builtin")),
+        HookTool("read", "fs_read", {"operations": [{"path": "$subject"}]}, aliases=("read", "@builtin")),
+        HookTool("fetch", "web_fetch", {"url": "$subject"}, aliases=("@builtin",)),
+        HookTool("tool", "@$server/$server_tool", common.QUERY, aliases=("@$server",)),
+    ),
+    common.SESSION,
+    common.EVENTS,
+    variables={"USER_PROMPT": "$prompt"},
+    matching="glob",
+)
+
 VENDOR = Vendor(
     "kiro",
     "Kiro",
     "https://kiro.dev/docs/mcp/configuration",
     reference="${NAME}",
     off=("disabled",),
+    hooks=HOOKS,
     files=(
         File(
             ".kiro/settings/mcp.json",

@@ -1,5 +1,7 @@
 """Qwen Code. Its folder trust is off by default, so most of its config applies in a fresh clone."""
 
+from agentposture.surfaces import hook_protocol as common
+from agentposture.surfaces.hook_protocol import HookProtocol, HookTool
 from agentposture.surfaces.shapes import environment, permissions, plugins, texts
 from agentposture.surfaces.shapes.hooks import hooks
 from agentposture.surfaces.shapes.permissions import ignore_file, switch
@@ -11,6 +13,36 @@ _QWEN = fresh("qwen", source=OBSERVED)
 SKILL_HOOKS = Part("hooks", hooks, fresh("qwen", "while the skill is in use", OBSERVED))
 _RUN = fresh("qwen", "when the user runs the command")
 
+_TURN = {"prompt_id": "$id"}
+_CALL = {**_TURN, "tool_use_id": "$id", "tool_call_id": "$id"}
+_USAGE = {"context_usage": 0.1, "context_limit": 200000, "input_tokens": 20000}
+HOOKS = HookProtocol(
+    (
+        HookTool("shell", "run_shell_command", common.COMMAND, gemini.RESPONSE, ("Shell", "Bash")),
+        HookTool("write", "write_file", common.NEW_FILE, gemini.RESPONSE, ("WriteFile", "Write")),
+        HookTool("write", "edit", common.EDIT, gemini.RESPONSE, ("Edit",)),
+        HookTool("read", "read_file", common.FILE, gemini.RESPONSE, ("ReadFile", "Read")),
+        HookTool("fetch", "web_fetch", common.PAGE, gemini.RESPONSE, ("WebFetch",)),
+        common.MCP_TOOL,
+    ),
+    {**common.SESSION, "timestamp": "$time", "permission_mode": "default"},
+    common.events_with(
+        {
+            "session-start": {"model": "$model"},
+            "prompt": {**_TURN, "submitted_prompt": "$prompt"},
+            "pre-tool": _CALL,
+            "post-tool": {**_CALL, "duration_ms": 30},
+            "stop": {**_TURN, **_USAGE, "background_tasks": [], "crons": []},
+        }
+    ),
+    variables={
+        "CLAUDE_PROJECT_DIR": "$project",
+        "GEMINI_PROJECT_DIR": "$project",
+        "QWEN_CODE_SESSION_ID": "$session",
+        "QWEN_PROJECT_DIR": "$project",
+    },
+)
+
 VENDOR = Vendor(
     "qwen",
     "Qwen Code",
@@ -21,6 +53,7 @@ VENDOR = Vendor(
     expands="everywhere",
     providers=("dashscope",),
     homes=("QWEN_HOME", "QWEN_CODE_SYSTEM_SETTINGS_PATH"),
+    hooks=HOOKS,
     files=(
         File(
             ".qwen/settings.json",
