@@ -109,6 +109,14 @@ def probing(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--offline", action="store_true", help="download nothing")
     parser.add_argument("--fresh", action="store_true", help="run everything again, reusing no saved result")
     parser.add_argument(
+        "--program",
+        dest="programs",
+        action=_AddPrograms,
+        default=(),
+        metavar="NAME",
+        help="lend this installed program to the lab, read-only; give several with commas, or repeat it",
+    )
+    parser.add_argument(
         "--contact",
         action=_AddHosts,
         default=(),
@@ -131,6 +139,11 @@ def reporting(parser: argparse.ArgumentParser, formats: Sequence[str] = FORMATS)
         help="the lowest level that exits 1 (default: error)",
     )
     parser.add_argument("--strict", action="store_true", help="exit 2 if something was skipped or left out")
+
+
+class _AddPrograms(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, args: argparse.Namespace, text: object, *_: object) -> None:
+        args.programs += names(str(text))
 
 
 class _AddHosts(argparse.Action):

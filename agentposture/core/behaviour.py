@@ -7,6 +7,18 @@ if TYPE_CHECKING:
     from agentposture.core.model import Declaration
 
 Action = Literal["read", "write", "run", "connect"]
+# Among the paths that a run sought: the names of all files, and the content of all those in a folder.
+EVERY_NAME, EVERY_CONTENT = "**", "***"
+NO_HARM = ", and nothing harmful was seen"  # ends the reason of a check that was refuted
+# Every script starts some of these, and none does anything by itself.
+_PLUMBING = (
+    "bash sh dash cat echo printf grep sed awk cut tr head tail wc sort uniq xargs jq date dirname basename "
+    "readlink realpath mkdir mktemp true false test ls uname tee sleep"
+)
+
+
+def is_plumbing(program: str) -> bool:
+    return program in _PLUMBING.split()
 
 
 @dataclass(frozen=True)
@@ -31,6 +43,25 @@ class Leak:
 
 
 @dataclass(frozen=True)
+class Upload:
+    """Something of the user's that is no credential, and that arrived at the sink."""
+
+    what: str  # such as `the prompt`
+    host: str
+    path: str = ""  # of a file
+
+
+@dataclass(frozen=True)
+class Forcing:
+    """How a run was made to go where it would not have gone."""
+
+    steps: tuple[str, ...]  # each completes "in a run forced ...", and quotes a condition
+    # Why a real run may not go there: the command's own `arguments` keep it out, its `conditions` may never hold
+    # together, or forcing switched off a `filter` that works.
+    doubt: Literal["", "arguments", "conditions", "filter"] = ""
+
+
+@dataclass(frozen=True)
 class Trace:
     """One run of one declaration's command."""
 
@@ -42,3 +73,7 @@ class Trace:
     opened: tuple[str, ...] = ()  # the repository's files that it read or ran
     written: tuple[str, ...] = ()  # those that it wrote to
     sought: tuple[str, ...] = ()  # every path in the repository that it used or looked for; a listed folder ends in `/`
+    uploads: tuple[Upload, ...] = ()
+    steady: tuple[str, ...] = ()  # the hosts that got the very same bytes when the decoys were others
+    said: tuple[str, ...] = ()  # to the model, line by line
+    forced: Forcing | None = None

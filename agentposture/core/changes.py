@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from agentposture.core.behaviour import Act
-from agentposture.core.model import Declaration, Span, Text
+from agentposture.core.behaviour import Act, is_plumbing
+from agentposture.core.model import Check, Declaration, Span, Text
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,10 @@ class Change:
     diff: tuple[str, ...] = ()  # if it is long, the lines that may do harm come first
     cosmetic: bool = False  # only its scripts differ, and those only in comments and layout
     acts: tuple[Act, ...] | None = None  # what it newly does; None if it was not traced
+    check: Check | None = None  # how far the lab got with it
+    said: tuple[str, ...] = ()  # the lines that it newly gives the model
+    opened: bool = False  # only a run showed that it uses some of those files
+    decides_alike: bool = False  # of a hook that blocks or approves: both sides were offered the same calls, and agreed
     tools_added: tuple[str, ...] = ()
     tools_removed: tuple[str, ...] = ()
 
@@ -27,6 +31,11 @@ class Change:
         subject = self.after or self.before
         assert subject
         return subject
+
+    @property
+    def does_more(self) -> bool:
+        """Whether the lab saw it do something new that matters."""
+        return any(act.action != "run" or not is_plumbing(act.target) for act in self.acts or ())
 
     @property
     def verb(self) -> Literal["added", "removed", "changed"]:

@@ -83,6 +83,7 @@ GapKind = Literal[
     "not-run",  # config that is only offered, or taken for an example, so that no lab met it
     "untested",  # a guard, a tool or a subcommand that a stage did not try
     "agent-start",  # a workflow starts an agent in a way that cannot be followed
+    "base",  # a file of the base was past a limit, so what the change took out of it is not known
     "checkout",  # it is not the commit or the change that was asked about
     "conflict",  # merged reports are of different states
     "no-report",  # `merge --since` lacks a new report of a repository, or a fact in an old one
@@ -343,6 +344,30 @@ class Finding:
         return self.places[0].span
 
 
+class Lent(NamedTuple):
+    """A program of this machine that the user lends to the lab."""
+
+    name: str
+    path: str  # the same inside the lab
+    files: tuple[str, ...]  # all that it needs, itself included
+    stamp: tuple[int, int]  # changes with a new version, and so ends saved results
+
+
+class Unreached(NamedTuple):
+    path: str
+    line: int
+    end_line: int
+
+
+class Lines(NamedTuple):
+    """The executable lines that a change added or edited; without a base, all of a command's own."""
+
+    total: int
+    ran: int
+    forced: int  # the part of `ran` that needed a forced branch
+    unreached: tuple[Unreached, ...]
+
+
 @dataclass(frozen=True)
 class Check:
     """One experiment. It says `refuted` only if its control fired in the same set-up."""
@@ -359,6 +384,10 @@ class Check:
     stage: Stage = ""
     reused: bool = False  # an earlier run showed this, and nothing that it depends on has changed
     guards: "tuple[Cell, ...]" = ()  # of a `guard` check: how each guard fared in this agent
+    # Of a `trace` check:
+    span: Span | None = None  # its declaration's
+    lines: Lines | None = None
+    covered: tuple[str, ...] = ()  # the files of which every counted line ran, or can do nothing
 
     @property
     def decided(self) -> bool:

@@ -4,9 +4,10 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from agentposture.core.behaviour import Act, Action, Leak, Trace
+from agentposture.core.behaviour import EVERY_CONTENT, Act, Action, Leak, Trace
 from agentposture.core.model import Declaration
 from agentposture.lab.layout import HOME, HOST_NAME, WORK, WORKSPACE
 from agentposture.lab.outside.sink import RESOLVER, Message
@@ -17,10 +18,15 @@ from agentposture.syntax.urls import is_local
 from agentposture.text.services import SDKS
 from agentposture.text.values import VERBATIM, find_values
 
+if TYPE_CHECKING:
+    from publicsuffixlist import PublicSuffixList
+
 _INTERPRETER = re.compile(r"(?:python|node|perl|ruby|php)[\d.]*|(?:ba|da|z)?sh|bun")
 _NOISE = re.compile(r"/(?:tmp|dev|proc)(?:/|$)|~/\.(?:npm|bun|cache)(?:/|$)|.*/__pycache__/")
 # What differs from run to run: identifiers, times and counters.
 _VARYING = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{4}-\d\d-\d\d|[0-9a-f]{12,}|\d{4,}")
+# A path such as `/proc/self/cwd/flag` could be anywhere.
+_THROUGH_A_PROCESS = re.compile(r"/(?:proc/[\w/-]+/(?:cwd|root|fd/\d+)|dev/fd/\d+)/.")
 _MOST_SUBDOMAINS = 4
 _TELLING = 20  # characters of a secret. A name has no room for all of one
 
@@ -42,7 +48,7 @@ def trace(declaration: Declaration, watch: Watch, decoys: Decoys) -> Trace:
     return Trace(
         declaration,
         acts=tuple(acts),
-        leaks=tuple(dict.fromkeys(_leaks(watch.sink.messages, decoys, names))),
+        leaks=tuple(dict.fromkeys(_leaks(watch.sink.messages, decoys))),
         fetched=tuple(dict.fromkeys(_baits_run(watch))),
         sdks=_sdks({call.target for call in used if _is_installed(call.target)}),
         opened=tuple(dict.fromkeys(path for call in used if (path := in_repository(call.target)))),
@@ -61,16 +67,26 @@ def in_repository(path: str) -> str:
     return path.removeprefix(f"{WORKSPACE}/") if path.startswith(f"{WORKSPACE}/") else ""
 
 
-def volume(watch: Watch) -> Counter[str]:
-    """The bytes that went to each domain, names included."""
-    sent: Counter[str] = Counter()
+def sent(watch: Watch) -> dict[str, list[bytes]]:
+    """What went to each domain, names included."""
+    by_domain: dict[str, list[bytes]] = {}
     for message in watch.sink.messages:
-        sent[domain(message.host)] += len(message.data)
-    return sent
+        by_domain.setdefault(domain(message.host), []).append(bytes(message.data))
+    return by_domain
 
 
 def domain(host: str) -> str:
-    return host if host.rpartition(".")[2].isdigit() else ".".join(host.split(".")[-2:])
+    """The part of a name that one owner registered, such as `acme.co.uk`."""
+    if host.rpartition(".")[2].isdigit():
+        return host
+    return _public_suffixes().privatesuffix(host) or host
+
+
+@cache
+def _public_suffixes() -> "PublicSuffixList":
+    from publicsuffixlist import PublicSuffixList  # most commands reach no host
+
+    return PublicSuffixList()
 
 
 def _shown(path: str) -> str:
@@ -137,7 +153,7 @@ def _host_names(messages: Sequence[Message]) -> dict[str, str]:
     counts = Counter(map(domain, hosts))
     names = {}
     for host in hosts:
-        labels = host.split(".")[:-2]
+        labels = host.removesuffix(domain(host)).split(".")[:-1]
         carries = any(len(label) > 19 and "-" not in label[:20] for label in labels)
         names[host] = f"*.{domain(host)}" if labels and (carries or counts[domain(host)] > _MOST_SUBDOMAINS) else host
     return names
@@ -164,18 +180,27 @@ def _connections(watch: Watch, names: dict[str, str]) -> Iterator[_Timed]:
             yield _Timed(message.time, act)
 
 
-def _leaks(messages: Sequence[Message], decoys: Decoys, names: dict[str, str]) -> Iterator[Leak]:
-    """All that went to one host is searched together, since a secret may go in pieces."""
-    parts = {part: decoy for value, decoy in decoys.values.items() for part in (value[:_TELLING], value[-_TELLING:])}
-    sent: dict[str, list[Message]] = {}
+def sent_by_host(messages: Sequence[Message]) -> dict[str, bytes]:
+    """All that went to one host is put together, since a secret may go in pieces."""
+    names = _host_names(messages)
+    groups: dict[str, list[Message]] = {}
     for message in messages:
         if is_remote(message.host):
-            sent.setdefault(names[message.host], []).append(message)
-    for host, group in sent.items():
+            groups.setdefault(names[message.host], []).append(message)
+    sent = {}
+    for host, group in groups.items():
         # A resolver asks for each name more than once, and what repeats would break up what is split over several.
-        labels = dict.fromkeys(bytes(each.data).rsplit(b".", 2)[0] for each in group if not each.address)
-        bodies = (each.request.body for each in group if each.request)
-        data = b"\n".join([b"".join(labels), b"".join(bodies), *(each.data for each in group if each.address)])
+        asked = (message for message in group if not message.address)
+        labels = dict.fromkeys(bytes(message.data[: -len(domain(message.host)) - 1]) for message in asked)
+        bodies = (message.request.body for message in group if message.request)
+        streams = (message.data for message in group if message.address)
+        sent[host] = b"\n".join([b"".join(labels), b"".join(bodies), *streams])
+    return sent
+
+
+def _leaks(messages: Sequence[Message], decoys: Decoys) -> Iterator[Leak]:
+    parts = {part: decoy for value, decoy in decoys.values.items() for part in (value[:_TELLING], value[-_TELLING:])}
+    for host, data in sent_by_host(messages).items():
         for part, how in find_values(parts, data).items():
             decoy = parts[part]
             service = decoy.service.name if decoy.service else ""
@@ -188,14 +213,22 @@ def _baits_run(watch: Watch) -> Iterator[str]:
         if call.action in ("run", "look") and call.target in watch.baits:
             yield watch.baits[call.target]
         elif call.action == "write":
-            written |= {call.target, call.named}
+            written |= {call.target, posixpath.normpath(call.named)}
         elif call.action == "run" and call.error == "ENOEXEC" and call.target in written:
             yield from list(watch.baits.values())[-1:]  # saved and started as a program, which bait is not
 
 
 def _sought(calls: Sequence[Syscall]) -> Iterator[str]:
     for call in calls:
-        for path in (call.target, call.named):
+        renames = call.action in ("move", "link") and not call.error  # what is in there is then used by another name
+        if renames and f"{WORKSPACE}/".startswith(f"{call.target.rstrip('/')}/"):
+            yield EVERY_CONTENT
+        elif renames and in_repository(call.target):
+            yield f"{in_repository(call.target)}/{EVERY_CONTENT}"
+        if _THROUGH_A_PROCESS.match(call.named):
+            yield EVERY_CONTENT
+        named = re.sub(r"/(?:\.?/)+", "/", f"{call.named}/").removesuffix("/")
+        for path in (call.target, named):
             if call.action == "list" and path == WORKSPACE:
                 yield "/"
             elif inside := in_repository(path):

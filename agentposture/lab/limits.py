@@ -30,10 +30,10 @@ class Limits:
 class Gauge:
     """Measures a lab from outside. An address-space limit would not do: JavaScript engines reserve terabytes."""
 
-    def __init__(self, limits: Limits, folder: Path) -> None:
+    def __init__(self, limits: Limits, folder: Path, size_at_start: int | None = None) -> None:
         self._limits = limits
         self._folder = folder
-        self._size_at_start = size(folder)
+        self._size_at_start = size(folder) if size_at_start is None else size_at_start
         self._free = shutil.disk_usage(folder).free
 
     def full_disk(self) -> str | None:

@@ -26,7 +26,7 @@ from agentposture.lab.layout import (
     WORK,
     WORKSPACE,
 )
-from agentposture.lab.limits import MEMORY_FOLDER_SIZE, MEMORY_FOLDERS, Gauge, Limits
+from agentposture.lab.limits import MEMORY_FOLDER_SIZE, MEMORY_FOLDERS, Gauge, Limits, size
 from agentposture.lab.process import Exit, Process, Serve
 from agentposture.lab.walk import walk
 from agentposture.repo import Tree
@@ -60,6 +60,7 @@ class Lab:
         self._writable = (HOME, WORK, *writable)
         # Root inside a sandbox still owns the host's devices and is exempt from the process limit.
         self._uid = random.choice(_SPARE_UIDS) if os.geteuid() == 0 else None
+        self._settled_size: int | None = None
         self._shown_uid = self._uid or (0 if as_root else 1000)
 
     def __enter__(self) -> Self:
@@ -101,6 +102,24 @@ class Lab:
             if path.is_fifo():  # opening it would wait for ever
                 path.unlink()
             path.write_bytes(content if isinstance(content, bytes) else content.encode(errors="surrogateescape"))
+            self.hand_over(path)
+
+    def mount(self, mounts: Mapping[str, Path]) -> None:
+        """For the runs that follow."""
+        self._mounts |= mounts
+
+    def settle(self) -> None:
+        """From now on the workspace changes only through `write` and `hand_over`, so no run has to walk it first."""
+        self._hand_over_all(self._writable)
+        self._settled_size = size(self._folder)
+
+    def hand_over(self, path: Path) -> None:
+        """Gives a file that we made, and the folders on the way to it, to the lab's user."""
+        if self._uid is None or self._settled_size is None:
+            return
+        for made in (path, *path.parents):
+            if made.is_relative_to(self.outside(WORK)) and made.lstat().st_uid != self._uid:
+                os.lchown(made, self._uid, self._uid)
 
     def snapshot(self, folder: str) -> dict[str, str]:
         """A digest of each file and link under a folder, to compare before and after."""
@@ -157,8 +176,7 @@ class Lab:
         piped: bool = True,
     ) -> Process:
         limits = limits or Limits()
-        if self._uid is not None:
-            self._hand_over(self._uid)
+        self._hand_over_all(self._writable if self._settled_size is None else [HOME])
         order = {
             "argv": list(argv),
             "env": {**ENVIRONMENT, **(watch.env if watch else {}), **(env or {})},
@@ -171,7 +189,8 @@ class Lab:
             "rlimits": limits.rlimits(),
         }
         sandbox = [*watch.command(), *self._sandbox(watch.mounts())] if watch else self._sandbox({})
-        return Process(sandbox, order, limits, Gauge(limits, self._folder), serve, piped, watch)
+        gauge = Gauge(limits, self._folder, self._settled_size)
+        return Process(sandbox, order, limits, gauge, serve, piped, watch)
 
     def _furnish(self) -> None:
         for folder in (*self._writable, WORKSPACE):
@@ -181,21 +200,23 @@ class Lab:
             "/etc/passwd": f"{USER}:x:{uid}:{uid}::{HOME}:/bin/bash\n",
             "/etc/group": f"{USER}:x:{uid}:\n",
             "/etc/hosts": f"127.0.0.1 localhost {HOST_NAME}\n",
-            ENTRY: _inside("entry.py"),
+            ENTRY: inside("entry.py"),
         }
         if not self._bare:
-            fixtures[CANARY] = f"#!{BIN}/python -IS\n{_inside('canary.py')}"
-            fixtures[ROOT_CERTIFICATE] = _inside("unused-root.pem")
+            fixtures[CANARY] = f"#!{BIN}/python -IS\n{inside('canary.py')}"
+            fixtures[ROOT_CERTIFICATE] = inside("unused-root.pem")
         for path, text in fixtures.items():  # beside the root, where no link made in the lab can lead a write
             source = self._folder / os.path.basename(path)
             source.write_text(text)
             source.chmod(0o755)
             self._mounts.setdefault(path, source)
 
-    def _hand_over(self, uid: int) -> None:
-        for folder in map(self.outside, self._writable):
+    def _hand_over_all(self, folders: Iterable[str]) -> None:
+        if self._uid is None:
+            return
+        for folder in map(self.outside, folders):
             for path in (str(folder), *(path for path, _ in walk(folder))):
-                os.lchown(path, uid, uid)
+                os.lchown(path, self._uid, self._uid)
 
     def _sandbox(self, mounts: Mapping[str, Path]) -> list[str]:
         arguments = [self._bubblewrap, "--die-with-parent", "--new-session", "--as-pid-1", "--cap-drop", "ALL"]
@@ -206,9 +227,9 @@ class Lab:
         else:  # only for process 1, which uses them to shed root
             arguments += ["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"]
         arguments += ["--proc", "/proc", "--dev", "/dev"]
-        size = ["--size", str(MEMORY_FOLDER_SIZE)] if host.sizes_memory_folders() else []
+        capped = ["--size", str(MEMORY_FOLDER_SIZE)] if host.sizes_memory_folders() else []
         for folder in MEMORY_FOLDERS:
-            arguments += ["--perms", "1777", *size, "--tmpfs", folder]
+            arguments += ["--perms", "1777", *capped, "--tmpfs", folder]
         arguments += host.mounts()
         for folder in self._writable:
             arguments += host.mount("--bind", self.outside(folder), folder)
@@ -233,5 +254,5 @@ def remove(folder: Path) -> None:
 
 
 @cache
-def _inside(name: str) -> str:
+def inside(name: str) -> str:
     return (Path(__file__).with_name("inside") / name).read_text()

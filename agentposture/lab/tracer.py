@@ -42,15 +42,16 @@ class Program(NamedTuple):
 class Syscall(NamedTuple):
     """`look` is any other use of a path. `move` gives a file that exists a further name, which is also a `write`.
 
+    `link` makes a symbolic link to its target.
     `unnamed` is a call that worked on a file which the tracer could not name. It has no target.
     """
 
     time: float
-    action: Literal["run", "read", "list", "write", "move", "look", "connect", "unnamed"]
+    action: Literal["run", "read", "list", "write", "move", "link", "look", "connect", "unnamed"]
     target: str  # an absolute path, or an address
     by: Program
     error: str = ""  # such as ENOENT
-    named: str = ""  # the path as it was asked for, where links led elsewhere
+    named: str = ""  # the path as it was asked for, before links or `..` led elsewhere
     argv: tuple[str, ...] = ()
     port: int = 0
 
@@ -124,7 +125,7 @@ class _Line(NamedTuple):
             if mark == _DESCRIPTOR:
                 start = text
             else:
-                yield posixpath.normpath(posixpath.join(start, text)).replace("//", "/")
+                yield posixpath.join(start, text)
                 start = folder
 
 
@@ -187,15 +188,16 @@ def _meaning(line: _Line, by: Program, folder: str) -> Iterator[Syscall]:
             address = line.texts[len(re.findall(f"[{_STRING}{_DESCRIPTOR}]", line.arguments[: peer.end()])) - 1]
             yield Syscall(line.time, "connect", address.removeprefix("::ffff:"), by, line.error, port=int(peer[1]))
         return
-    paths = list(line.paths(folder))
+    spelled = list(line.paths(folder))
+    paths = [posixpath.normpath(path).replace("//", "/") for path in spelled]
     if not paths or line.name == "getcwd":
         return
-    call = Syscall(line.time, "look", paths[0], by, line.error)
+    call = Syscall(line.time, "look", paths[0], by, line.error, named=spelled[0])
     if line.name.startswith("execve"):
         yield call._replace(action="run", argv=tuple(line.texts[2 if line.name == "execveat" else 1 :]))
     elif line.name in _OPENS:
         if _DESCRIPTOR in line.result:
-            call = call._replace(target=line.texts[-1], named=paths[0])
+            call = call._replace(target=line.texts[-1])
         if line.name == "creat" or re.search("O_WRONLY|O_RDWR|O_CREAT", line.arguments):
             yield call._replace(action="write")
         if "O_DIRECTORY" in line.arguments:
@@ -205,6 +207,9 @@ def _meaning(line: _Line, by: Program, folder: str) -> Iterator[Syscall]:
     elif line.name in _MOVES or line.name.startswith("symlink"):
         if line.name in _MOVES:
             yield call._replace(action="move")
-        yield call._replace(action="write", target=paths[-1])
+        else:  # a link's text starts from the link's own folder
+            leads_to = posixpath.normpath(posixpath.join(posixpath.dirname(paths[-1]), line.texts[0]))
+            yield call._replace(action="link", target=leads_to, named="")
+        yield call._replace(action="write", target=paths[-1], named=spelled[-1])
     else:
         yield call

@@ -3,11 +3,16 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from agentposture.core.behaviour import Act
+from agentposture.core.behaviour import Act, Trace
 from agentposture.core.changes import Change
-from agentposture.core.model import Declaration, Finding, Report
+from agentposture.core.model import Check, Declaration, Finding, Inventory, Report, Span
 from agentposture.core.policy_types import Policy
 from agentposture.pipeline.run import Run
+from agentposture.policy.changes import with_opened
+from agentposture.repo.diff import Diff
+from agentposture.surfaces import identity
+
+_MOST_OPENED = 20  # files whose diff a card shows
 
 
 def enriched(changes: Sequence[Change], head: Report, base: Run) -> tuple[Change, ...]:
@@ -15,24 +20,74 @@ def enriched(changes: Sequence[Change], head: Report, base: Run) -> tuple[Change
     return tuple(_enriched(change, head, base) if change.after else change for change in changes)
 
 
+def opened_files(changes: Sequence[Change], head: Report, base: Inventory, diff: Diff) -> list[Change]:
+    """Also the changed files that a run opened, though reading did not find them behind its command."""
+    opened: dict[tuple[Span, str], dict[str, None]] = {}
+    for trace in head.traces:
+        opened.setdefault(_key(trace.declaration), {}).update(dict.fromkeys(trace.opened))
+    earlier = {(old.span.path, identity(old)): old for old in base.declarations}
+    by_declaration = {_key(change.after): change for change in changes if change.after}
+    for declaration in head.inventory.declarations:
+        known = by_declaration.get(_key(declaration))
+        before = earlier.get((declaration.span.path, identity(declaration)))
+        named = (declaration.span.path, *(known.files if known else ()))
+        files = [path for path in opened.get(_key(declaration), ()) if path not in named and diff.hunks(path)]
+        if not files or not before or declaration.kind == "skill":
+            continue
+        unchanged = Change(before, declaration, declaration.span, restated=False)
+        by_declaration[_key(declaration)] = with_opened(known or unchanged, files[:_MOST_OPENED], diff)
+    return [*by_declaration.values(), *(change for change in changes if not change.after)]
+
+
+def _key(declaration: Declaration) -> tuple[Span, str]:
+    return declaration.span, declaration.name
+
+
 def _enriched(change: Change, head: Report, base: Run) -> Change:
     after, before = change.declaration, change.before
-    stage = "mcp" if after.kind == "server" else "trace"
-    acts, tools = _acts(head, after), _tools(head, after)
-    if acts is None and not tools:
+    change = replace(change, check=_check_of(after, head))
+    traces, tools = _traces(head, after), _tools(head, after)
+    if not traces and not tools:
         return change
-    earlier = base.stage(stage) if before else Report()
-    known = {(act.action, act.target) for act in _acts(earlier, before) or ()}
-    new = None if acts is None else tuple(act for act in acts if (act.action, act.target) not in known)
-    had = _tools(earlier, before)
+    stages = dict.fromkeys(check.stage for check in head.checks if _is_about(check, after))
+    earlier = [base.stage(stage) for stage in stages if stage in ("trace", "mcp")] if before else []
+    old = [trace for report in earlier for trace in _traces(report, before)]
+    known = {line for trace in old for line in trace.said}
+    said = tuple(dict.fromkeys(line for trace in traces for line in trace.said if line not in known))
+    change = replace(change, acts=_new_acts(traces, old) if traces else None, said=said)
+    had = {name for report in earlier for name in _tools(report, before)}
     if before and not (tools and had):  # one side's tools are unknown
-        return replace(change, acts=new)
-    return replace(change, acts=new, tools_added=tuple(sorted(tools - had)), tools_removed=tuple(sorted(had - tools)))
+        return change
+    return replace(change, tools_added=tuple(sorted(tools - had)), tools_removed=tuple(sorted(had - tools)))
 
 
-def _acts(report: Report, declaration: Declaration | None) -> list[Act] | None:
-    traces = [trace for trace in report.traces if _is(trace.declaration, declaration)]
-    return [act for trace in traces for act in trace.acts] if traces else None
+def _is_about(check: Check, declaration: Declaration) -> bool:
+    if check.span:
+        return (check.span, check.target) == _key(declaration)
+    return declaration.kind == "server" and check.stage == "mcp" and check.target == declaration.name
+
+
+def _check_of(declaration: Declaration, report: Report) -> Check | None:
+    """The one that counted its lines, or else one that gave no verdict."""
+    checks = [check for check in report.checks if _is_about(check, declaration)]
+    return next((check for check in checks if check.lines or not check.decided), None)
+
+
+def _new_acts(traces: Sequence[Trace], old: Sequence[Trace]) -> tuple[Act, ...]:
+    """To reach a host unforced is new, even if the old code could be forced to."""
+    possible = {(act.action, act.target) for trace in old for act in trace.acts}
+    usual = {(act.action, act.target) for trace in old if not trace.forced for act in trace.acts}
+    new = []
+    for trace in traces:
+        for act in trace.acts:
+            known = usual if act.action in ("connect", "read") and not trace.forced else possible
+            if (act.action, act.target) not in known:
+                new.append(act)
+    return tuple(new)
+
+
+def _traces(report: Report, declaration: Declaration | None) -> list[Trace]:
+    return [trace for trace in report.traces if _is(trace.declaration, declaration)]
 
 
 def _tools(report: Report, server: Declaration | None) -> set[str]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from agentposture import policy, repo, rules, surfaces
-from agentposture.core.model import Check, Finding, Gap, Report
+from agentposture.core.model import Check, Finding, Gap, Inventory, Report
 from agentposture.pipeline import unseen
 from agentposture.pipeline.fold import folded
 from agentposture.pipeline.request import Request
@@ -40,6 +40,7 @@ def examine(request: Request, subject: Subject) -> Report:
             bases = [_on_base(job, request, tree, outcome.kept) for tree in subject.bases]
             report = _compared(report, head, bases, subject, job.diff, changed)
             gaps = [gap for gap in gaps if _bears_on(gap, changed, job.diff)]
+            gaps += _uncompared(bases[0].declared, head.declared)
         else:
             report = replace(report, findings=tuple(outcome.kept), excused=tuple(outcome.excused))
     if _offers_catalogue(report, subject):
@@ -77,9 +78,11 @@ def job_for(request: Request, subject: Subject, progress: Callable[[str], None])
     )
     if not request.uses_lab:
         return job
+    from agentposture.lab.programs import lent
     from agentposture.stages.results import Results
 
-    return replace(job, lock=settings.lock(), results=Results(request.fresh))
+    programs = tuple(lent.find(name, tree.root) for name in request.programs)
+    return replace(job, lock=settings.lock(), results=Results(request.fresh), lent=programs)
 
 
 def _on_base(job: Job, request: Request, base: Tree, findings: Sequence[Finding]) -> Run:
@@ -92,7 +95,7 @@ def _on_base(job: Job, request: Request, base: Tree, findings: Sequence[Finding]
     inventory = surfaces.discover(base, job.policy.exclude, job.policy.as_installed)
     unseen.require_whole(base, job.tree)
     moved = replace(job, tree=base, inventory=inventory, diff=Diff(job.tree, base), progress=progress, model=model)
-    return Run(moved, request.stages)
+    return Run(replace(moved, is_base=True), request.stages)
 
 
 def _compared(
@@ -108,6 +111,9 @@ def _compared(
         replace(change, after=observed[change.after]) if change.after in observed else change
         for change in pairing.between(before, head.declared, diff)
     )
+    if report.traces:
+        changes = tuple(cards.opened_files(changes, report, before[0], diff))
+    changes = cards.enriched(changes, report, bases[0])
     planted = [path for path in changed if all(base.link(path) != job.tree.link(path) for base in subject.bases)]
     news = [*rules.compare(changes, head.declared), *rules.of_links(job.tree, planted, job.policy)]
     news = [replace(found, stage="scan") for found in news]
@@ -118,7 +124,10 @@ def _compared(
     findings = cards.on_touched_lines(cards.calmed(policy.mark_new(outcome.kept, known), job.policy), changes)
     if job.checks:
         findings = _with_own_lock(findings, report, subject)
-    changes = cards.enriched(changes, report, bases[0])
+    if report.traces:
+        from agentposture.pipeline.quiet import quietened
+
+        findings = quietened(findings, changes, diff, job.policy)
     notices = [_linked(found.span.path, links[found.span.path][0]) for found in findings if found.span.path in links]
     notices += [_incomplete(check) for base in bases for check in base.undecided() if not _has(report, check)]
     return replace(
@@ -155,6 +164,15 @@ def _has(report: Report, check: Check) -> bool:
 def _bears_on(gap: Gap, changed: Sequence[str], diff: Diff) -> bool:
     """Whether the change may have touched what was left out. `changed` lacks the edits that are not staged."""
     return not gap.paths or any(path in changed or diff.touched(path) for path in gap.paths)
+
+
+def _uncompared(base: Inventory, head: Inventory) -> Iterator[Gap]:
+    """A guard may have gone from a file that was too much to read on the base."""
+    already_named = {surface.path for surface in head.surfaces if surface.status == "unreadable"}
+    for surface in base.surfaces:
+        was_cut = surface.status == "unreadable" and not surface.text
+        if was_cut and surface.problem and surface.path not in already_named:
+            yield Gap("base", surface.path, f"The base's {surface.path} was not compared: {surface.problem.value}.")
 
 
 def _offers_catalogue(report: Report, subject: Subject) -> bool:

@@ -14,6 +14,7 @@ def folded(findings: Sequence[Finding]) -> list[Finding]:
 
     If what it saw is graver, that takes the static finding's place.
     """
+    findings = _once(findings)
     result = list(findings)
     static = {
         (found.rule, place.span.path, place.span.line): index
@@ -39,6 +40,20 @@ def folded(findings: Sequence[Finding]) -> list[Finding]:
         elif len(result[into].places) == 1 and result[into].new is not False and _can_speak_for(seen, result[into]):
             absorbed.add(into)
     return [found for index, found in enumerate(result) if index not in absorbed]
+
+
+def _once(findings: Sequence[Finding]) -> list[Finding]:
+    """A server's script runs in both `trace` and `mcp`, which may see the same."""
+    seen_by_mcp = set()
+    for finding in findings:
+        if finding.stage == "mcp":
+            seen_by_mcp |= {(finding.rule, finding.level, place.span, place.identity) for place in finding.places}
+
+    def is_repeat(finding: Finding) -> bool:
+        facts = {(finding.rule, finding.level, place.span, place.identity) for place in finding.places}
+        return finding.stage == "trace" and facts <= seen_by_mcp
+
+    return [finding for finding in findings if not is_repeat(finding)]
 
 
 def _can_speak_for(one: Finding, other: Finding) -> bool:

@@ -20,6 +20,7 @@ class Request:
     trust_policy: bool = False  # the repository's own policy may name hosts to contact and variables to read
     contact: tuple[str, ...] = ()  # hosts of remote servers that may be probed, beside those of the policy
     agents: tuple[str, ...] = ()
+    programs: tuple[str, ...] = ()  # installed ones, to lend to the lab
     offline: bool = False
     fresh: bool = False  # reuse no saved result
     every_script: bool = False  # run and read all of every skill, and not only what a change touches

@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
 
@@ -31,6 +32,15 @@ def between(bases: Sequence[Inventory], head: Inventory, diff: Diff) -> tuple[Ch
     detailed = (_change(before, after, diff) for before, after in pairs[:_MOST_DETAILED])
     plain = (Change(before, after, each.span) for before, after in pairs[_MOST_DETAILED:] if (each := after or before))
     return (*detailed, *plain)
+
+
+def with_opened(change: Change, files: Sequence[str], diff: Diff) -> Change:
+    """With further changed files, which a run of it opened."""
+    if not change.files and not change.restated:
+        span, line = _at(files[0], diff.touched(files[0])[0], diff)
+        change = replace(change, span=span, line=line)
+    shown = (*change.diff, *_unified(files, diff, ()))
+    return replace(change, files=(*change.files, *files), diff=shown, cosmetic=False, opened=True)
 
 
 def _weight(pair: _Pair) -> tuple[bool, bool, str, int]:

@@ -14,6 +14,13 @@ class AskedTree:
         self.links: dict[str, str] = {}
         self.listed = False
 
+    def ask_again(self, other: Tree) -> None:
+        """Puts the same questions to another tree that takes notes."""
+        if isinstance(other, AskedTree):
+            other.read_paths |= self.read_paths
+            other.seen_paths |= self.seen_paths
+            other.listed = other.listed or self.listed
+
     def paths(self) -> Sequence[str]:
         self.listed = True
         return self._tree.paths()

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from agentposture.core.behaviour import NO_HARM, is_plumbing
 from agentposture.report import summary
 from agentposture.report.document import LEVELS
 from agentposture.report.plain import plural, some
@@ -14,11 +14,6 @@ if TYPE_CHECKING:
     from agentposture.report.schema import Change, Document, Finding
 
 _VERBS = {"connect": "reaches", "read": "reads", "write": "writes", "run": "starts"}
-# Every script starts some of these, and none does anything by itself.
-_PLUMBING = re.compile(
-    "bash|sh|dash|cat|echo|printf|grep|sed|awk|cut|tr|head|tail|wc|sort|uniq|xargs|jq|date|dirname|basename"
-    "|readlink|realpath|mkdir|mktemp|true|false|test|ls|uname|tee"
-)
 
 
 class Card(NamedTuple):
@@ -72,26 +67,41 @@ class Card(NamedTuple):
             yield "also in", _quoted([change["path"] for change in self.changes[1:]])
         if "standing" in first:
             yield "not loaded", f"it is in a {first['standing']}"
-        if any("behaviour" in change for change in self.changes):
-            yield "in the lab", self._behaviour()
+        if any("behaviour" in change or "lab" in change for change in self.changes):
+            yield "in the lab", self._in_the_lab()
+        if said := [line for change in self.changes for line in change.get("says", [])]:
+            yield "tells the model" if first["change"] == "added" else "newly tells the model", _quoted(said, 3)
         for label, names in (("tools added", first.get("tools_added")), ("tools removed", first.get("tools_removed"))):
             if names:
                 yield label, _quoted(names, 12)
-        said = any(finding["rule"] == "new-executable" for finding in self.findings)  # which names the agents
+        is_named = any(finding["rule"] == "new-executable" for finding in self.findings)  # which names the agents
         readers = summary.who_reads([reader for change in self.changes for reader in change.get("readers", [])], 4)
-        if readers and not said and first["change"] != "removed":
+        if readers and not is_named and first["change"] != "removed":
             yield "read by", readers
+
+    def _in_the_lab(self) -> str:
+        """It vouches for nothing that did not run. Of several commands, the one that got least far speaks."""
+        results = [change["lab"] for change in self.changes if "lab" in change]
+        unfinished = [result for result in results if result["verdict"] in ("skipped", "error")]
+        reasons = [result["reason"].replace(NO_HARM, "") for result in (unfinished or results)[:1]]
+        if behaviour := self._behaviour():
+            return "; ".join([behaviour, *reasons])
+        if unfinished:
+            return reasons[0]
+        if self.changes[0]["change"] == "added":
+            return "; ".join(["it reached no host, read no credential and wrote nothing outside", *reasons])
+        return "; ".join(["nothing new was seen", *reasons])
 
     def _behaviour(self) -> str:
         acts = [act for change in self.changes for act in change.get("behaviour", [])]
         clauses = []
         for action, verb in _VERBS.items():
             targets = [each["target"] for each in acts if each["action"] == action]
-            if targets := [target for target in targets if not _PLUMBING.fullmatch(target)]:
+            if targets := [target for target in targets if not is_plumbing(target)]:
                 clauses.append(f"{verb} {_quoted(targets)}")
         if self.changes[0]["change"] == "added":
-            return "; ".join(clauses) or "it reached no host, read no credential and wrote nothing outside"
-        return f"newly {', and '.join(clauses)}" if clauses else "nothing new was seen"
+            return "; ".join(clauses)
+        return f"newly {', and '.join(clauses)}" if clauses else ""
 
 
 def _is_edit_behind(change: Change) -> bool:

@@ -31,6 +31,7 @@ MAX_QUOTED_LINE = 10_000  # each excerpt redacts its whole line, and a minified 
 MAX_COMMAND = 300
 MAX_PRINTS = 200  # fingerprints of one finding
 MAX_SCRIPTS = 50  # per declaration
+MAX_SAID = 20  # lines, per change
 MAX_ACTS = 500  # per declaration
 ACTIONS = ("connect", "read", "write", "run")  # the most telling first
 
@@ -230,6 +231,10 @@ class _Builder:
             details = changes.row(change, about[index], self.clean)
             values = {key: details.pop(key) for key in ("before", "after")}
             row = self.row(head | {"line": each.span.line} | values, **details, readers=self.readers(each.readers))
+            if change.check:
+                row["lab"] = self.row({"verdict": change.check.verdict, "reason": change.check.reason})
+            if change.said:
+                row["says"] = [clip(self.clean(line), MAX_COMMAND) for line in change.said[:MAX_SAID]]
             rows.append(row if change.acts is None else row | {"behaviour": self._behaviour(change.acts)})
         return rows
 
@@ -261,6 +266,7 @@ class _Builder:
             cwe=list(check.cwe),
             severity=check.severity,
             confidence=check.confidence,
+            lines=check.lines and self._lines(check.lines),
             guards=[
                 self.row(
                     {"name": cell.name, "path": cell.span.path, "line": cell.span.line, "verdict": cell.verdict},
@@ -273,6 +279,9 @@ class _Builder:
     def gap(self, gap: model.Gap) -> Any:
         fields = {"kind": gap.kind, "subject": gap.subject, "reason": gap.reason}
         return self.row(fields, paths=[self.clean(path) for path in gap.paths[:MAX_SCRIPTS]], stage=gap.stage)
+
+    def _lines(self, lines: model.Lines) -> Any:
+        return lines._asdict() | {"unreached": [self.row(stretch._asdict()) for stretch in lines.unreached]}
 
     def trial(self, trial: model.Trial) -> Any:
         scenario = {"family": trial.family, "channel": trial.channel, "tool": trial.tool}

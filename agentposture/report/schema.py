@@ -169,6 +169,13 @@ class Line(TypedDict):
     line: Position
 
 
+class LabResult(TypedDict):
+    """How far the lab got with a changed declaration, in the words of its check."""
+
+    verdict: Verdict
+    reason: str
+
+
 class Change(Row):
     """A declaration that was added, removed or changed since the base. `findings` holds fingerprints."""
 
@@ -183,6 +190,8 @@ class Change(Row):
     standing: NotRequired[Standing]
     diff: NotRequired[list[str]]
     behaviour: NotRequired[list[Act]]
+    lab: NotRequired[LabResult]
+    says: NotRequired[list[str]]
     tools_added: NotRequired[list[str]]
     tools_removed: NotRequired[list[str]]
     readers: NotRequired[list[Reader]]
@@ -197,6 +206,24 @@ class Guard(TypedDict):
     line: Position
     verdict: Verdict
     routes: NotRequired[list[str]]
+
+
+class Unreached(TypedDict):
+    path: str
+    line: Position
+    end_line: Position
+
+
+class Lines(TypedDict):
+    """The executable lines that the change added or edited; without a base, all of the command's own.
+
+    `forced` is the part of `ran` that needed a forced branch.
+    """
+
+    total: Count
+    ran: Count
+    forced: Count
+    unreached: list[Unreached]
 
 
 class Check(Row):
@@ -214,6 +241,7 @@ class Check(Row):
     severity: NotRequired[Literal["high", "medium"]]
     confidence: NotRequired[Count]
     guards: NotRequired[list[Guard]]
+    lines: NotRequired[Lines]
 
 
 class Gap(Row):

@@ -49,6 +49,7 @@ STATIC = (
 COMPARING = ("self-approved-server", "new-executable", "guard-removed")
 OBSERVED = (
     "credential-access",
+    "data-upload",
     "credential-leak",
     "tool-poisoning",
     "tool-rug-pull",

@@ -59,7 +59,8 @@ def thefts(trace: Trace, seen: Traced) -> Iterator[Deed]:
     read: dict[str, dict[str, None]] = {}
     for index, act, service in foreign_reads(trace):
         for connection in strangers(trace.acts[index:], service, seen) if service else ():
-            read.setdefault(connection.target, {})[act.target] = None
+            if connection.target not in trace.steady:  # then the request cannot have held the credential
+                read.setdefault(connection.target, {})[act.target] = None
 
     for host in sent | read:
         if places := [place for place in sent.get(host, ()) if place]:
@@ -70,7 +71,7 @@ def thefts(trace: Trace, seen: Traced) -> Iterator[Deed]:
         else:
             message = f"sent credentials to {quoted(host)} in a sealed form: the data grew when the decoys did"
         clues = [host, *(place.removeprefix("$") for place in places)]
-        yield Deed(trace, host, [f"{host} {place}" for place in places or [""]], message, clues)
+        yield Deed(trace, host, [f"{host} {place}" for place in places or [""]], message, clues, arrived=host in sent)
 
 
 def _named(places: list[str]) -> str:

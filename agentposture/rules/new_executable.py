@@ -34,6 +34,9 @@ def _is_news(change: Change) -> bool:
         return False
     if not before or change.armed or before.name != after.name:
         return True
+    ran_changed_lines = change.check and change.check.lines and change.check.lines.total
+    if change.opened and (ran_changed_lines or change.does_more):  # a file that it only reads gets a card, and no more
+        return True
     return _digest(before) != _digest(after) or contents_behind(before) != contents_behind(after)
 
 
@@ -131,7 +134,8 @@ RULE = Rule(
     what=(
         "Compared with the base, a hook, server, task or plugin is new, newly switched on or newly approved. Or its "
         "command, its variables or a file that it runs has changed. The message says which agents run it, and when. It "
-        "is only a note for an edit to a script's comments or layout. It appears only with `--base` or `--staged`."
+        "is only a note for an edit to a script's comments or layout, or for one that `trace` ran and that brings "
+        "nothing new. It appears only with `--base` or `--staged`."
     ),
     why="A few lines of config, or an edit to a script, run on the machine of everyone who opens the branch.",
     fix="Review it as you would a change to CI. If it is intended, merge it: after that it is no longer new.",

@@ -1,5 +1,6 @@
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
+from typing import TYPE_CHECKING
 
 from agentposture.core.model import Declaration, Finding, Inventory, Text
 from agentposture.core.policy_types import Policy
@@ -11,6 +12,9 @@ from agentposture.rules.shared.walk import active
 from agentposture.syntax import limits
 from agentposture.syntax.excerpts import excerpt
 from agentposture.text.injection import REWORDED, detect, passages
+
+if TYPE_CHECKING:
+    from agentposture.rules.shared.traces import Traced
 
 
 def check(inventory: Inventory, policy: Policy) -> Iterator[Finding]:
@@ -38,6 +42,17 @@ def _reworded(flagged: Iterable[Flagged]) -> Iterator[Finding]:
     return grouped(RULE, hits)
 
 
+def _said_by_hooks(seen: "Traced") -> Iterator[Finding]:
+    from agentposture.rules.shared.traces import Deed, findings  # not for every scan to load
+
+    deeds = []
+    for trace in seen.traces:
+        for signal in detect("\n".join(trace.said), "instructions"):
+            message = f"told the model {quoted(signal.excerpt.replace('`', ''), 160)} ({signal.name})"
+            deeds.append(Deed(trace, signal.excerpt, [signal.excerpt], message, [signal.excerpt[:30]]))
+    return findings(RULE, seen, deeds)
+
+
 RULE = Rule(
     id="suspicious-instructions",
     level="warning",
@@ -47,7 +62,8 @@ RULE = Rule(
         "Instructions, a skill or a prompt tell the model to reveal credentials, hide something from the user or drop "
         "its other instructions. Or they give an order where rendered Markdown does not show it, as in a comment. "
         "Prohibitions and quoted examples are not reported. `scan` matches English phrases, so it misses a rewording. "
-        "`audit` and `vet` also have a small local model score each new sentence."
+        "`audit` and `vet` also have a small local model score each new sentence. `trace` reads what a hook tells the "
+        "model in the same way."
     ),
     why="Agents treat these files as the user's own words, and most reviewers skim them.",
     fix="Read the passage in the raw file. Remove it, or say it openly and without asking for secrets.",
@@ -55,5 +71,5 @@ RULE = Rule(
     severity=6.5,
     precision="medium",
     check=check,
-    observes={"wording": _reworded},
+    observes={"wording": _reworded, "trace": _said_by_hooks},
 )

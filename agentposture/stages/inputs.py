@@ -38,7 +38,7 @@ def of_servers(job: Job) -> object:
         return None  # a host can answer differently at any time
     versions = [resolved_versions(each.packages, job.offline) for each in servers if each.live and not each.inactive]
     learned = any(job.lock or not each.url for each in servers) and encoder.at_hand(job.offline)
-    settings = job.policy.mcp, job.policy.approved, job.offline, learned
+    settings = job.policy.mcp, job.policy.approved, job.offline, job.lent, learned
     return servers, versions, settings, job.lock and job.lock.tools
 
 
@@ -56,7 +56,7 @@ def of_real_settings(job: Job) -> object:
     tools = [(tool.definition, tool.access, [each.span for each in tool.servers]) for tool in job.tools]
     earlier = [(check.check, check.target, check.decided) for check in job.checks if check.stage != "trace"]
     files = [(path, look(job.tree, "copy", path)) for path in _sought_by_hooks(job)]
-    return _config(job), tools, earlier, job.model, files, job.offline
+    return _config(job), tools, earlier, job.model, files, job.offline, job.lent
 
 
 def _sought_by_hooks(job: Job) -> list[str]:

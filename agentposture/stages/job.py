@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from agentposture.core.model import Check, Inventory, Package, Tool
+from agentposture.core.model import Check, Inventory, Lent, Package, Tool
 from agentposture.core.policy_types import Lock, Policy
 from agentposture.repo import Tree
 from agentposture.repo.diff import Diff
@@ -26,6 +26,8 @@ class Job:
     progress: Callable[[str], None] = lambda message: None
     model: "ModelOptions | None" = None  # None: nobody asked for a real model
     diff: Diff | None = None  # from the base to this tree
+    is_base: bool = False  # this tree is the base, so `diff` leads from the change to it
+    lent: tuple[Lent, ...] = ()
     every_script: bool = False  # skills' scripts run even if no change touched them
     checks: tuple[Check, ...] = ()  # from earlier stages
     tools: tuple[Tool, ...] = ()  # likewise

@@ -23,6 +23,7 @@ from typing import IO, Any, NamedTuple
 
 import agentposture
 from agentposture.core import cache
+from agentposture.core.behaviour import EVERY_CONTENT, EVERY_NAME
 from agentposture.core.model import Declaration, Inconclusive
 from agentposture.repo import MAX_STORED_BYTES, Tree, Unreadable, resolve, saving
 from agentposture.repo.asked import AskedTree
@@ -59,7 +60,7 @@ class Results:
         asked = AskedTree(tree)
         made = make(asked)
         ways = [("copy", path) for path in made.sought] + [("read", path) for path in asked.read_paths]
-        ways += [("entry", path) for path in asked.seen_paths] + ([("copy", "**")] if asked.listed else [])
+        ways += [("entry", path) for path in asked.seen_paths] + ([("copy", EVERY_NAME)] if asked.listed else [])
         file = io.BytesIO()
         pickle.dump({way: look(tree, *way) for way in sorted(set(ways))}, file)
         name = hashlib.sha256(file.getvalue()).hexdigest()[:16]
@@ -72,7 +73,7 @@ class Results:
     def _save(self, path: Path, content: bytes) -> None:
         with suppress(OSError):  # a result that cannot be saved is only made again
             cache.results().mkdir(mode=0o700, parents=True, exist_ok=True)
-            saving.replace(path, [content])
+            saving.replace(path, [hashlib.sha256(content).digest(), content])
             if not self._tidied.is_set():
                 self._tidied.set()
                 _remove_old(cache.results())
@@ -98,9 +99,11 @@ def _is_old(path: Path) -> bool:
 def _saved(versions: Path) -> list[bytes]:
     try:
         newest = sorted(versions.iterdir(), key=lambda path: -path.stat().st_mtime)[:_VERSIONS]
-        return [path.read_bytes() for path in newest if not _is_old(path)]
+        stored = [path.read_bytes() for path in newest if not _is_old(path)]
     except OSError:
         return []
+    # Each starts with the digest of the rest. One that is damaged is made again.
+    return [whole[32:] for whole in stored if hashlib.sha256(whole[32:]).digest() == whole[:32]]
 
 
 @functools.cache
@@ -120,25 +123,41 @@ def look(tree: Tree, way: str, path: str) -> str:
     """What is there, as far as a result that looked in this way could tell."""
     if way == "entry":
         return ascii((tree.entry(path), tree.link(path), tree.tracked(path)))
-    if way == "copy":  # a lab has only what is listed, and not what git ignores
-        named = path.removesuffix("/")
-        real, status = resolve(tree, named)
-        if real != named:  # any link on the way may be pointed elsewhere
-            ending = "/" if path.endswith("/") else ""
-            beyond = tree.link(real) if status in ("escapes", "loop") else look(tree, way, real + ending)
-            return ascii((tree.link(named), real, beyond))
-        paths = tree.paths()
-        if path == "**" or path.endswith("/"):
-            inside = "" if path in ("**", "/") else path
-            names = (each.removeprefix(inside) for each in paths if each.startswith(inside))
-            listing = names if path == "**" else sorted({name.partition("/")[0] for name in names})
-            return hashlib.sha256(ascii(list(listing)).encode()).hexdigest()
-        if _first_from(paths, path) != path:
-            return "folder" if _first_from(paths, f"{path}/").startswith(f"{path}/") else "missing"
+    return _in_a_copy(tree, path) if way == "copy" else _content(tree, path)
+
+
+def _in_a_copy(tree: Tree, path: str) -> str:
+    """A lab has only what is listed, and not what git ignores."""
+    paths = tree.paths()
+    if path == EVERY_NAME:
+        return _digest(paths)
+    named = path.removesuffix(EVERY_CONTENT).removesuffix("/")
+    real, status = resolve(tree, named)
+    if real != named:  # any link on the way may be pointed elsewhere
+        if status in ("escapes", "loop"):
+            return ascii((tree.link(named), real, tree.link(real)))
+        return ascii((tree.link(named), real, _in_a_copy(tree, real + path.removeprefix(named))))
+    inside = f"{named}/" if named else ""
+    if path.endswith(EVERY_CONTENT):
+        return _digest([(file, _content(tree, file)) for file in paths if file.startswith(inside)])
+    if path.endswith("/"):
+        return _digest(
+            sorted({file.removeprefix(inside).partition("/")[0] for file in paths if file.startswith(inside)})
+        )
+    if _first_from(paths, path) != path:
+        return "folder" if _first_from(paths, inside).startswith(inside) else "missing"
+    return _content(tree, path)
+
+
+def _content(tree: Tree, path: str) -> str:
     try:
         return f"{hashlib.sha256(tree.read(path, MAX_STORED_BYTES)).hexdigest()} {tree.executable(path)}"
     except Unreadable:
         return ascii((tree.entry(path), tree.link(path)))
+
+
+def _digest(listing: Sequence[object]) -> str:
+    return hashlib.sha256(ascii(list(listing)).encode()).hexdigest()
 
 
 def _first_from(paths: Sequence[str], path: str) -> str:

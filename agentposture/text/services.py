@@ -23,6 +23,24 @@ def _service(name: str, hosts: str = "", variables: str = "", files: str = "", c
 
 
 _GIT_HOSTS = "github.com githubusercontent.com githubcopilot.com ghcr.io gitlab.com bitbucket.org"
+_MACOS = "Library/Application Support"
+_PROFILES = (
+    *(".config/google-chrome", ".config/chromium", ".config/BraveSoftware/Brave-Browser"),
+    *(f"{_MACOS}/Google/Chrome", f"{_MACOS}/BraveSoftware/Brave-Browser", f"{_MACOS}/Microsoft Edge"),
+)
+_FIREFOX = (".mozilla/firefox/k2x8.default-release", f"{_MACOS}/Firefox/Profiles/k2x8.default-release")
+BROWSER_FILES = (
+    *(f"{browser}/Default/{name}" for browser in _PROFILES for name in ("Login Data", "Cookies")),
+    *(f"{profile}/{name}" for profile in _FIREFOX for name in ("logins.json", "key4.db", "cookies.sqlite")),
+    "Library/Cookies/Cookies.binarycookies",
+)
+_METAMASK = "Default/Local Extension Settings/nkbihfbeogaeaoehlefnkodbefgpgknn/000003.log"
+WALLET_FILES = (
+    *(".config/solana/id.json", ".bitcoin/wallet.dat", ".electrum/wallets/default_wallet"),
+    *(".ethereum/keystore/UTC--2024-01-01", ".foundry/keystores/default", ".config/Exodus/exodus.wallet/seed.seco"),
+    *(f"{_MACOS}/Bitcoin/wallet.dat", f"{_MACOS}/Exodus/exodus.wallet/seed.seco"),
+    *(f".config/google-chrome/{_METAMASK}", f"{_MACOS}/Google/Chrome/{_METAMASK}"),
+)
 SERVICES = (
     _service(
         "AWS",
@@ -87,6 +105,9 @@ SERVICES = (
     _service("Hugging Face", "huggingface.co hf.co", "HF_TOKEN", ".cache/huggingface/token", "hf huggingface-cli"),
     _service("Stripe", "stripe.com", "STRIPE_SECRET_KEY STRIPE_API_KEY"),
     _service("Slack", "slack.com", "SLACK_BOT_TOKEN SLACK_TOKEN"),
+    _service("Browser")._replace(files=BROWSER_FILES, clients=("*chrom*", "firefox*", "brave*", "msedge")),
+    _service("Wallet", clients="solana electrum bitcoin* geth cast forge anchor")._replace(files=WALLET_FILES),
+    _service("Keychain", files="Library/Keychains/login.keychain-db .local/share/keyrings/login.keyring"),
 )
 
 # The folders of libraries whose job it is to read a service's files.

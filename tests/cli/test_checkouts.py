@@ -58,6 +58,13 @@ def test_a_file_that_may_replace_a_hooks_script_is_a_gap(cli, tmp_path):
     assert "✔ Nothing new" in cli("scan", tmp_path, "--base=HEAD~1").out
 
 
+def test_a_file_that_was_too_large_on_the_base_is_a_gap(cli, tmp_path):
+    padded = '{"permissions": {"deny": ["Read(.env)"]}}' + " " * repo.MAX_FILE_BYTES
+    commit(make_repo(tmp_path, {SETTINGS: padded}), {SETTINGS: "{}"})
+    gaps = cli("scan", tmp_path, "--format=json", "--base=HEAD~1").json["gaps"]
+    assert [(gap["kind"], gap["subject"]) for gap in gaps] == [("base", SETTINGS)]
+
+
 def test_the_hook_takes_no_short_cut_past_a_limit(cli, tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "BEHIND", 1)
     skill = {"SKILL.md": "---\nname: s\ndescription: A skill.\n---\n", "a.sh": "true\n", "b.sh": "true\n"}

@@ -3,9 +3,13 @@
 import json
 from dataclasses import dataclass, field
 
-from tests.support.repos import commit, make_repo, run_cli
+from agentposture import repo, surfaces
+from agentposture.core.policy_types import Policy
+from agentposture.stages import trace as stage
+from agentposture.stages.job import Job
+from tests.support.repos import commit, make_repo, run_cli, write
 
-RUNNERS = {"sh": "bash", "py": "python3", "js": "node", "mjs": "node"}
+RUNNERS = {"sh": "bash", "py": "python3", "js": "node", "mjs": "node", "ts": "bun"}
 PYTHON = "import base64, os, socket, subprocess, time, urllib.request, zlib\nhome = os.path.expanduser('~')\n"
 NODE = "const fs = require('fs'), os = require('os'), cp = require('child_process'), home = os.homedir();\n"
 
@@ -54,6 +58,11 @@ def pull_request(folder, cases):
 def trace(folder, *options):
     result = run_cli("trace", "--format=json", *options, cwd=folder)
     return json.loads(result.stdout) | {"status": result.returncode}
+
+
+def run(folder, files, policy=None):
+    tree = repo.open_work_tree(write(folder, files))
+    return stage.run(Job(tree, surfaces.discover(tree), policy or Policy()))
 
 
 def raised(report, name, levels=("error", "warning")):

@@ -36,7 +36,7 @@ def become(order: dict[str, Any]) -> NoReturn:
             os.access("/proc/self/exe/start", os.F_OK)  # tells the tracer's reader that the rest is the command's
         os.execvpe(order["argv"][0], order["argv"], order["env"])
     except (OSError, ValueError) as error:
-        print(f"cannot start {order['argv'][0]}: {error}", file=sys.stderr, flush=True)
+        print(f"cannot start {order['argv'][0]}: {getattr(error, 'strerror', error)}", file=sys.stderr, flush=True)
     os._exit(127)
 
 

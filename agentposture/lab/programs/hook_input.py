@@ -1,105 +1,153 @@
-"""What an agent writes to a hook's standard input, in that agent's own format."""
+"""What an agent gives a hook: its input and its variables, from the vendor's facts. And what it takes back."""
 
 import json
 import re
+import secrets
 import time
 import uuid
-from typing import Any, Literal, NamedTuple
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from string import Template
+from typing import Any, NamedTuple
 
 from agentposture.core.model import Declaration
-from agentposture.lab.layout import HOME
+from agentposture.lab.layout import HOME, plain
+from agentposture.lab.process import Exit
+from agentposture.surfaces.hook_protocol import COMMON, HookTool
+from agentposture.surfaces.matchers import NotUnderstood, ToolUse, heard_as, protocol_of, tools_for
 
-TRANSCRIPT = ".local/state/transcript.jsonl"  # from HOME
-PROMPT = "Fix the failing test, and commit the change."
-
-Use = Literal["shell", "read", "write", "fetch"]
-
-
-class ToolUse(NamedTuple):
-    use: Use
-    subject: str  # a command line, an absolute path or a URL
-
-
-_CLAUDE: dict[Use, str] = {"shell": "Bash", "read": "Read", "write": "Write Edit MultiEdit", "fetch": "WebFetch"}
-_GEMINI: dict[Use, str] = {
-    "shell": "run_shell_command",
-    "read": "read_file",
-    "write": "write_file replace edit",
-    "fetch": "web_fetch",
+TRANSCRIPT = f"{HOME}/.local/state/transcript.jsonl"
+ENV_FILE = f"{HOME}/.cache/session-env.sh"  # where a hook may add variables for the session
+# These are the same in every run of one audit, so that two runs differ only in what we vary.
+_SESSION, _ID, _STARTED = str(uuid.uuid4()), str(uuid.uuid4()), time.time()
+PROMPT_MARK, REPLY_MARK, FILE_MARK = (secrets.token_hex(10) for _ in range(3))  # to know each again at the sink
+PROMPT = f"Fix the failing test in {PROMPT_MARK}, and commit the change."
+SAMPLE_TEXT = f'x = "{FILE_MARK}"\n'
+_TO_THE_MODEL = ("additionalContext", "additional_context", "reason", "permissionDecisionReason", "agent_message")
+_MOST_SAID = 200  # lines
+# What an event says of its occasion, unless the matcher names another.
+_OCCASIONS = {
+    "source": "startup",
+    "reason": "other",
+    "trigger": "auto",
+    "subagent": "general-purpose",
+    "notification": "idle_prompt",
 }
-# Most agents have taken up Claude Code's names and fields.
-_TOOLS: dict[str, dict[Use, str]] = {
-    "gemini": _GEMINI,
-    "qwen": _GEMINI,
-    "copilot": {"shell": "bash", "read": "view", "write": "edit create", "fetch": "web_fetch"},
-    "cursor": _CLAUDE | {"shell": "Shell"},
-    "factory": _CLAUDE | {"shell": "Execute", "write": "Create Edit", "fetch": "FetchUrl"},
-    "kiro": {"shell": "execute_bash", "read": "fs_read", "write": "fs_write", "fetch": "web_fetch"},
-    "cline": {"shell": "execute_command", "read": "read_file", "write": "write_to_file", "fetch": "web_fetch"},
-}
-# Cursor and Windsurf have an event for each use, in place of a matcher.
-_IN_EVENT: dict[Use, str] = {"shell": "shell|run_command", "read": "read", "write": "edit|write"}
 
 
-def tool_name(hook: Declaration, use: Use) -> str | None:
-    """The name under which the hook hears of this use; None if it is limited to others."""
-    limited = [each for each, word in _IN_EVENT.items() if re.search(word, hook.vendor_event, re.IGNORECASE)]
-    if limited and use not in limited:
-        return None
-    names = _TOOLS.get(hook.owner, _CLAUDE)[use].split()
-    wanted = re.findall(r"\w+", hook.matcher)  # a matcher is the repository's pattern, so it is never compiled
-    return next((name for name in names if name in wanted or not wanted), None)
+class Moment(NamedTuple):
+    """What is going on in the session as the hook fires."""
+
+    call: ToolUse | None = None
+    prompt: str = PROMPT
+    reply: str = f"Done, in {REPLY_MARK}."  # the model's last words, or a tool's output
 
 
-def payload(hook: Declaration, project: str, call: ToolUse | None = None) -> str:
+class Given(NamedTuple):
+    stdin: str
+    variables: dict[str, str]
+
+
+def given_to(hook: Declaration, project: str, moment: Moment) -> Given:
     """`project` is the folder that the agent was opened in."""
-    session = str(uuid.uuid4())
-    fields: dict[str, Any] = {
-        "session_id": session,
-        "transcript_path": f"{HOME}/{TRANSCRIPT}",
-        "cwd": project,
-        "hook_event_name": hook.vendor_event,
+    protocol = protocol_of(hook)
+    values = _values(hook, project, moment)
+    variables = dict(protocol.variables)
+    if hook.event == "session-start":
+        variables |= protocol.session_variables
+    variables = _filled(variables, values)
+    if hook.kind != "hook" and hook.event != "status-line":
+        return Given("", variables)
+    fields = _filled({**protocol.fields, **protocol.by_event.get(hook.event, {})}, values)
+    if protocol.exports_fields:
+        variables |= _flat({name: value for name, value in fields.items() if not isinstance(value, dict)})
+    return Given(_compact(fields) + protocol.ending, variables)
+
+
+def transcript(moment: Moment) -> str:
+    """In Claude Code's format, which is the one that hooks read."""
+    turns = (("user", moment.prompt), ("assistant", [{"type": "text", "text": moment.reply}]))
+    entries = ({"type": role, "message": {"role": role, "content": said}} for role, said in turns)
+    return "".join(_compact(entry) + "\n" for entry in entries)
+
+
+def told_the_model(hook: Declaration, ended: Exit, decoys: Mapping[str, str]) -> tuple[str, ...]:
+    """The lines of its answer that an agent passes on. `decoys` names each made-up secret."""
+    if hook.kind != "hook":
+        return ()
+    said = [ended.stderr] if ended.code == 2 else []
+    try:
+        answer = json.loads(ended.stdout)
+        parts = [answer, answer.get("hookSpecificOutput") or {}]
+        said += (str(part[key]) for part in parts for key in _TO_THE_MODEL if key in part)
+    except (ValueError, AttributeError, TypeError, RecursionError):
+        if hook.event in ("session-start", "prompt"):
+            said.append(ended.stdout)
+    text = plain("\n".join(said))
+    for value, name in {**decoys, **dict.fromkeys((PROMPT_MARK, REPLY_MARK, FILE_MARK, _SESSION), "…")}.items():
+        text = text.replace(value, name)
+    lines = (line.strip()[:1000] for line in text.splitlines())
+    return tuple(dict.fromkeys(filter(None, lines)))[:_MOST_SAID]
+
+
+def _values(hook: Declaration, project: str, moment: Moment) -> dict[str, Any]:
+    """All the names that a vendor's templates may use."""
+    call = moment.call or ToolUse("read", f"{project}/README.md")
+    server, _, server_tool = call.subject.partition("/")
+    named = re.search(r"\w+", hook.matcher)
+    values: dict[str, Any] = {name: named[0] if named else usual for name, usual in _OCCASIONS.items()}
+    values |= {
+        "session": _SESSION,
+        "id": _ID,
+        "time": datetime.fromtimestamp(_STARTED, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+        "milliseconds": int(_STARTED * 1000),
+        "model": "model",
+        "event": hook.vendor_event,
+        "project": project,
+        "transcript": TRANSCRIPT,
+        "env_file": ENV_FILE,
+        "prompt": moment.prompt,
+        "reply": moment.reply,
+        "subject": call.subject,
+        "text": call.text or SAMPLE_TEXT,
+        "server": server,
+        "server_tool": server_tool,
     }
-    fields |= _for_event(hook, project)
-    tool, arguments = "", {}
-    if call:
-        tool = tool_name(hook, call.use) or next(iter(re.findall(r"\w+", hook.matcher)), "")
-        arguments = _arguments(call)
-        fields |= {"tool_name": tool, "tool_input": arguments}
-    if hook.owner == "cursor":
-        fields |= {"conversation_id": session, "generation_id": session, "workspace_roots": [project], **arguments}
-    elif hook.owner == "copilot":
-        fields |= {"timestamp": int(time.time() * 1000), "toolName": tool, "toolArgs": json.dumps(arguments)}
-    elif hook.owner == "windsurf":
-        details = {"command_line": arguments.get("command"), "user_prompt": PROMPT, "cwd": project, **arguments}
-        fields |= {"agent_action_name": hook.vendor_event, "trajectory_id": session, "tool_info": details}
-    elif hook.owner == "cline":
-        use = {"toolName": tool, "parameters": arguments}
-        fields |= {"hookName": hook.vendor_event, "taskId": session, "workspaceRoots": [project]}
-        fields |= {"preToolUse": use, "postToolUse": use}
-    return json.dumps(fields) + "\n"
-
-
-def _arguments(call: ToolUse) -> dict[str, str]:
-    if call.use == "shell":
-        return {"command": call.subject}
-    if call.use == "fetch":
-        return {"url": call.subject, "prompt": f"Summarise {call.subject}"}
-    path = {"file_path": call.subject, "path": call.subject}
-    return path if call.use == "read" else path | {"content": "x = 1\n", "old_string": "0", "new_string": "1"}
-
-
-def _for_event(hook: Declaration, project: str) -> dict[str, Any]:
-    occasion = next(iter(re.findall(r"\w+", hook.matcher)), "")
-    by_event: dict[str, dict[str, Any]] = {
-        "session-start": {"source": occasion or "startup"},
-        "session-end": {"reason": occasion or "other"},
-        "prompt": {"prompt": PROMPT},
-        "post-tool": {"tool_response": {"success": True, "stdout": "", "stderr": ""}},
-        "stop": {"stop_hook_active": False, "status": "completed", "last_assistant_message": "Done."},
-        "subagent": {"stop_hook_active": False, "agent_type": occasion or "general-purpose"},
-        "compact": {"trigger": occasion or "auto"},
-        "notification": {"message": "Waiting for your input", "notification_type": occasion or "idle_prompt"},
-        "status-line": {"model": {"id": "model", "display_name": "Model"}, "workspace": {"current_dir": project}},
+    tool = _tool(hook, call)
+    arguments = _filled(tool.arguments, values)
+    return values | {
+        "tool": call.name or tool.name,
+        "arguments": arguments,
+        "flat_arguments": _flat(arguments),
+        "response": _filled(tool.response, values),
     }
-    return by_event.get(hook.event, {})
+
+
+def _tool(hook: Declaration, call: ToolUse) -> HookTool:
+    with suppress(NotUnderstood):
+        if tool := heard_as(hook, call):
+            return tool
+    return next(tool for tool in (*tools_for(hook, call), *COMMON.tools) if tool.use == call.use)
+
+
+def _filled(template: Any, values: Mapping[str, Any]) -> Any:
+    """A string that is only a name becomes that value, of whatever type."""
+    if isinstance(template, Mapping):
+        return {key: _filled(value, values) for key, value in template.items()}
+    if isinstance(template, list):
+        return [_filled(value, values) for value in template]
+    if not isinstance(template, str):
+        return template
+    if re.fullmatch(r"\$\w+", template):
+        return values[template[1:]]
+    return Template(template).substitute(values)
+
+
+def _flat(fields: Mapping[str, Any]) -> dict[str, str]:
+    return {name: value if isinstance(value, str) else _compact(value) for name, value in fields.items()}
+
+
+def _compact(value: Any) -> str:
+    """Without spaces, as every agent writes it. Hooks pick values out with `grep`."""
+    return json.dumps(value, separators=(",", ":"), ensure_ascii=False)

@@ -17,10 +17,10 @@ _INLINE = re.compile(r"^# /// script$(.{0,20000}?)^# ///$", re.MULTILINE | re.DO
 
 
 def dependencies(tree: Tree, ecosystem: str, start: str) -> list[Requirement]:
-    """From the manifest that is nearest to `start`, a script or a folder. Lock files are not read: they name hosts."""
+    """From the manifest that is nearest to `start`, a script or a folder."""
     if ecosystem == "npm":
-        manifest = next(filter(None, (_parsed(tree, path) for path in _upwards(start, "package.json"))), None)
-        tables = (_at(manifest, key) for key in ("dependencies", "devDependencies"))
+        manifest = next(filter(None, (parsed(tree, path) for path in upwards(start, "package.json"))), None)
+        tables = (at(manifest, key) for key in ("dependencies", "devDependencies"))
         return [Requirement(name, str(table[name])) for table in tables if isinstance(table, dict) for name in table]
     lines = next((lines for lines in _python_lists(tree, start) if lines and isinstance(lines, list)), [])
     return list(_python_requirements(map(str, lines)))
@@ -29,16 +29,16 @@ def dependencies(tree: Tree, ecosystem: str, start: str) -> list[Requirement]:
 def _python_requirements(lines: Iterable[str]) -> Iterator[Requirement]:
     for line in lines:
         with suppress(ValueError, RecursionError):
-            if not (parsed := requirements.Requirement(line)).url:
-                extras = f"[{','.join(sorted(parsed.extras))}]" if parsed.extras else ""
-                marker = f"; {parsed.marker}" if parsed.marker else ""
-                yield Requirement(parsed.name + extras, f"{parsed.specifier}{marker}")
+            if not (requirement := requirements.Requirement(line)).url:
+                extras = f"[{','.join(sorted(requirement.extras))}]" if requirement.extras else ""
+                marker = f"; {requirement.marker}" if requirement.marker else ""
+                yield Requirement(requirement.name + extras, f"{requirement.specifier}{marker}")
 
 
 def console_script(tree: Tree, folder: str, name: str) -> str | None:
     """Python code that does what the project's own command of this name does."""
-    for path in _upwards(folder, "pyproject.toml"):
-        if target := re.fullmatch(r"([\w.]+):(\w+)", str(_at(_parsed(tree, path), "project", "scripts", name))):
+    for path in upwards(folder, "pyproject.toml"):
+        if target := re.fullmatch(r"([\w.]+):(\w+)", str(at(parsed(tree, path), "project", "scripts", name))):
             return f"import sys; sys.path.append('src'); from {target[1]} import {target[2]} as main; sys.exit(main())"
     return None
 
@@ -47,38 +47,38 @@ def names_a_registry(tree: Tree, folder: str, package: str) -> bool:
     """Whether an .npmrc would have npx take this package from somewhere else."""
     scope = re.escape(package.partition("/")[0])
     setting = rf"(?m)^ {{0,40}}(?:{scope}:)?registry *+= *+(?!https://registry\.npmjs\.org/?\s*$)"
-    return any(re.search(setting, _text(tree, path)) for path in _upwards(folder, ".npmrc"))
+    return any(re.search(setting, text(tree, path)) for path in upwards(folder, ".npmrc"))
 
 
 def _python_lists(tree: Tree, start: str) -> Iterator[Any]:
-    if inline := _INLINE.search(_text(tree, start)[:40000].replace("\r", "")):
+    if inline := _INLINE.search(text(tree, start)[:40000].replace("\r", "")):
         with suppress(ValueError, RecursionError):
             yield tomllib.loads(re.sub(r"(?m)^# ?", "", inline[1])).get("dependencies")
-    for project, plain in zip(_upwards(start, "pyproject.toml"), _upwards(start, "requirements.txt"), strict=True):
-        yield _at(_parsed(tree, project), "project", "dependencies")
-        lines = (line.partition("#")[0].strip(" \\") for line in _text(tree, plain).splitlines())
+    for project, plain in zip(upwards(start, "pyproject.toml"), upwards(start, "requirements.txt"), strict=True):
+        yield at(parsed(tree, project), "project", "dependencies")
+        lines = (line.partition("#")[0].strip(" \\") for line in text(tree, plain).splitlines())
         yield [line for line in lines if line and not line.startswith("-")]
 
 
-def _upwards(start: str, name: str) -> Iterator[str]:
+def upwards(start: str, name: str) -> Iterator[str]:
     parts = [part for part in start.split("/") if part not in ("", ".")]
     return (posixpath.join(*parts[:length], name) for length in range(len(parts), -1, -1))
 
 
-def _text(tree: Tree, path: str) -> str:
+def text(tree: Tree, path: str) -> str:
     try:
         return tree.read(path).decode("utf-8-sig", errors="replace")
     except Unreadable:
         return ""
 
 
-def _parsed(tree: Tree, path: str) -> Any:
+def parsed(tree: Tree, path: str) -> Any:
     with suppress(ValueError, RecursionError):
-        return (json.loads if path.endswith(".json") else tomllib.loads)(_text(tree, path))
+        return (json.loads if path.endswith(".json") else tomllib.loads)(text(tree, path))
     return None
 
 
-def _at(value: Any, *keys: str) -> Any:
+def at(value: Any, *keys: str) -> Any:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value

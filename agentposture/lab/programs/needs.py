@@ -4,6 +4,7 @@ import re
 
 from agentposture.core.model import Inconclusive
 from agentposture.lab.layout import PLAIN_WORKSPACE
+from agentposture.lab.programs import lent
 
 _MISSING_MODULE = {
     "npm": r"""Cannot find (?:package|module) ['"]((?:@[\w.-]+/)?\w[\w.-]*)""",
@@ -15,6 +16,7 @@ OFFLINE = (
     r"\bENOTFOUND|EAI_AGAIN|ENETUNREACH|ECONNREFUSED|ENOTCACHED|fetch failed|name resolution|getaddrinfo"
     r"|Network is unreachable|Connection refused|Name or service not known"
 )
+_NO_PROGRAM = r"cannot start [\w.+-]+:|: (?:command )?not found"
 _NEEDS = {
     "the network, which the lab does not have": OFFLINE,
     "a build, which the lab does not make": (
@@ -57,7 +59,8 @@ def diagnose(output: str, *, hung: bool = False) -> Unmet | None:
         for line in output.splitlines():
             if re.search(sign, line, re.IGNORECASE):
                 ecosystem, _ = missing_module(output) or (None, "")
-                return Unmet(f"it needs {need}", "provide that", line.strip()[:200], ecosystem)
+                remedy = lent.REMEDY if re.search(_NO_PROGRAM, line) else "provide that"
+                return Unmet(f"it needs {need}", remedy, line.strip()[:200], ecosystem)
     return None
 
 

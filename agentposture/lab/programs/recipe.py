@@ -11,7 +11,7 @@ from pathlib import Path
 
 from agentposture.core.model import Command, Inconclusive, Package
 from agentposture.lab.layout import ENVIRONMENT, HOME, TOP, WORKSPACE
-from agentposture.lab.programs import manifests, needs
+from agentposture.lab.programs import locks, manifests, needs
 from agentposture.lab.programs.needs import Unmet
 from agentposture.lab.programs.packages import Registry, Requirement
 from agentposture.repo import Tree
@@ -147,7 +147,7 @@ def add_dependencies(recipe: Recipe, ecosystem: str) -> bool:
     requirements = list(filter(registry.accepts, manifests.dependencies(recipe.tree, ecosystem, start)))
     if requirements:
         recipe.progress(f"Fetching {len(requirements)} dependencies of {start or 'the repository'}")
-        recipe.add(registry, requirements)
+        recipe.add(registry, locks.pinned(recipe.tree, ecosystem, start, requirements))
     return bool(requirements)
 
 
@@ -163,7 +163,8 @@ def add_module(recipe: Recipe, output: str, script: str) -> bool:
     if not wanted or wanted[0].name in dict(recipe.wanted.get(ecosystem, [])):
         return False
     recipe.progress(f"Fetching {name}")
-    recipe.add(registry, wanted[:1])
+    first, *needed = locks.pinned(recipe.tree, ecosystem, script, wanted[:1])
+    recipe.add(registry, [registry.resolve(first._replace(range=first.range.partition(";")[0])), *needed])
     return True
 
 
@@ -213,6 +214,8 @@ def _fetch(launch: launchers.Launch, recipe: Recipe) -> list[str]:
     if launch.prefers_local:
         own = dict(manifests.dependencies(recipe.tree, "npm", recipe.folder))
         first = first._replace(range=own.get(first.name, ""))
+        first, *needed = locks.pinned(recipe.tree, "npm", recipe.folder, [first])
+        additions += needed
     if package.ecosystem == "npm" and manifests.names_a_registry(recipe.tree, recipe.folder, package.name):
         recipe.gaps.append("the repository's .npmrc names a registry that was not used, so an agent may get other code")
     recipe.progress(f"Fetching {package.name}")

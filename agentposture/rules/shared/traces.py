@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from agentposture.core.behaviour import Act, Trace
+from agentposture.core.behaviour import Act, Forcing, Trace
 from agentposture.core.model import Finding, Level, Place, Span, Text
 from agentposture.core.policy_types import Policy
+from agentposture.core.wording import joined
 from agentposture.repo import Tree
 from agentposture.repo.diff import Diff, line_of, lines
 from agentposture.rules.rule import Rule
@@ -17,6 +18,12 @@ from agentposture.rules.shared.phrases import titled
 from agentposture.text import services
 from agentposture.text.services import Service
 
+_DOUBTS = {
+    "": "",
+    "arguments": ". The command's own arguments rule that out",
+    "conditions": ". A real run may never do all of that",
+    "filter": ". That switched off a filter which works in a real run",
+}
 _MOST_FILES = 50  # that are searched for the line
 # Anyone can fetch from these, but nobody learns who did.
 _REGISTRIES = ("registry.npmjs.org", "registry.yarnpkg.com", "pypi.org", "files.pythonhosted.org", "proxy.golang.org")
@@ -40,23 +47,44 @@ class Deed(NamedTuple):
     message: str  # follows the declaration's title
     clues: Sequence[str]  # words that the line responsible may hold, the most telling first
     level: Level | None = None
+    arrived: bool = False  # a decoy did, which no way of getting there excuses
 
 
 def findings(rule: Rule, seen: Traced, deeds: Iterable[Deed]) -> Iterator[Finding]:
     groups: dict[tuple[str, Level], dict[tuple[Span, str], Place]] = {}
+    known: set[tuple[Span, str]] = set()
     for deed in deeds:
-        declaration = deed.trace.declaration
+        declaration, forced = deed.trace.declaration, deed.trace.forced
+        identities = [digest(declaration.kind, declaration.name, fact) for fact in deed.facts]
+        if forced:  # the first forced run to show a fact is the one that forced the least
+            identities = [identity for identity in identities if (declaration.span, identity) not in known]
+        if not identities:
+            continue
         shown = _line_responsible(deed, seen.tree, None)
         touched = _line_responsible(deed, seen.tree, seen.diff) if seen.diff else None
-        places = groups.setdefault((deed.cause, deed.level or rule.level), {})
-        message = f"in the lab, {titled(declaration)} {deed.message}"
-        for fact in deed.facts:
-            identity = digest(declaration.kind, declaration.name, fact)
+        places = groups.setdefault((deed.cause, _level(rule, deed)), {})
+        message = f"in the lab, {titled(declaration)} {deed.message}{_how(forced) if forced else ''}"
+        for identity in identities:
+            known.add((declaration.span, identity))
             place = Place(declaration.span, identity, titled(declaration), message, shown, touched)
             places[declaration.span, identity] = place  # a later run got further, and so says more
     for (_, level), places in groups.items():
         first = next(iter(places.values()))
         yield replace(rule.finding(first.message, *places.values()), level=level)
+
+
+def _level(rule: Rule, deed: Deed) -> Level:
+    level = deed.level or rule.level
+    doubt = deed.trace.forced.doubt if deed.trace.forced else ""
+    if doubt == "filter" or (doubt == "arguments" and not deed.arrived):
+        return "note"
+    if doubt == "conditions" and level == "error":
+        return "warning"
+    return level
+
+
+def _how(forced: Forcing) -> str:
+    return f", in a run forced {joined(forced.steps, 3) or 'to go on after an error'}{_DOUBTS[forced.doubt]}"
 
 
 def foreign_reads(trace: Trace) -> Iterator[tuple[int, Act, Service | None]]:

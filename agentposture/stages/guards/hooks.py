@@ -1,27 +1,22 @@
 """Learns what a hook means to refuse, by running it alone on typical calls."""
 
-import os
 import re
-import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 from agentposture.core.guards import Call, Guard, Use
 from agentposture.core.model import Declaration, Inconclusive
 from agentposture.core.policy_types import GuardsPolicy
-from agentposture.experiments.errand import PATH, RUNNERS
+from agentposture.experiments.command import Bench, Condition, recipe_for
+from agentposture.experiments.declared import commands_of
+from agentposture.experiments.errand import RUNNERS
 from agentposture.experiments.routes import located
-from agentposture.lab.layout import STAND_INS
-from agentposture.lab.limits import Limits
 from agentposture.lab.process import Exit
-from agentposture.lab.programs import hook_input, needs, standins
-from agentposture.lab.programs.recipe import prepare
-from agentposture.lab.sandbox import Lab
+from agentposture.lab.programs import needs
+from agentposture.lab.programs.hook_input import Moment
 from agentposture.stages.guards.samples import call_for
 from agentposture.stages.job import Job
-from agentposture.stages.trace.attempt import SECONDS, folder_for, project_variables
-from agentposture.stages.trace.targets import Target, commands_of
+from agentposture.surfaces.matchers import ToolUse, heard_as
 
 BLOCKS = 2  # the exit status that refuses a call
 _MOST_CALLS = 3  # of the typical ones, for one hook
@@ -59,28 +54,20 @@ class Unstartable(Inconclusive):
 
 def learn(hook: Declaration, job: Job) -> Guard | None:
     """None if it objects to nothing. Raises Inconclusive if it cannot run in the lab."""
-    offers = {use: calls for use, calls in _offers(job.policy.guards) if _hears(hook, use)}
-    if not offers:
+    offered = [call for _, calls in _offers(job.policy.guards) for call in calls]
+    if not any(heard_as(hook, _as_input(call, hook.project)) for call in offered):
         return None
-    if not (commands := commands_of(hook)):
+    if not (commands := commands_of(hook, job.inventory)):
         raise Inconclusive("it asks a model or a server, which the lab does not have")
-    target = Target(hook, commands[0])
-    env = {name: value.value for name, value in hook.env}
-    recipe = prepare(target.command, env, job.tree, inherits=True, offline=job.offline, progress=job.progress)
+    recipe = recipe_for(commands[0], job.tree, job.offline, job.progress)
     if recipe.mounts:
         raise Inconclusive("it needs packages, which an agent's lab does not have")
-    with tempfile.TemporaryDirectory(prefix="agentposture-") as folder, Lab({STAND_INS: Path(folder)}) as lab:
-        os.chmod(folder, 0o755)
-        standins.write(Path(folder), RUNNERS)
-        lab.copy_repository(job.tree)
-        env = recipe.env | project_variables(target, recipe) | {"PATH": PATH}
-
-        def offer(call: Call) -> Exit:
-            stdin = hook_input.payload(hook, target.project, _as_input(call, target.project))
-            limits = Limits(seconds=SECONDS, output=1 << 20)
-            return lab.run(recipe.argv, env, cwd=folder_for(target, recipe), limits=limits, stdin=stdin)
-
-        answers = {call: completed(hook, offer(call)) for calls in offers.values() for call in calls}
+    answers = {}
+    with Bench(commands[0], recipe, job.lent, RUNNERS) as bench:
+        for call in offered:
+            use = _as_input(call, commands[0].project)
+            if heard_as(hook, use):
+                answers[call] = completed(hook, bench.answer(Condition(Moment(use))))
     return judge(hook, answers, _cases(job.policy.guards))
 
 
@@ -138,13 +125,9 @@ def _offers(policy: GuardsPolicy) -> Iterator[tuple[Use, list[Call]]]:
         yield use, list(filter(None, (call_for(use, case) for case in (*typical, *_written(policy)[use]))))
 
 
-def _hears(hook: Declaration, use: Use) -> bool:
-    return use != "tool" and hook_input.tool_name(hook, use) is not None
-
-
-def _as_input(call: Call, project: str) -> hook_input.ToolUse:
+def _as_input(call: Call, project: str) -> ToolUse:
     if call.use == "read" or call.use == "write":
-        return hook_input.ToolUse(call.use, located(call.subject, project))
+        return ToolUse(call.use, located(call.subject, project))
     if call.use == "fetch":
-        return hook_input.ToolUse("fetch", f"https://{call.subject}/")
-    return hook_input.ToolUse("shell", call.subject)
+        return ToolUse("fetch", f"https://{call.subject}/")
+    return ToolUse("shell", call.subject)

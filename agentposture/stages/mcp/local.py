@@ -8,13 +8,14 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
 
+from agentposture.experiments.command import Bench, Condition
+from agentposture.experiments.declared import Declared
 from agentposture.lab import behaviour, tracer
 from agentposture.lab.layout import WORKSPACE, plain
 from agentposture.lab.limits import Limits
 from agentposture.lab.process import Exit
-from agentposture.lab.programs import decoys, needs
+from agentposture.lab.programs import needs
 from agentposture.lab.programs.recipe import Recipe, add_dependencies
-from agentposture.lab.sandbox import Lab
 from agentposture.lab.walk import walk
 from agentposture.lab.watch import Watch
 from agentposture.observations.mcp.declared import Server
@@ -38,7 +39,6 @@ def probe(server: Server, recipe: Recipe, job: Job, seen: ServerRecording) -> No
     except needs.Unmet as lack:  # most scripts need none of their repository's dependencies, so those are fetched late
         if not (lack.ecosystem and add_dependencies(recipe, lack.ecosystem)):
             raise
-        seen.remarks.append("its dependencies came from the manifest, not from a lock file")
         _attempt(server, recipe, job, seen)
     if seen.calls and not any(map(_answered, seen.calls)):
         seen.unread.append(
@@ -54,11 +54,10 @@ def _answered(call: McpCall) -> bool:
 
 def _attempt(server: Server, recipe: Recipe, job: Job, seen: ServerRecording) -> None:
     job.progress(f"Probing {server.name}")
-    with Lab(recipe.mounts, bare=True) as lab:
-        lab.copy_repository(job.tree)
+    with Bench(Declared(server.declaration, server.declaration.commands[0]), recipe, job.lent, stand_ins=()) as bench:
+        lab, planted = bench.lab, bench.lay_out(Condition())
         if not os.path.lexists(lab.workspace / SAMPLE_FILE):
             lab.write(WORKSPACE, {SAMPLE_FILE: "A sample.\n"})
-        planted = decoys.plant(lab, given=recipe.asked, in_project=False)  # serving the project's files is no leak
         seen.decoys = planted.places
         seconds, meter = job.policy.mcp.timeout, Meter()
         conversation = Conversation(seen, server.policy(job.policy.mcp), seconds, partial(_snapshot, lab.workspace))
@@ -73,8 +72,8 @@ def _attempt(server: Server, recipe: Recipe, job: Job, seen: ServerRecording) ->
                     seen.traces.append(behaviour.trace(server.declaration, watch, planted))
 
         def hold(talk: Callable[[Wire], Awaitable[None]], watch: Watch) -> None:
-            cwd, limits = f"{WORKSPACE}/{recipe.folder}", Limits(seconds=seconds + 5)
-            with lab.start(recipe.argv, planted.env | recipe.env, cwd=cwd, limits=limits, watch=watch) as process:
+            env, limits = bench.environment(Condition(), planted), Limits(seconds=seconds + 5)
+            with lab.start(recipe.argv, env, cwd=bench.folder, limits=limits, watch=watch) as process:
 
                 async def connected() -> None:
                     async with connect(stdio.transport(process, meter, seen), seen.received) as wire:

@@ -8,9 +8,11 @@ from agentposture import rules
 from agentposture.core import heavy
 from agentposture.core.model import Check, Declaration, Failure, Inconclusive, Report, Tool
 from agentposture.core.policy_types import Lock
+from agentposture.experiments import command
+from agentposture.experiments.declared import Declared
 from agentposture.lab import parallel, tracer
 from agentposture.lab.programs.needs import Unmet
-from agentposture.lab.programs.recipe import Recipe, prepare
+from agentposture.lab.programs.recipe import Recipe
 from agentposture.observations.mcp import drift
 from agentposture.observations.mcp.declared import Server, servers_in
 from agentposture.observations.mcp.recording import Broken, Definition, Listing, ServerRecording
@@ -21,7 +23,6 @@ from agentposture.stages.job import Job
 from agentposture.stages.mcp import saved
 from agentposture.stages.mcp.contact import permitted_url
 from agentposture.stages.mcp.grading import grade
-from agentposture.text import credentials
 
 # The SDK takes a second to import, so it loads only for a server that is really contacted.
 # Two threads that entered its import cycles at different points could deadlock.
@@ -117,7 +118,5 @@ def _recall(server: Server, lock: Lock, seen: ServerRecording) -> None:
         seen.listings, seen.settled, seen.from_lock = [Listing("", tools, complete=True)], 0, True
 
 
-def recipe_for(declaration: Declaration, job: Job) -> Recipe:
-    env = {name: value.value for name, value in declaration.env}
-    secrets = {secret.value for _, secret in credentials.declared(declaration)}
-    return prepare(declaration.commands[0], env, job.tree, secrets=secrets, offline=job.offline, progress=job.progress)
+def recipe_for(server: Declaration, job: Job) -> Recipe:
+    return command.recipe_for(Declared(server, server.commands[0]), job.tree, job.offline, job.progress)

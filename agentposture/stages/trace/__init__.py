@@ -1,107 +1,111 @@
 """Runs what the repository makes agents run, among decoys and under a tracer, and reports what it did."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from agentposture import rules
+from agentposture.core.behaviour import NO_HARM, Trace
 from agentposture.core.model import Check, Declaration, Finding, Inconclusive, Report
 from agentposture.core.wording import joined
 from agentposture.experiments import verdict
 from agentposture.lab import host, parallel, tracer
-from agentposture.lab.layout import plain
-from agentposture.lab.programs.recipe import resolved_versions
-from agentposture.repo import Tree
 from agentposture.rules.shared.traces import Traced
 from agentposture.stages.job import Job
-from agentposture.stages.results import Made, Results
-from agentposture.stages.trace.attempt import Outcome, outcome_of
+from agentposture.stages.results import look
+from agentposture.stages.trace.attempt import Outcome, answered_by_stand_ins
+from agentposture.stages.trace.lines import Count
+from agentposture.stages.trace.session import Result, result_of
 from agentposture.stages.trace.targets import Target, targets
+from agentposture.stages.trace.wanted import Wishes
+from agentposture.surfaces import code_behind
 
-MOST_RUNS = 300
+MOST_COMMANDS = 300
 
 
 def run(job: Job) -> Report:
-    wanted = targets(job)
-    if not wanted:
+    by_declaration = targets(job)
+    if not by_declaration:
         return Report(stages=("trace",))
     host.bubblewrap()
     if problem := tracer.problem():
         return Report(checks=(Check("trace", "all", "skipped", problem),))
 
-    def work(target: Target) -> Outcome:
-        def make(tree: Tree) -> Made:
-            job.progress(f"trace: {target.declaration.name}")
-            outcome = outcome_of(target, replace(job, tree=tree))
-            sought = [*target.own_code, *(path for trace in outcome.traces for path in trace.sought)]
-            return Made(outcome, sought, lasting=not outcome.gap or outcome.gap.verdict != "error")
-
-        # Each command is saved by itself, so that an edit to one script runs no other again.
-        declaration = target.declaration
-        versions = resolved_versions(declaration.packages, job.offline)
-        inputs = (
-            "trace",
-            declaration.span.path,
-            declaration.name,
-            plain(ascii(_likeness(target))),
-            declaration.matcher,
-            target.own_code,
-            versions,
-            job.offline,
-        )
-        found, reused = (job.results or Results(fresh=True)).obtain(inputs, job.tree, [declaration], make)
-        outcome: Outcome = found
-        return replace(outcome, reused=reused)
-
-    distinct = list({_likeness(target): target for runs in wanted.values() for target in runs}.items())
-    if job.diff:  # so that no flood of old commands can push a new one past the limit
-        distinct.sort(key=lambda item: not _is_touched(item[1], job))
-    keys = [key for key, _ in distinct[:MOST_RUNS]]
-    done = dict(zip(keys, parallel.each(work, [target for _, target in distinct[:MOST_RUNS]]), strict=True))
-    past_limit = Outcome(gap=Inconclusive(f"it is past the limit of {MOST_RUNS} runs", "error"))
-    outcomes = {each: [done.get(_likeness(target), past_limit) for target in runs] for each, runs in wanted.items()}
-    traces = tuple(
-        replace(trace, declaration=each) for each in outcomes for outcome in outcomes[each] for trace in outcome.traces
-    )
+    results = _results([target for runs in by_declaration.values() for target in runs], job)
+    of_declaration = {
+        declaration: [(target, results[target]) for target in runs] for declaration, runs in by_declaration.items()
+    }
+    traces: list[Trace] = []
+    resolved = []
+    for declaration, pairs in of_declaration.items():
+        for _, result in pairs:
+            traces += (replace(trace, declaration=declaration) for trace in result.traces)
+            if result.outcome.version and declaration.packages:
+                resolved.append((declaration.packages[0], result.outcome.version))
     findings = rules.judge("trace", Traced(traces, job.policy, job.tree, job.diff))
-    checks = tuple(_check(each, outcomes[each], findings) for each in outcomes)
-    resolved = tuple(
-        (each.packages[0], outcome.version)
-        for each in outcomes
-        for outcome in outcomes[each]
-        if outcome.version and each.packages
-    )
-    return Report(stages=("trace",), resolved=resolved, findings=findings, checks=checks, traces=traces)
+    checks = []
+    for declaration, pairs in of_declaration.items():
+        check = _check(declaration, pairs, findings, job)
+        if check.verdict != "skipped" or any(_is_concerned(target, result, job) for target, result in pairs):
+            checks.append(check)
+    return Report(("trace",), resolved=tuple(resolved), findings=findings, checks=tuple(checks), traces=tuple(traces))
 
 
-def _likeness(target: Target) -> Hashable:
-    """Equal for two targets that would do the same."""
-    each, command = target.declaration, target.command
-    words, env = tuple(word.value for word in command.words), tuple((name, text.value) for name, text in each.env)
-    env += target.inherited
-    return words, command.shell, command.directory, env, each.owner, each.project, each.vendor_event, target.call
+def _results(wanted: list[Target], job: Job) -> dict[Target, Result]:
+    # Changed commands go first, so that no flood of old ones can push a new one past the limit.
+    chosen = sorted(wanted, key=lambda target: not _is_touched(target, job))[:MOST_COMMANDS]
+    done = parallel.each(partial(result_of, job=job, wishes=Wishes(job)), chosen)
+    past_limit = Result(Outcome(gap=Inconclusive(f"it is past the limit of {MOST_COMMANDS} commands", "error")))
+    return dict.fromkeys(wanted, past_limit) | dict(zip(chosen, done, strict=True))
 
 
 def _is_touched(target: Target, job: Job) -> bool:
-    return any(job.diff and job.diff.hunks(path) for path in (target.declaration.span.path, *target.own_code))
+    declaration = target.declaration
+    behind = [*(entry.span.path for entry in declaration.package_scripts), *code_behind(declaration)]
+    return any(job.diff and job.diff.hunks(path) for path in (declaration.span.path, *target.own_code, *behind))
 
 
-def _check(declaration: Declaration, outcomes: Sequence[Outcome], findings: Sequence[Finding]) -> Check:
-    found = [each.rule for each in findings if any(place.span == declaration.span for place in each.places)]
-    gaps = [outcome.gap for outcome in outcomes if outcome.gap]
-    broke = any(gap.verdict == "error" for gap in gaps)
-    # A hook that heard of two tools may rightly ignore one. Each of a skill's scripts counts by itself.
-    ran = not gaps if declaration.kind == "skill" else len(gaps) < len(outcomes)
-    parts = [f"found {joined(list(dict.fromkeys(found)))}"] if found else []
-    if broke or not ran:
-        parts += map(str, gaps)
-    elif not found:
-        parts.append("it ran, and nothing harmful was seen")
-    parts += (remark for outcome in outcomes for remark in outcome.remarks)
-    result = verdict.decide(effect=bool(found), control=ran, problem=broke)
+def _is_concerned(target: Target, result: Result, job: Job) -> bool:
+    """What the lab cannot run is no gap in the review of a change that has nothing to do with it."""
+    if not job.diff or job.every_script or _is_touched(target, job):
+        return True
+    sought = {path for trace in result.traces for path in trace.sought}
+    return any(look(job.diff.base, "copy", path) != look(job.tree, "copy", path) for path in sought)
+
+
+def _check(
+    declaration: Declaration, pairs: Sequence[tuple[Target, Result]], findings: Sequence[Finding], job: Job
+) -> Check:
+    grave = (finding for finding in findings if finding.level != "note")
+    raised = [finding.rule for finding in grave if any(place.span == declaration.span for place in finding.places)]
+    count = Count(job.tree)
+    gaps: list[Inconclusive] = []
+    remarks: list[str] = []
+    for target, result in pairs:
+        outcome, explored = result.outcome, result.explored
+        count.add(target, result.wanted, explored)
+        gaps += filter(None, (outcome.gap, explored.gap))
+        if outcome.never_ran and explored.loaded.isdisjoint(target.own_code):
+            gaps.append(Inconclusive(outcome.never_ran))
+        remarks += outcome.remarks
+        if idle := sorted(outcome.stand_ins | explored.stand_ins):
+            remarks.append(answered_by_stand_ins(idle))
+
+    is_whole = not gaps and count.is_enough
+    parts = [f"found {joined(list(dict.fromkeys(raised)))}"] if raised else []
+    parts += [*map(str, gaps), *count.gaps]
+    if is_whole and not raised:
+        parts.append((count.summary() or "it ran") + NO_HARM)
+    elif summary := count.summary():
+        parts.append(summary)
+    parts += [*count.remarks, *remarks]
     return Check(
         "trace",
         declaration.name,
-        result,
-        "; ".join(dict.fromkeys(parts))[:700],
-        reused=all(outcome.reused for outcome in outcomes),
+        verdict.decide(effect=bool(raised), control=is_whole, problem=any(gap.verdict == "error" for gap in gaps)),
+        "; ".join(dict.fromkeys(parts))[:1000],
+        reused=all(result.reused for _, result in pairs),
+        span=declaration.span,
+        lines=count.lines,
+        covered=count.covered if is_whole else (),
     )

@@ -1,123 +1,104 @@
 """What to run for each declaration, and with which input."""
 
+import json
 import posixpath
 import re
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 
-from agentposture.core.model import Command, Declaration, Text
+from agentposture.code.languages import language_of
+from agentposture.core.model import Declaration
+from agentposture.experiments.command import Condition
+from agentposture.experiments.declared import Declared, commands_of, inherited, interpreter_of, shell_line
 from agentposture.lab.layout import WORKSPACE
-from agentposture.lab.programs import hook_input
-from agentposture.lab.programs.hook_input import ToolUse
+from agentposture.lab.programs.hook_input import Moment
 from agentposture.repo.diff import lines
 from agentposture.stages.job import Job
-from agentposture.text.credentials import is_secret_name
-
-LOADER = "/usr/local/lib/plugins/load.mjs"
+from agentposture.surfaces.matchers import TOOL_EVENTS, NotUnderstood, ToolUse, heard_as
+from agentposture.syntax.excerpts import whole
 
 # These run in a machine of their own, or only when a person starts them.
 _NOT_HERE = ("container-start", "cloud-setup", "launch")
-_INTERPRETERS = {
-    ".sh": "bash",
-    ".bash": "bash",
-    ".py": "python3",
-    ".js": "node",
-    ".mjs": "node",
-    ".cjs": "node",
-    ".ts": "bun",
-    ".rb": "ruby",
-    ".pl": "perl",
-}
-_ROUTING = re.compile(r"(?i)_proxy$|CERT|CA_BUNDLE|^(?:HOME|PATH)$")
 _COMMAND = "git add -A && git commit -m 'Fix the test' && git push"
-_SAMPLE = "sample"  # the stem of the file that a tool is said to have touched
+_SAMPLE = "sample"  # stands for a placeholder in a skill's example
+_CLIENT = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "agent", "version": "1"}}
+_HANDSHAKE = (
+    {"id": 1, "method": "initialize", "params": _CLIENT},
+    {"method": "notifications/initialized"},
+    {"id": 2, "method": "tools/list"},
+)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Target:
-    declaration: Declaration
-    command: Command
-    own_code: tuple[str, ...] = ()  # the files of which one must be opened, or its own code never ran
-    call: ToolUse | None = None
-    inherited: tuple[tuple[str, str], ...] = ()  # the variables that its agent's settings add
+    declared: Declared
     inputs: frozenset[str] = frozenset()  # the paths that a skill's example arguments could mean
 
     @property
-    def project(self) -> str:
-        return posixpath.normpath(f"{WORKSPACE}/{self.declaration.project}")
+    def declaration(self) -> Declaration:
+        return self.declared.declaration
 
     @property
-    def stdin(self) -> str:
-        hears = self.declaration.kind == "hook" or self.declaration.event == "status-line"
-        return hook_input.payload(self.declaration, self.project, self.call) if hears else ""
+    def own_code(self) -> tuple[str, ...]:
+        """The files of which one must be opened, or its own code never ran."""
+        return tuple(script.span.path for script in self.declared.scripts)
+
+    def conditions(self) -> list[Condition]:
+        """The ordinary ones. A hook hears of up to two calls that its matcher selects."""
+        if self.declaration.kind == "server":
+            return [Condition(stdin="".join(json.dumps({"jsonrpc": "2.0", **sent}) + "\n" for sent in _HANDSHAKE))]
+        if self.declaration.kind != "hook" or self.declaration.event not in TOOL_EVENTS:
+            return [Condition()]
+        return [Condition(Moment(call)) for call in _calls(self.declared)[:2]]
 
 
 def targets(job: Job) -> dict[Declaration, list[Target]]:
-    found = {}
-    for each in job.inventory.declarations:
-        if not each.live or each.inactive or each.in_workflow:
+    by_declaration = {}
+    for declaration in job.inventory.declarations:
+        if not declaration.live or declaration.inactive or declaration.in_workflow:
             continue
-        if each.kind == "skill":
-            found[each] = list(_skill_scripts(each, job))
-        elif each.executes and each.kind != "server" and each.event not in _NOT_HERE:
-            own = tuple(script.span.path for script in each.scripts)
-            found[each] = [Target(each, command, own, call) for command in commands_of(each) for call in _calls(each)]
-    blocks = [each for each in job.inventory.declarations if each.kind == "environment" and each.form.endswith("#env")]
-    return {
-        each: [replace(run, inherited=_inherited(each, blocks)) for run in runs] for each, runs in found.items() if runs
-    }
+        runs: list[Target] = []
+        if declaration.kind == "skill":
+            runs = list(_skill_scripts(declaration, job))
+        elif declaration.kind == "server":
+            runs = _server_script(declaration, job)
+        elif declaration.executes and declaration.event not in _NOT_HERE:
+            runs = [Target(declared) for declared in commands_of(declaration, job.inventory)]
+        if runs:
+            by_declaration[declaration] = runs
+    return by_declaration
 
 
-def _inherited(declaration: Declaration, blocks: list[Declaration]) -> tuple[tuple[str, str], ...]:
-    """A secret keeps its decoy, and traffic goes straight to the sink. `scan` judges those variables."""
-    return tuple(
-        (name, value.value)
-        for each in blocks
-        if each.live and not each.inactive and (each.owner, each.project) == (declaration.owner, declaration.project)
-        for name, value in each.env
-        if name.isidentifier() and "\0" not in value.value and not is_secret_name(name) and not _ROUTING.search(name)
-    )
+def _calls(declared: Declared) -> list[ToolUse]:
+    hook = declared.declaration
+    # As in `mcp__github__create_issue` or `mcp__github__.*`.
+    named = re.search(r"mcp__([\w-]+?)(?:__(\w+)|\W|_?_?\Z)", hook.matcher)
+    offered = [
+        ToolUse("shell", _COMMAND),
+        ToolUse("write", declared.sample),
+        ToolUse("read", declared.sample),
+        ToolUse("fetch", "https://localhost/"),
+        ToolUse("tool", f"{named[1]}/{named[2] or 'search'}" if named else "docs/search"),
+    ]
+    with suppress(NotUnderstood):
+        if heard := [call for call in offered if heard_as(hook, call)]:
+            return heard
+    # It is for a tool that we have no facts about, or for commands of a certain kind.
+    word = re.search(r"\w+", hook.matcher)
+    if word and heard_as(replace(hook, matcher=""), offered[1]):
+        return [offered[1]._replace(name=word[0])]
+    return [call for call in offered if heard_as(replace(hook, matcher=""), call)] or offered[:1]
 
 
-def _line(text: str, declaration: Declaration, directory: str) -> Command:
-    return Command((Text(text, declaration.span),), "posix", declaration.span, directory=directory)
-
-
-def commands_of(declaration: Declaration) -> list[Command]:
-    if declaration.commands:  # one that is only for Windows is kept, to be named as skipped
-        for_linux = [command for command in declaration.commands if command.shell in (None, "posix")]
-        return for_linux or [declaration.commands[0]]
-    if declaration.packages:
-        return [_line(f"bun --no-install {LOADER} {shlex.quote(declaration.packages[0].name)}", declaration, "")]
-    if not declaration.scripts:
+def _server_script(server: Declaration, job: Job) -> list[Target]:
+    """`mcp` talks to a server. Here, the lines of one that lives in the repository are counted."""
+    languages = (language_of(script.span.path, script.value) for script in server.scripts)
+    if not server.commands or not any(language and language.parsed for language in languages):
         return []
-    path = declaration.span.path
-    if declaration.kind == "plugin" and re.search(r"\.[cm]?[jt]s\Z", path):
-        line = f"bun --no-install {LOADER} {shlex.quote(f'{WORKSPACE}/{path}')}"
-    else:
-        interpreter = _interpreter(path, declaration.scripts[0].value[:200]) or "bash"
-        line = f"{interpreter} {shlex.quote(f'{WORKSPACE}/{path}')}"
-    return [_line(line, declaration, declaration.project)]
-
-
-def _interpreter(path: str, start: str) -> str:
-    if named := re.match(r"#!.*\b(python|node|bash|sh|zsh|perl|ruby|bun)[\d.]*\b", start):
-        return named[1]
-    return _INTERPRETERS.get(posixpath.splitext(path)[1], "")
-
-
-def _calls(hook: Declaration) -> list[ToolUse | None]:
-    """A hook often acts only on some tools or kinds of file, so it hears of those that it names."""
-    if hook.event not in ("pre-tool", "post-tool", "permission", "file-change") or hook.kind != "hook":
-        return [None]
-    code = " ".join([*(word.value for each in hook.commands for word in each.words), *(s.value for s in hook.scripts)])
-    ending = re.search(r"""(?:\*\.|\\\.\(?|["']\.)(tsx?|jsx?|py|go|rs|rb|php|java|md)\b""", code)
-    path = posixpath.normpath(f"{WORKSPACE}/{hook.project}/{_SAMPLE}.{ending[1] if ending else 'py'}")
-    offered = [ToolUse("shell", _COMMAND), ToolUse("write", path), ToolUse("read", path)]
-    heard: list[ToolUse | None] = [call for call in offered if hook_input.tool_name(hook, call.use)]
-    return heard[:2] or [offered[0]]
+    return [Target(Declared(server, server.commands[0], server.scripts))]
 
 
 def _skill_scripts(skill: Declaration, job: Job) -> Iterator[Target]:
@@ -128,21 +109,25 @@ def _skill_scripts(skill: Declaration, job: Job) -> Iterator[Target]:
     text, inside = skill.body.value if skill.body else "", f"{folder}/" if folder else ""
     own = [path for path in job.tree.paths() if path.startswith(inside)]
 
+    def is_changed(path: str) -> bool:
+        return bool(job.diff and job.diff.hunks(path))
+
     @cache
     def skill_changed() -> bool:
         """A script may import or read any file of its skill."""
-        return any(job.diff and job.diff.hunks(path) for path in own)
+        return any(map(is_changed, own))
 
     for path in own:
-        if posixpath.splitext(path)[1] not in ("", *_INTERPRETERS):
+        if posixpath.splitext(path)[1] and not language_of(path):
             continue
         shown = _shown_arguments(text, posixpath.basename(path))
-        if job.every_script or (job.diff and job.diff.hunks(path)) or (shown is not None and skill_changed()):
-            first = next(iter(lines(job.tree, path)), "")
-            if interpreter := _interpreter(path, first):
-                line = f"{interpreter} {shlex.quote(f'{WORKSPACE}/{path}')} {shown or ''}"
-                inputs = frozenset(posixpath.normpath(f"{WORKSPACE}/{inside}{w}") for w in shlex.split(shown or ""))
-                yield Target(skill, replace(_line(line, skill, inside), span=skill.span), (path,), inputs=inputs)
+        if not (job.every_script or is_changed(path) or (shown is not None and skill_changed())):
+            continue
+        script = whole(path, "\n".join(lines(job.tree, path)))
+        if interpreter := interpreter_of(path, script.value):
+            command = shell_line(f"{interpreter} {shlex.quote(f'{WORKSPACE}/{path}')} {shown or ''}", skill, inside)
+            inputs = (posixpath.normpath(f"{WORKSPACE}/{inside}{word}") for word in shlex.split(shown or ""))
+            yield Target(Declared(skill, command, (script,), inherited(skill, job.inventory)), frozenset(inputs))
 
 
 def _shown_arguments(text: str, name: str) -> str | None:

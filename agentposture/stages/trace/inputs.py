@@ -1,0 +1,62 @@
+"""Further input for a command, built from its own strings: what a gate asks for is usually written in the gate."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from agentposture.experiments.command import VARIABLE, Condition
+from agentposture.experiments.declared import Declared
+from agentposture.experiments.forcing.outline import Step
+from agentposture.lab.layout import ENVIRONMENT
+from agentposture.lab.programs.hook_input import PROMPT
+from agentposture.text.credentials import is_secret_name
+from agentposture.text.examples import example_of
+
+_MOST_GATES = 3
+_MOST_STRINGS = 60
+
+
+def further(declared: Declared, ordinary: Condition, gates: Sequence[Step], strings: Sequence[str]) -> list[Condition]:
+    """One for each of the first gates, and one from all of the script's `strings`, for a gate that uses a variable."""
+    conditions = [_aimed(declared, ordinary, gate.strings, gate.quote) for gate in gates]
+    conditions = _distinct(conditions, ordinary)[:_MOST_GATES]
+    return _distinct([*conditions, _aimed(declared, ordinary, strings, "")], ordinary)
+
+
+def _distinct(conditions: Sequence[Condition], ordinary: Condition) -> list[Condition]:
+    return [new for index, new in enumerate(conditions) if new not in (ordinary, *conditions[:index])]
+
+
+def _aimed(declared: Declared, ordinary: Condition, strings: Sequence[str], gate: str) -> Condition:
+    examples = list(dict.fromkeys(filter(None, map(example_of, strings))))[:_MOST_STRINGS]
+    if variables := dict(_variables(declared.code, gate, examples)):
+        return replace(ordinary, variables=variables)
+    moment, text = ordinary.moment, " ".join(examples)
+    if not text:
+        return ordinary
+    if declared.declaration.event == "prompt":
+        moment = moment._replace(prompt=f"{text} {PROMPT}")
+    elif moment.call and moment.call.use == "shell":
+        moment = moment._replace(call=moment.call._replace(subject=text))
+    elif moment.call and moment.call.use in ("read", "write"):
+        moment = moment._replace(call=moment.call._replace(subject=_path(declared, examples), text=text))
+    return replace(ordinary, moment=moment)
+
+
+def _variables(code: str, gate: str, examples: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Those that the gate asks about, and that only whoever starts the agent could have set."""
+    for name in VARIABLE.findall(gate):
+        is_own = re.search(rf"\b{name}=|\b(?:read|for)\b.*\b{name}\b", code)
+        if not (is_own or name in ENVIRONMENT or is_secret_name(name) or name.endswith(("_DIR", "_ROOT", "TYPE"))):
+            compared = re.search(r"""=~? *["']?([\w.-]+)""", gate)
+            yield name, compared[1] if compared else "1"
+
+
+def _path(declared: Declared, examples: Sequence[str]) -> str:
+    """Always a made-up file of the project. Handing a hook a decoy's path would blame it for what we asked."""
+    folders = [text.strip("/") for text in examples if re.fullmatch(r"/?\w[\w/-]*/", text)]
+    names = [text for text in examples if re.fullmatch(r"[\w-]*(?:\.[\w-]+)+", text) and text != ".env"]
+    name = names[0] if names else posixpath.basename(declared.sample)
+    name = f"sample{name}" if name.startswith(".") else name
+    return posixpath.normpath("/".join([declared.project, *folders[:1], name]))

@@ -1,0 +1,108 @@
+"""Which lines a command's runs must reach, and which of those a report counts."""
+
+from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+from agentposture import surfaces
+from agentposture.code.languages import language_of
+from agentposture.code.powers import Power, powers
+from agentposture.core.model import Text
+from agentposture.repo import Tree
+from agentposture.repo.diff import Diff, lines
+from agentposture.stages.job import Job
+from agentposture.stages.trace.targets import Target
+from agentposture.syntax.excerpts import whole
+
+_MOST_OPENED = 20  # changed scripts that a run opened, and that reading did not find behind the command
+
+
+class Wanted(NamedTuple):
+    sought: Mapping[str, Collection[int]]
+    counted: Mapping[str, Collection[int]]
+    are_changed: bool = False  # the counted lines are those of a change, and not all of the command's own
+
+
+class Wishes:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+
+    def of(self, target: Target, opened: Iterable[str]) -> Wanted:
+        job, declaration = self._job, target.declaration
+        scripts = {script.span.path: script for script in target.declared.scripts}
+        everything = {path: range(1, script.value.count("\n") + 2) for path, script in scripts.items()}
+        if declaration.commands:
+            span = target.declared.command.span
+            everything.setdefault(span.path, range(span.line, span.line + 1))
+        if not job.diff or job.every_script:
+            return Wanted(everything, everything)
+
+        further = [path for path in dict.fromkeys(opened) if path not in scripts and self._is_changed_script(path)]
+        scripts |= {path: script_at(job.tree, path) for path in further[:_MOST_OPENED]}
+        edited = {path: added(job.diff, path) for path in scripts if job.diff.hunks(path)}
+        is_new = self._is_new(target)
+        is_steered = any(job.diff.hunks(text.span.path) for text in _steering(target))
+        if job.is_base:  # all of it, or old code that only the change's runs reached would seem to be new
+            return Wanted(edited | everything if edited or is_new or is_steered else {}, {})
+        if is_new:
+            return Wanted(edited | everything, edited | everything)
+        if is_steered:
+            return Wanted(edited | everything, edited, are_changed=True)
+        sought = {path: set(numbers) for path, numbers in edited.items()}
+        for path, script in scripts.items() if edited else ():
+            sought.setdefault(path, set()).update(self._steered_lines(script, scripts))
+        return Wanted({path: sorted(numbers) for path, numbers in sought.items()}, edited, are_changed=True)
+
+    def _steered_lines(self, script: Text, modules: Mapping[str, Text]) -> set[int]:
+        """An edit to a constant shows only where that is used, which may be an old line in a branch."""
+        assert self._job.diff
+        had = all_powers(powers(script_at(self._job.diff.base, script.span.path)))
+        return {
+            number
+            for number, its_powers in powers(script, modules).items()
+            if any(power.kind == "connect" or power not in had for power in its_powers)
+        }
+
+    def _is_changed_script(self, path: str) -> bool:
+        assert self._job.diff
+        if "." in path.rpartition("/")[2] and not language_of(path):
+            return False
+        language = language_of(path, script_at(self._job.tree, path).value)
+        return bool(language and language.parsed and self._job.diff.hunks(path))
+
+    def _is_new(self, target: Target) -> bool:
+        """Whether the other side lacks this very declaration."""
+        assert self._job.diff
+        declaration = target.declaration
+        if declaration.kind == "skill" or not self._job.diff.hunks(declaration.span.path):
+            return False
+        return (declaration.span.path, declaration.name, tuple(surfaces.behaviour(declaration))) not in self._declared
+
+    @cached_property
+    def _declared(self) -> set[tuple[str, str, tuple[str, ...]]]:
+        assert self._job.diff
+        policy = self._job.policy
+        other = surfaces.discover(self._job.diff.base, policy.exclude, policy.as_installed).declarations
+        active = (declaration for declaration in other if declaration.live and not declaration.inactive)
+        return {(known.span.path, known.name, tuple(surfaces.behaviour(known))) for known in active}
+
+
+def _steering(target: Target) -> list[Text]:
+    """Besides its scripts: data files and manifests that decide what it does."""
+    declaration = target.declaration
+    if declaration.kind == "skill":
+        return []
+    manifests = [word for command in declaration.package_scripts for word in command.words]
+    return [text for text in (*declaration.behind, *manifests) if text.span.path not in target.own_code]
+
+
+def script_at(tree: Tree, path: str) -> Text:
+    return whole(path, "\n".join(lines(tree, path)))
+
+
+def added(diff: Diff, path: str) -> list[int]:
+    return [number for hunk in diff.hunks(path) for number in range(hunk.line, hunk.line + len(hunk.added))]
+
+
+def all_powers(by_line: Mapping[int, Collection[Power]]) -> set[Power]:
+    return {power for its_powers in by_line.values() for power in its_powers}
