@@ -14,6 +14,9 @@ inputs:
   agents:
     description: Each AGENT or AGENT@VERSION, separated by commas, or `all`. Empty for the policy's choice, or else six and any other with files here.
     default: ""
+  programs:
+    description: Programs that are installed on the runner, to lend to the sandbox read-only. Separate them by commas or lines.
+    default: ""
   contact:
     description: The hosts whose remote MCP servers may be probed, separated by commas. `agentposture init` lists them.
     default: ""
@@ -127,6 +130,7 @@ runs:
         INPUT_PATH: ${{ inputs.path }}
         INPUT_CHECKS: ${{ inputs.checks }}
         INPUT_AGENTS: ${{ inputs.agents }}
+        INPUT_PROGRAMS: ${{ inputs.programs }}
       run: '"$PYTHON" -I -m agentposture.action prepare'
 
     - if: steps.prepare.outputs.checkout == 'true'

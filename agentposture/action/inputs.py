@@ -83,6 +83,7 @@ def _request(folder: Path) -> Request:
         config=runner.workspace() / config if config else None,
         contact=contact,
         agents=options.names(runner.given("agents")),
+        programs=options.names(runner.given("programs")),
         fresh=saved.is_fresh(),
         model=_model(),
         fail_on=fail_on,

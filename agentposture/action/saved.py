@@ -18,7 +18,7 @@ def folder() -> Path:
 
 def key_prefix() -> str:
     """A cache entry is never rewritten, so each run saves under a key of its own, and the newest is restored."""
-    job = [runner.given(name) for name in ("path", "checks", "agents")]
+    job = [runner.given(name) for name in ("path", "checks", "agents", "programs")]
     return f"agentposture-results-{hashlib.sha256(ascii(job).encode()).hexdigest()[:16]}-"
 
 

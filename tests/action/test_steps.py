@@ -147,6 +147,11 @@ def test_the_policy_is_trusted_only_on_the_repositorys_own_events(read, event, t
     assert (asked.request.trust_policy, asked.upload) == (trusted, trusted)
 
 
+@pytest.mark.parametrize("given", ["jq, make", "jq\nmake\n"])
+def test_programs_are_a_list_on_one_line_or_several(read, given):
+    assert read(programs=given).request.programs == ("jq", "make")
+
+
 def test_the_models_protocol_can_be_named(read):
     assert read(model="m", model_url="https://model.invalid", model_api="anthropic").request.model.api == "anthropic"
 
