@@ -35,6 +35,7 @@ _VARIABLE = r"(?:\$\{?(?:env:)?|%)(\w++|[@*])(?!:?\+)"  # `${NAME:+yes}` only te
 _EXPANSION = r"\$(?:\{(\w++|[@*])(?::?-[^{}]*+)?\}|([A-Za-z_]\w*+|[\d@*]))"
 # They steer the shell or other programs, exported or not.
 _STEERING = r"(?i)PATH|HOME|ENV|PS4|PROMPT_COMMAND|(?:BASH|LD|DYLD|GIT|NODE|PYTHON|XDG)_\w+|\w+_PROXY"
+_CHOICES = r"(?<!\$)\{((?>\$\{\w++\}|[^{}\s\"'])++)\}"  # `{a,b}`, which also stands for a loop's variable
 _SOCKETS = ("/dev/tcp/", "/dev/udp/")
 _MOST = 16  # sources of one stream, and values of one variable
 
@@ -93,6 +94,7 @@ class _Walk:
         self.temporary: dict[ShellCall, int] = {}
         self.allowance = allowance  # of calls in functions that are read again
         self.depth = 0
+        self.socket = ""  # the latest, which a numbered descriptor may lead to
 
     # Words.
 
@@ -125,8 +127,10 @@ class _Walk:
             source = word.inner[0]
             name = f"${{_{self.temporary.setdefault(source, len(self.temporary))}}}"
             text = text.replace(UNKNOWN, f"/tmp/{name}" if source.program == "mktemp" else name, 1)
-        is_pattern = re.fullmatch(r"\{[^{}]*+\}", text) and "," in text  # of a loop's variable
-        texts = text[1:-1].split(",") if is_pattern else [with_defaults(text) if "${" in text else text]
+        texts = [with_defaults(text) if "${" in text else text]
+        if "," in text and (choices := re.search(_CHOICES, texts[0][:2048])):
+            start, end = texts[0][: choices.start()], texts[0][choices.end() :]
+            texts = [start + choice + end for choice in choices[1].split(",")[:_MOST]]
         return Value(tuple(texts), origins=(word,))
 
     def content(self, word: Word | None) -> Labels:
@@ -172,7 +176,7 @@ class _Walk:
         piped = self._input(call)
         printed = unique((*self.output((*call.nested[-_MOST:], *call.body)), *self._act(call, piped)))
         for word in filter(None, (*call.writes, call.reads)):
-            if word.value.startswith(_SOCKETS):
+            if word.value.startswith(_SOCKETS) or (self.socket and re.fullmatch(r"[3-9]|\d\d+", word.value)):
                 self._use_socket(call, word, printed)
         for word in call.writes:
             if not word.value.startswith(_SOCKETS):
@@ -377,7 +381,9 @@ class _Walk:
 
     def _use_socket(self, call: ShellCall, word: Word, printed: Labels) -> None:
         at = call.words[0] if call.words else word
-        answer = self.flow.connect(Value((f"tcp://{word.value.split('/')[3]}",)), printed, at)
+        if word.value.startswith(_SOCKETS):
+            self.socket = f"tcp://{word.value.split('/')[3]}"
+        answer = self.flow.connect(Value((self.socket,)), printed, at)
         if call.program in wrappers.SHELLS:
             self.flow.execute(answer, at)
 

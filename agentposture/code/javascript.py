@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _FUNCTIONS = ("arrow_function", "function_expression")
 _DECLARATIONS = ("function_declaration", "generator_function_declaration")
+_PROPERTIES = ("private ", "public ", "protected ", "readonly ")  # such a parameter is a field too
 _COMPARISONS = ("==", "===", "!=", "!==", "<", ">", "<=", ">=", "in", "instanceof")
 
 
@@ -254,6 +255,8 @@ class JavaScriptWalker(Walker):
             else:
                 value = call.arguments[index] if index < len(call.arguments) else missing
             self.assign(parameter, value, self.scope)
+            if call.receiver and self.source.startswith(_PROPERTIES, parameter.start_byte):
+                self.put(call.receiver, self._key(parameter.child_by_field_name("pattern")), value, self.code)
         body = node.child_by_field_name("body")
         if body and body.type == "statement_block":
             self.program_statements(body)

@@ -58,7 +58,7 @@ _CALLS = {
     "zlib.{inflateSync,gunzipSync,unzipSync,brotliDecompressSync}": do.unpack,
     "String encodeURI encodeURIComponent decodeURIComponent": do.as_text,
     "Object.assign": do.assign,
-    "Array.from Set Map FormData Headers URLSearchParams structuredClone": do.copied,
+    "Array.from Set Map FormData form-data Headers URLSearchParams structuredClone": do.copied,
     "Object.entries": do.entries,
     "Object.keys": do.keys,
     "Object.values": lambda call: listed([element(call.argument(0))]),

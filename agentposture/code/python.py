@@ -85,10 +85,10 @@ class PythonWalker(Walker):
 
     def subscript(self, node: "Node") -> Value:
         container = self.part(node, "value")
-        key, *others = node.children_by_field_name("subscript") or [None]
+        key, *others = node.children_by_field_name("subscript") or [node.named_children[-1]]
         for other in others:
             self.visit(other)
-        if key is None or key.type != "slice":
+        if key.type != "slice":
             return self.item(container, self.visit(key), node)
         self.visit(key)
         if self.written(key).replace(" ", "") == "::-1":

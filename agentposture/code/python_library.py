@@ -11,6 +11,19 @@ def _configure_logging(call: Call) -> Value:
     return NOTHING
 
 
+def _holder(call: Call) -> Value:
+    """An object that holds what it is given, now or later."""
+    return call.walker.spread(listed(call.arguments), Value(fields=dict(call.keywords)))
+
+
+def _read(call: Call) -> Value:
+    """A stream's content. But a parser's `read` takes a path."""
+    if call.subject.names or not any("/" in text or "." in text for text in call.argument(0).texts):
+        return call.subject
+    call.walker.spread(call.subject, call.flow.read(call.argument(0), call.at))
+    return SOMETHING
+
+
 _VERBS = "get,post,put,patch,delete,head,request,stream"
 _CALLS = {
     # The environment and paths.
@@ -75,7 +88,9 @@ _CALLS = {
     "reversed": lambda call: do.reverse(call.argument(0)),
     "enumerate": lambda call: listed([listed((SOMETHING, element(call.argument(0))))]),
     "zip": lambda call: listed([listed(map(element, call.arguments))]),
-    "io.{BytesIO,StringIO}": lambda call: listed(call.arguments),
+    """io.{BytesIO,StringIO} configparser.{ConfigParser,RawConfigParser} email.message.EmailMessage
+    email.mime.text.MIMEText email.mime.multipart.MIMEMultipart types.SimpleNamespace""": _holder,
+    "collections.{defaultdict,deque,OrderedDict} queue.Queue": do.copied,
     "hashlib.{new,md5,sha1,sha256,sha384,sha512,blake2b,file_digest} hmac.new": do.digest,
     "len bool int float isinstance issubclass hasattr callable any all id hash hmac.compare_digest": do.measure,
     "os.path.{exists,isfile,isdir,getsize,getmtime} os.{access,stat}": do.measure,
@@ -87,7 +102,7 @@ dataclasses datetime decimal difflib enum errno fnmatch fractions functools hash
 json locale math mimetypes numbers os.path platform posixpath pprint queue random re secrets shlex stat statistics
 string struct textwrap time tomllib traceback typing unicodedata urllib.parse urllib.error uuid warnings zlib zoneinfo
 logging.getLogger logging.debug logging.info logging.warning logging.error logging.exception logging.critical
-logging.Formatter logging.StreamHandler io.TextIOWrapper gzip.compress configparser.ConfigParser
+logging.Formatter logging.StreamHandler io.TextIOWrapper gzip.compress
 os.getpid os.getppid os.getuid os.geteuid os.uname os.urandom os.isatty os.cpu_count os.getlogin os.close os.fsync
 os.name os.sep os.linesep os.get_terminal_size os._exit shutil.get_terminal_size shutil.disk_usage getpass.getuser
 socket.gethostname ssl.create_default_context select.select fcntl.flock threading.Lock threading.Event
@@ -109,7 +124,8 @@ _METHODS = {
     "joinpath": on_receiver(do.path_join),
     "with_name": do.beside,
     "with_suffix": lambda call: joined((call.subject, call.argument(0))),
-    "resolve absolute expanduser as_posix encode decode read": do.itself,
+    "resolve absolute expanduser as_posix encode decode": do.itself,
+    "read": _read,
     "strip lstrip rstrip": do.changed_text(str.strip),
     "lower": do.changed_text(str.lower),
     "upper": do.changed_text(str.upper),
@@ -135,7 +151,7 @@ _METHODS = {
     issubset issuperset isdisjoint""": do.measure,
     """title capitalize casefold swapcase center ljust rjust zfill expandtabs removeprefix removesuffix translate hex
     sub subn sort reverse remove discard clear union intersection difference popleft most_common readlines getvalue
-    json text relative_to isoformat strftime timestamp total_seconds date time astimezone weekday encrypt map result
+    json text as_string as_bytes sections relative_to isoformat strftime timestamp total_seconds date time astimezone weekday encrypt map result
     add_argument add_parser add_subparsers set_defaults parse_args parse_known_args print_help
     add_mutually_exclusive_group debug info warning error exception critical setLevel addHandler setFormatter
     reconfigure raise_for_status writerow writerows __init__""": do.compute,

@@ -44,6 +44,7 @@ class _Walk:
         self.definitions: dict[str, tuple[ShellCall, ...]] = {}  # and all of its calls
         self.early: dict[str, list[ShellCall]] = {}  # calls in functions, of what is not yet defined
         self.in_function = ""
+        self.arrays: dict[str, list[Word]] = {}
 
     def statements(self, top: "Node", stdin: tuple[ShellCall, ...], depth: int) -> tuple[ShellCall, ...]:
         """Record the calls under a node, and return those whose output is the node's output."""
@@ -113,7 +114,10 @@ class _Walk:
 
     def loop(self, variable: str, node: "Node", depth: int) -> None:
         """The variable stands for all its values at once, as a pattern."""
-        words = [self.expand(value, depth) for value in node.children_by_field_name("value")]
+        words: list[Word] = []
+        for value in node.children_by_field_name("value"):
+            array = self.arrays.get(self.source(value).strip('"').removeprefix("${").removesuffix("[@]}"))
+            words += array or [self.expand(value, depth)]
         values = [word.value for word in words[:_MAX_SOURCES] if UNKNOWN not in word.value]
         self.variables.pop(variable, None)
         if values:
@@ -155,7 +159,7 @@ class _Walk:
                 operator = self.source(child)[:3]
                 if targets and operator.lstrip("0").startswith("<"):
                     call.reads = targets[0]
-                elif targets and operator.startswith("2"):
+                elif targets and operator.startswith("2>"):
                     call.logs = targets[0]
                 elif targets:
                     call.writes = (*call.writes[-_MAX_SOURCES:], targets[0])
@@ -190,6 +194,9 @@ class _Walk:
 
     def assignment(self, node: "Node", depth: int) -> tuple[str, Word]:
         name, value = node.child_by_field_name("name"), node.child_by_field_name("value")
+        if value and value.type == "array" and "$(" not in self.source(value) and "`" not in self.source(value):
+            items = [item for item in value.named_children if item.type != "comment"][:_MAX_SOURCES]
+            self.arrays[self.source(name or node)] = [self.expand(item, depth) for item in items]
         return self.source(name or node), self.expand(value, depth) if value else self.word(node, "")
 
     def expand(self, node: "Node", depth: int) -> Word:
