@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 # Without quotes, spaces and joins, so that `"cu" + "rl"` is still `curl`.
-_JOINS = str.maketrans("", "", "\"'`+, \t\r\n\\")
+_JOINS = b"\"'`+, \t\r\n\\"
 _SINKS = """
 curl wget iwrhttp irmhttp invoke- downloadstring /dev/tcp/ /dev/udp/ ncat netcat socat nslookup rsync ghapi
 urlopen urlretrieve build_opener requests httpx aiohttp urllib3 http.client socket smtplib ftplib dns. dnspromises
@@ -14,13 +14,16 @@ fromcharcode decode64 base64_decode __import__ getattr(__ import_module [::-1]
 crontab systemctl launchctl schtasks authorized_keys launchagents systemd autostart index-url index_url registry=
 setregistry hookspath bashrc zshrc profile) ~/.profile home/.profile customize .pth
 """
-_SHORT_NAMES = r"(?:^|[\s|;&(\[])[\"']?(?:nc|dig|scp|ping|host)[\"' ]"
+_SHORT_NAMES = frozenset((b"nc", b"dig", b"scp", b"ping"))
+_TO_SPACES = bytes.maketrans(b"\"'`|;&([", b" " * 8)
 _AGENTS_HOME = r"(?:~|home\}?|home\(\)|homedir\(\)\}?)\)?/?\.(?:claude|codex|cursor|gemini|qwen|factory|copilot|config)"
 
 
 @lru_cache(maxsize=256)
 def may_matter(code: str) -> bool:
-    squeezed = code.lower().translate(_JOINS)
+    squeezed = code.encode("ascii", "ignore").translate(None, _JOINS).lower().decode()
     if any(word in squeezed for word in _SINKS.split()):
         return True
-    return bool(re.search(_AGENTS_HOME, squeezed) or re.search(_SHORT_NAMES, code))
+    if ("home" in squeezed or "~" in squeezed) and re.search(_AGENTS_HOME, squeezed):
+        return True
+    return not _SHORT_NAMES.isdisjoint(code.encode("ascii", "ignore").translate(_TO_SPACES).split())

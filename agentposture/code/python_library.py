@@ -151,7 +151,8 @@ _METHODS = {
     issubset issuperset isdisjoint""": do.measure,
     """title capitalize casefold swapcase center ljust rjust zfill expandtabs removeprefix removesuffix translate hex
     sub subn sort reverse remove discard clear union intersection difference popleft most_common readlines getvalue
-    json text as_string as_bytes sections relative_to isoformat strftime timestamp total_seconds date time astimezone weekday encrypt map result
+    json text as_string as_bytes sections relative_to
+    isoformat strftime timestamp total_seconds date time astimezone weekday encrypt map result
     add_argument add_parser add_subparsers set_defaults parse_args parse_known_args print_help
     add_mutually_exclusive_group debug info warning error exception critical setLevel addHandler setFormatter
     reconfigure raise_for_status writerow writerows __init__""": do.compute,
