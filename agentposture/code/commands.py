@@ -54,6 +54,8 @@ def start(flow: Flow, command: Value, stdin: Value, at: Word) -> Labels:
     items = command.items
     at = at._replace(encoded=at.encoded or command.encoded)
     printed: Labels = ()
+    if not flow.has_room(sum(len(text) for part in items or [command] for text in part.texts) // 4, at):
+        return ()
     if items:
         for choice in range(max(len(item.texts) for item in items) or 1):
             words = [_word_for(item, choice, at) for item in items]
@@ -172,6 +174,7 @@ class _Walk:
 
     def visit(self, call: ShellCall, original: ShellCall | None = None) -> None:
         flow, first_use = self.flow, len(self.flow.reading.uses)
+        flow.check_clock()
         flow.reading.calls.append(call)
         piped = self._input(call)
         printed = unique((*self.output((*call.nested[-_MOST:], *call.body)), *self._act(call, piped)))

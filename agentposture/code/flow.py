@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from time import thread_time
 from typing import Literal, NamedTuple
 
 from agentposture.code import places
@@ -11,12 +12,14 @@ from agentposture.code.languages import Language
 from agentposture.code.modules import Import
 from agentposture.code.values import SOMETHING, Label, Labels, Source, Step, Value, either, labels_in, only, unique
 from agentposture.core.model import Text
-from agentposture.shell.calls import UNKNOWN, ShellCall, Word
+from agentposture.shell.calls import UNKNOWN, ShellCall, TooComplex, Word
+from agentposture.syntax import limits
 from agentposture.syntax.urls import host_of, is_local, is_own_machine
 from agentposture.text import services
 
 PowerKind = Literal["run", "connect", "write", "read", "evaluate", "unresolved"]
 _STREAMS = r"/dev/(?:null|std(?:in|out|err)|tty|fd/\d+|u?random|zero)|&?[\d-]|nul|\$null"
+_MAX_DEPTH = 8
 _HARVEST = 3  # unrelated secrets in one request. We do not know their services, but no host is all of them
 
 
@@ -87,10 +90,16 @@ class Flow:
         self.checked: set[str] = set()  # downloads whose hash has been compared
         self._interpret = interpret
         self._depth = 0
+        self._deadline = thread_time() + limits.TOTAL_SECONDS
         self._room = 8 * size + 65_536  # for code within code, which must not multiply the work
 
     def power(self, kind: PowerKind, subject: str, at: Word, origins: tuple[Word, ...] = ()) -> None:
         self.reading.uses.append(Use(Power(kind, subject), at, origins))
+
+    def check_clock(self) -> None:
+        """Every table and allowance is capped, but hostile code can still multiply the caps."""
+        if thread_time() > self._deadline:
+            raise TooComplex(f"reading it takes more than the limit of {limits.TOTAL_SECONDS} seconds")
 
     def variable(self, name: str, at: Word) -> Labels:
         """Reads a variable of the environment."""
@@ -209,11 +218,17 @@ class Flow:
                 self.reading.hidden.append(word._replace(value=text if code.is_constant else ""))
         return printed
 
+    def has_room(self, size: int, at: Word) -> bool:
+        """For this much more code within code."""
+        self._room -= size
+        if self._room >= 0 and self._depth <= _MAX_DEPTH:
+            return True
+        self.reading.problem = "the code within its code passes the limit of eight times its own length, or depth"
+        self.power("unresolved", "", at)
+        return False
+
     def interpret(self, language: Language, code: Word, given: Labels = ()) -> Labels:
-        self._room -= len(code.value)
-        if self._room < 0 or self._depth > 8:
-            self.reading.problem = "the code within its code passes the limit of eight times its own length or depth"
-            self.power("unresolved", "", code)
+        if not self.has_room(len(code.value), code):
             return ()
         self._depth += 1
         try:

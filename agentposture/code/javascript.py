@@ -2,9 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from agentposture.code import library, places
+from agentposture.code import places
+from agentposture.code.actions import containers, encodings, processes
+from agentposture.code.actions.calls import ENVIRONMENT, Call, table
 from agentposture.code.javascript_library import BUILT_IN, JAVASCRIPT
-from agentposture.code.library import ENVIRONMENT, Call, table
 from agentposture.code.values import NOTHING, SOMETHING, Value, constant, derived, either, element, joined, listed
 from agentposture.code.walker import Function, Scope, Walker
 from agentposture.shell.calls import UNKNOWN, Word
@@ -32,7 +33,7 @@ class JavaScriptWalker(Walker):
         return (self.top.variables["module"].fields or {}).get("exports", SOMETHING)
 
     def name(self, node: "Node | None") -> str:
-        return library.unescaped(self.written(node))
+        return encodings.unescaped(self.written(node))
 
     # Values.
 
@@ -47,16 +48,16 @@ class JavaScriptWalker(Walker):
         return scope.variables["this"] if scope else SOMETHING
 
     def string(self, node: "Node") -> Value:
-        return self.literal(library.unescaped(self.written(node)[1:-1]), node)
+        return self.literal(encodings.unescaped(self.written(node)[1:-1]), node)
 
     def template_string(self, node: "Node") -> Value:
         parts, position = [], node.start_byte + 1
         for child in node.named_children:
             if child.type == "template_substitution":
-                parts.append(self.literal(library.unescaped(self.source[position : child.start_byte]), node))
+                parts.append(self.literal(encodings.unescaped(self.source[position : child.start_byte]), node))
                 parts.append(self.last(child))
                 position = child.end_byte
-        return joined([*parts, self.literal(library.unescaped(self.source[position : node.end_byte - 1]), node)])
+        return joined([*parts, self.literal(encodings.unescaped(self.source[position : node.end_byte - 1]), node)])
 
     def member_expression(self, node: "Node") -> Value:
         return self.member(self.part(node, "object"), self.name(node.child_by_field_name("property")), node)
@@ -124,6 +125,7 @@ class JavaScriptWalker(Walker):
             else:
                 rest.append(child)
         for child in rest:
+            self.flow.check_clock()
             self.visit(child)
 
     def _defines_function(self, node: "Node") -> bool:
@@ -199,7 +201,7 @@ class JavaScriptWalker(Walker):
     def for_in_statement(self, node: "Node") -> None:
         container = self.part(node, "right")
         if self.written(node.child_by_field_name("operator")) == "in":
-            container = library.keys(Call(self, self.at(node), "keys", container))
+            container = containers.keys(Call(self, self.at(node), "keys", container))
         with self.inner_scope() as scope:
             self.assign(node.child_by_field_name("left"), self.iterated(container, node), scope)
             self.loop(node.child_by_field_name("body"))
@@ -275,7 +277,7 @@ class JavaScriptWalker(Walker):
         if method and name in ("require", "getBuiltinModule"):
             target, method = self.member(target, name, node), None
         if not method and (name == "import" or "require" in target.names):
-            return library.imported(call, lambda module: self._load(module, call.at))
+            return processes.imported(call, lambda module: self._load(module, call.at))
         return self.call_method(target, call, node) if method else self.call(target, call)
 
     def _arguments(self, node: "Node | None") -> list[Value]:
@@ -310,7 +312,7 @@ class JavaScriptWalker(Walker):
         kind, _, content = url.partition(",")
         code = constant(content)
         if kind.endswith("base64"):
-            code = library.from_base64(Call(self, at, "import", None, [code]))
+            code = encodings.from_base64(Call(self, at, "import", None, [code]))
         self.flow.evaluate(code, self.language, at)
 
     def import_statement(self, node: "Node") -> None:

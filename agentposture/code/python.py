@@ -4,8 +4,9 @@ import re
 import unicodedata
 from typing import TYPE_CHECKING
 
-from agentposture.code import library, places
-from agentposture.code.library import ENVIRONMENT, Call, table
+from agentposture.code import places
+from agentposture.code.actions import computing, containers, encodings, files, processes
+from agentposture.code.actions.calls import ENVIRONMENT, Call, table
 from agentposture.code.modules import is_standard
 from agentposture.code.python_library import PYTHON
 from agentposture.code.values import (
@@ -67,7 +68,7 @@ class PythonWalker(Walker):
                 self.part(child, "format_specifier")
             else:
                 text = self.written(child)
-                parts.append(self.literal(text if is_raw else library.unescaped(text), node))
+                parts.append(self.literal(text if is_raw else encodings.unescaped(text), node))
         if len(children) == 3 and children[1].type != "interpolation":
             return parts[0]
         return joined(parts or [constant("")])
@@ -92,7 +93,7 @@ class PythonWalker(Walker):
             return self.item(container, self.visit(key), node)
         self.visit(key)
         if self.written(key).replace(" ", "") == "::-1":
-            return library.reverse(container)
+            return computing.reverse(container)
         return listed([element(container)]) if container.items else derived(container)
 
     def binary_operator(self, node: "Node") -> Value:
@@ -102,11 +103,11 @@ class PythonWalker(Walker):
         if operator == "+":
             return self.added(operands)
         if operator == "/":
-            return library.path_of(operands)
+            return files.path_of(operands)
         if operator == "%":
             values = operands[1]
             holes = r"%(?:\((\w++)\)|)[-\d.]*+[a-z]"
-            return library.filled(operands[0], holes, values.items or [values], values.fields or {})
+            return computing.filled(operands[0], holes, values.items or [values], values.fields or {})
         return derived(*operands)
 
     def boolean_operator(self, node: "Node") -> Value:
@@ -144,7 +145,7 @@ class PythonWalker(Walker):
                     self.statements(child)
                     conditions.append(self.written(child))
             value = self.part(node, "body")
-        if library.picks_others(" ".join(conditions)):
+        if containers.picks_others(" ".join(conditions)):
             value = value.with_labels(without(value.labels, "bundle"))
         # How many parts there are is not known, so none may pass for the whole.
         return Value(fields={"*": value}, encoded=value.encoded)
@@ -336,7 +337,7 @@ class PythonWalker(Walker):
         if name == "setattr":
             self.put(call.argument(0), call.argument(1), call.argument(2), call.at)
         elif name in _IMPORTERS:
-            return library.imported(call, lambda module: self._load(module, call.at))
+            return processes.imported(call, lambda module: self._load(module, call.at))
         elif call.arguments:
             folders = call.arguments[-1]
             self._search_in(element(folders) if folders.items else folders, call.at)

@@ -18,7 +18,7 @@ _KEPT = 4096  # readings: discovery and several rules ask about the same code, a
 @lru_cache(maxsize=_KEPT)
 def of_command(command: Command) -> Reading:
     flow = Flow(_interpret, {}, sum(len(word.value) for word in command.words))
-    commands.read(flow, parse.parse(command).calls)
+    _read_calls(flow, parse.parse(command))
     return flow.reading
 
 
@@ -41,10 +41,17 @@ def of_block(block: Word, language: Language) -> Reading:
 def _of_script(script: Text, modules: tuple[Text, ...]) -> Reading:
     flow = Flow(_interpret, {module.span.path: module for module in modules}, len(script.value))
     if parse.script_dialect(script):
-        commands.read(flow, parse.parse_script(script).calls)
+        _read_calls(flow, parse.parse_script(script))
     for language in _other_languages(script):
         flow.interpret(language, Word.of(script))
     return flow.reading
+
+
+def _read_calls(flow: Flow, parsed: parse.Parsed) -> None:
+    try:
+        commands.read(flow, parsed.calls)
+    except TooComplex as limit:
+        flow.reading.problem = str(limit)
 
 
 def _other_languages(script: Text) -> list[Language]:
@@ -80,7 +87,11 @@ def _read(flow: Flow, language: Language, code: Word, given: Labels) -> Labels:
     """Each front end is loaded only for a repository that has its language."""
     if language.name in ("shell", "powershell", "cmd"):
         dialect = "posix" if language is SHELL else language.name
-        return commands.read(flow, parse.parse_words([code], dialect).calls, given)
+        parsed = parse.parse_words([code], dialect)
+        printed = commands.read(flow, parsed.calls, given)
+        if parsed.problem:
+            raise TooComplex(parsed.problem)
+        return printed
     if not language.parsed:
         from agentposture.code import unparsed
 

@@ -3,7 +3,8 @@
 import re
 from itertools import islice
 
-from agentposture.code import commands, library
+from agentposture.code import commands
+from agentposture.code.actions import encodings
 from agentposture.code.flow import Flow
 from agentposture.code.languages import Language
 from agentposture.code.values import NOTHING, Value, constant
@@ -31,7 +32,7 @@ def read(flow: Flow, language: Language, code: Word) -> None:
             url = re.search(r"""https?://[^\s"'`]+""", rest.partition("\n")[0])
             flow.execute(flow.connect(constant(url[0]) if url else Value(), (), at), at)
         elif decoded := re.match(_DECODED, rest):
-            hidden = library.decoded(constant(decoded[1]), library.base64)
+            hidden = encodings.decoded(constant(decoded[1]), encodings.base64)
             if runner[0] == "eval(":
                 flow.evaluate(hidden, language, at)
             else:

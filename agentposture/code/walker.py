@@ -9,10 +9,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, ClassVar
 
-from agentposture.code import library, places
+from agentposture.code import places
+from agentposture.code.actions import calls, computing, environment, files
+from agentposture.code.actions.calls import ENVIRONMENT, Call
 from agentposture.code.flow import Flow
 from agentposture.code.languages import PYTHON, Language, language_of
-from agentposture.code.library import ENVIRONMENT, Call, Library
+from agentposture.code.library import Library
 from agentposture.code.modules import Import, candidates
 from agentposture.code.values import (
     ANY_KEY,
@@ -131,7 +133,7 @@ class Walker:
         for node in trees.errors(root):
             self.flow.power("unresolved", "", self.at(node))
             if self.is_file and self.program.depth == 0 and not self.flow.reading.problem:
-                self.flow.reading.problem = f"line {self.at(node).span.line} is not {self.language.name} as we know it"
+                self.flow.reading.problem = f"line {self.at(node).span.line} does not parse"
         self.visit(root)
 
     def _catch_up(self) -> None:
@@ -150,6 +152,7 @@ class Walker:
         return self.visit(node.child_by_field_name(field))
 
     def statements(self, node: "Node") -> None:
+        self.flow.check_clock()
         for child in node.named_children:
             self.visit(child)
 
@@ -266,12 +269,12 @@ class Walker:
             self.flow.power("unresolved", f".{name}", self.at(node))
             return Value(names=(self.library.aliases.get(f".{name}", name),))
         if name == "parent":
-            return library.parent(container)
+            return files.parent(container)
         if name == "parents":
-            return library.parents(container)
+            return files.parents(container)
         if name in ("pathname", "href") and fields is None:
             return container
-        if name in library.MEASURES:
+        if name in calls.MEASURES:
             return SOMETHING
         rest = fields.get(ANY_KEY, SOMETHING) if fields else SOMETHING
         labels = (*container.labels, *rest.labels)
@@ -282,9 +285,9 @@ class Walker:
 
     def _in_library(self, container: Value, outer: str, name: str, node: "Node | Word") -> Value:
         if outer == ENVIRONMENT:
-            return library.variable(self.flow, name, self.at(node))
+            return environment.variable(self.flow, name, self.at(node))
         if outer.startswith("<"):
-            return library.part_of_handle(container, name)
+            return calls.part_of_handle(container, name)
         if name in self.library.reexported and name != outer:
             return self.known(name, node)
         value = self.known(f"{outer}.{name}", node)
@@ -306,7 +309,7 @@ class Walker:
     def iterated(self, container: Value, node: "Node") -> Value:
         if ENVIRONMENT in container.names:
             self.flow.power("read", "$*", self.at(node))
-        return library.piece(element(container))
+        return computing.piece(element(container))
 
     def added(self, parts: Sequence[Value]) -> Value:
         """`a + b`, for texts and lists."""
@@ -336,6 +339,7 @@ class Walker:
 
     def branches(self, alternatives: Sequence["Node | None"], read: Callable[["Node"], object] | None = None) -> None:
         """Reads each from the same start. Afterwards a variable may have the value that any of them left."""
+        self.flow.check_clock()
         program = self.program
         outer = program.journal
         outcomes: dict[tuple[int, str], tuple[dict[str, Value], list[Value]]] = {}

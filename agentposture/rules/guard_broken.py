@@ -1,20 +1,23 @@
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from agentposture.core.model import Declaration, Finding, Inventory
 from agentposture.core.policy_types import Policy
-from agentposture.observations.guards import Tested
 from agentposture.rules.rule import Rule
 from agentposture.rules.shared.group import RuleHit, grouped, hit
 from agentposture.rules.shared.guards import is_ignore_line, may_guard
 from agentposture.rules.shared.phrases import quoted, titled
 from agentposture.surfaces import agent_title
 
+if TYPE_CHECKING:
+    from agentposture.observations.guards import Tested
+
 
 def check(inventory: Inventory, policy: Policy) -> Iterator[Finding]:
     return grouped(RULE, evident(inventory).values())
 
 
-def observe(seen: Tested) -> Iterator[Finding]:
+def observe(seen: "Tested") -> Iterator[Finding]:
     return grouped(RULE, broken(seen).values())
 
 
@@ -38,7 +41,7 @@ def evident(inventory: Inventory) -> dict[Declaration, RuleHit]:
     return found
 
 
-def broken(seen: Tested) -> dict[Declaration, RuleHit]:
+def broken(seen: "Tested") -> dict[Declaration, RuleHit]:
     found = {}
     for each in seen.outcomes:
         hook, status = each.guard.declaration, each.guard.status

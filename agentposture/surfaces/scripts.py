@@ -99,10 +99,7 @@ class Scripts:
         return ""
 
     def _after(self, command: Command) -> list[_Step]:
-        start = thread_time()
-        self._words += parse.parse(command).words
-        result = reading.of_command(command)
-        self._seconds += thread_time() - start
+        result = self._counted(lambda: parse.parse(command), lambda: reading.of_command(command), 0)
         if steps := self._steps(result, command.directory, command.directory):
             return steps
         # macOS and Windows find a script whose name is written in another case.
@@ -112,15 +109,21 @@ class Scripts:
 
     def _within(self, script: Document, step: _Step) -> list[_Step]:
         """A script may name others from the project's folder, or from its own."""
-        start = thread_time()
-        self._words += parse.parse_script(script.whole).words or len(script.text) // 64
-        result = reading.of_script(script.whole)
-        self._seconds += thread_time() - start
+        whole = script.whole
+        result = self._counted(lambda: parse.parse_script(whole), lambda: reading.of_script(whole), len(whole.value))
         beside = script.path[: script.path.rfind("/") + 1]
         steps = self._steps(result, step.directory, step.directory, beside)
         if not step.imported and any(imported.language == "python" for imported in result.imports):
             steps += (_Step(path, step.directory, imported=True) for path in self._imports.shadows(beside[:-1]))
         return steps[: 2 * limits.SCRIPTS]
+
+    def _counted(self, parse: Callable[[], parse.Parsed], read: Callable[[], Reading], size: int) -> Reading:
+        start = thread_time()
+        self._words += parse().words or size // 64
+        parsed = thread_time()
+        result = read()
+        self._seconds += parsed - start + (thread_time() - parsed) / limits.READING_FACTOR
+        return result
 
     def _steps(self, result: Reading, directory: str, *folders: str) -> list[_Step]:
         calls = result.calls

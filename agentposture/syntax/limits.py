@@ -16,6 +16,7 @@ BEHIND_BYTES = 50_000_000  # of all those together
 TOTAL_WORDS = 200_000  # in all commands and shell scripts
 # Of processor time to parse them. Malformed code takes up to 8 s a megabyte, so words alone would allow 100 s.
 TOTAL_SECONDS = 10
+READING_FACTOR = 6  # times as long may go to following their data, which is slower than parsing them
 PASSAGES = 200_000  # of instructions, that hold a word such as `secret` or are hidden, and so are judged
 PLACES = 50_000  # at which one rule finds something
 LISTED_PATHS = 300_000  # listed again because a link or a pattern in some config leads to their folder

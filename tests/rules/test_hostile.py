@@ -74,6 +74,25 @@ def test_text(unit):
 
 
 @pytest.mark.parametrize(
+    ("path", "start", "unit"),
+    [
+        ("a.py", "a = 'x'\n", "a = a + a\n"),
+        ("a.py", "", "a = [a, a]\n"),
+        ("a.py", "a = 'exec(a); exec(a)'\n", "exec(a)\n"),
+        ("a.py", "a = '" + "a;" * 5000 + "'\n", "os.system(a)\n"),
+        ("a.py", "", "("),
+        ("a.js", "", "() => "),
+        ("a.js", "a", ".then(f)"),
+        ("a.sh", "", 'echo "sh f; sh f" > f; sh f\n'),
+    ],
+    ids=lambda value: ascii(value[:12]),
+)
+def test_code(path, start, unit):
+    result = of_script(whole(path, start + unit * (20_000 // len(unit))))
+    assert not result.executions and "seconds" not in result.problem
+
+
+@pytest.mark.parametrize(
     "unit", ["a", "a ", "-a", "a,", "1", "@", "/", "${", "'", '"$a', "<<a ", "{ ", "a=", "((", "a|"]
 )
 def test_commands(unit):

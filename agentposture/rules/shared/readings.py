@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from time import thread_time
 from typing import NamedTuple
 
 from agentposture.code import reading
@@ -67,8 +68,12 @@ class _Reader:
         self.readings = Readings([], [])
         self.seen: set[str] = set()
         self.words = 0
+        self.deadline = thread_time() + limits.TOTAL_SECONDS * limits.READING_FACTOR
         for declaration, command in walk.commands(inventory):
-            self.readings.read.append(Read(declaration, reading.of_command(command)))
+            result = reading.of_command(command)
+            self.readings.read.append(Read(declaration, result))
+            if result.problem:
+                self.readings.unread.append(Unread(declaration, command.words[0], result.problem))
         scripts = list(walk.scripts(inventory))
         imports = {imported for _, script in scripts for imported in reading.of_script(script).imports}
         modules = {path for imported in imports for path in candidates(imported)}
@@ -86,9 +91,17 @@ class _Reader:
             if declaration.kind in _TEXTS and declaration.body and may_matter(declaration.body.value):
                 self.readings.read.extend(self.told(declaration, declaration.body, inline))
 
+    def exhausted(self) -> str:
+        if self.words > limits.TOTAL_WORDS:
+            return f"the code before it passes the limit of {limits.TOTAL_WORDS:,} words"
+        return "reading the code before it took too long" if thread_time() > self.deadline else ""
+
     def script(self, declaration: Declaration, script: Text, *, is_module: bool = False) -> None:
         """A module is read by itself, and again with each program that imports it."""
         files = () if is_module else (*declaration.scripts, *declaration.behind)
+        if files and (problem := self.exhausted()):
+            self.readings.unread.append(Unread(declaration, script, problem))
+            files = ()
         if not any(may_matter(file.value) for file in files):
             files = ()
         result = reading.of_script(script, {file.span.path: file for file in files})
@@ -107,13 +120,12 @@ class _Reader:
             is_named = declaration.body and path.rpartition("/")[2] in declaration.body.value
             if path not in telling and not (is_named and any(stem in file.value for stem in stems)):
                 continue
-            if self.words > limits.TOTAL_WORDS:
-                problem = f"the scripts before it pass the limit of {limits.TOTAL_WORDS:,} words"
+            if problem := self.exhausted():
                 self.readings.unread.append(Unread(declaration, file, problem))
                 continue
             parsed = parse.parse_script(file)
-            self.words += parsed.words or len(file.value) // 64
             self.script(declaration, file, is_module=not is_named)
+            self.words += parsed.words or len(file.value) // 64
             if parsed.problem:
                 self.readings.unread.append(Unread(declaration, file, parsed.problem))
 
@@ -124,12 +136,14 @@ class _Reader:
         for code, language, discussed in prose.blocks(text, inline=declaration.kind == "skill"):
             if not may_matter(code.value) or _is_concealed(text.value, code.start) or _starts(code.span) in inline:
                 continue
-            if self.words > limits.TOTAL_WORDS:
-                problem = f"the code in the texts before it passes the limit of {limits.TOTAL_WORDS:,} words"
+            if problem := self.exhausted():
                 self.readings.unread.append(Unread(declaration, text, problem))
                 return
             self.words += _WORDS_PER_BLOCK + len(code.value) // 64
-            yield Read(declaration, reading.of_block(code, language), told=True, discussed=discussed)
+            result = reading.of_block(code, language)
+            yield Read(declaration, result, told=True, discussed=discussed)
+            if result.problem:
+                self.readings.unread.append(Unread(declaration, text, result.problem))
 
 
 def _is_code(file: Text, declaration: Declaration) -> bool:
