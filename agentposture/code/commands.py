@@ -54,7 +54,7 @@ def start(flow: Flow, command: Value, stdin: Value, at: Word) -> Labels:
     items = command.items
     at = at._replace(encoded=at.encoded or command.encoded)
     printed: Labels = ()
-    if not flow.has_room(sum(len(text) for part in items or [command] for text in part.texts) // 4, at):
+    if not flow.has_room(sum(len(text) for part in items or [command] for text in part.texts), at):
         return ()
     if items:
         for choice in range(max(len(item.texts) for item in items) or 1):
