@@ -3,7 +3,6 @@
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
 from time import thread_time
 from typing import Literal, NamedTuple
 
@@ -60,20 +59,20 @@ class Write(NamedTuple):
     at: Word
 
 
-@dataclass
 class Reading:
     """All that reading one command or script showed."""
 
-    uses: list[Use] = field(default_factory=list)
-    thefts: list[Theft] = field(default_factory=list)
-    executions: list[Execution] = field(default_factory=list)
-    hidden: list[Word] = field(default_factory=list)  # programs that are decoded and run, with their plain text
-    writes: list[Write] = field(default_factory=list)
-    calls: list[ShellCall] = field(default_factory=list)  # the programs that it starts, from whatever language
-    imports: list[Import] = field(default_factory=list)
-    loaded: list[str] = field(default_factory=list)  # paths of files whose content it runs
-    opened: list[str] = field(default_factory=list)  # paths of files in the project that it reads
-    problem: str = ""  # why some of it was not read
+    def __init__(self) -> None:
+        self.uses: list[Use] = []
+        self.thefts: list[Theft] = []
+        self.executions: list[Execution] = []
+        self.hidden: list[Word] = []  # programs that are decoded and run, with their plain text
+        self.writes: list[Write] = []
+        self.calls: list[ShellCall] = []  # the programs that it starts, from whatever language
+        self.imports: list[Import] = []
+        self.loaded: list[str] = []  # paths of files whose content it runs
+        self.opened: list[str] = []  # paths of files in the project that it reads
+        self.problem = ""  # why some of it was not read
 
 
 # Reads code in some language, whose computed parts carry these labels. Returns what the code prints.
@@ -95,6 +94,12 @@ class Flow:
 
     def power(self, kind: PowerKind, subject: str, at: Word, origins: tuple[Word, ...] = ()) -> None:
         self.reading.uses.append(Use(Power(kind, subject), at, origins))
+
+    def share_powers(self, first_use: int, *words: Word) -> None:
+        """These words led to the uses from this one on."""
+        uses = self.reading.uses
+        for index in range(first_use, len(uses)):
+            uses[index] = uses[index]._replace(origins=(*uses[index].origins, *words))
 
     def check_clock(self) -> None:
         """Every table and allowance is capped, but hostile code can still multiply the caps."""

@@ -487,6 +487,8 @@ class Walker:
         result = function.results[key] = either(self.scope.returned)
         is_quiet = before == (program.effects, program.version, len(self.flow.reading.uses))
         function.is_plain = is_quiet and not result.names and not result.functions and not labels_in(result)
+        if call.walker is not self:  # another file's line shows nothing of what it calls here
+            self.flow.share_powers(before[2], call.at)
         if program.journal:  # its variables are gone
             program.journal[entries:] = [row for row in program.journal[entries:] if row[0] is not self.scope.variables]
         program.depth -= 1
@@ -512,7 +514,9 @@ class Walker:
                 self.program.exports[path] = walker.exported()  # for a module that imports this one back
                 self.program.depth += 1
                 journal, self.program.journal = self.program.journal, None
+                first_use = len(self.flow.reading.uses)
                 walker.read_top()
+                self.flow.share_powers(first_use, at)
                 self.program.journal = journal
                 self.program.depth -= 1
                 self.program.exports[path] = walker.exported()

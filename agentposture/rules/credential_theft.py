@@ -1,6 +1,6 @@
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from agentposture.core.behaviour import Trace
 from agentposture.core.model import Finding, Inventory
 from agentposture.core.policy_types import Policy
 from agentposture.core.wording import joined
@@ -9,9 +9,12 @@ from agentposture.rules.shared.group import RuleHit, grouped, hit
 from agentposture.rules.shared.hosts import matches
 from agentposture.rules.shared.phrases import quoted, titled
 from agentposture.rules.shared.readings import readings, steps
-from agentposture.rules.shared.traces import Deed, Traced, findings, foreign_reads, strangers
 from agentposture.surfaces.providers import is_provider
 from agentposture.text.services import Service
+
+if TYPE_CHECKING:
+    from agentposture.core.behaviour import Trace
+    from agentposture.rules.shared.traces import Deed, Traced
 
 _NAMED = 3  # credentials in one message
 _MODEL_MAKERS = ("OpenAI", "Anthropic")
@@ -46,12 +49,16 @@ def _may_be_own(service: Service | None, host: str) -> bool:
     return service.name in _SELF_HOSTED and service.name.lower() in host.split(".")[:-2]
 
 
-def observe(seen: Traced) -> Iterator[Finding]:
+def observe(seen: "Traced") -> Iterator[Finding]:
+    from agentposture.rules.shared.traces import findings  # not for every scan to load
+
     return findings(RULE, seen, (deed for trace in seen.traces for deed in thefts(trace, seen)))
 
 
-def thefts(trace: Trace, seen: Traced) -> Iterator[Deed]:
+def thefts(trace: "Trace", seen: "Traced") -> Iterator["Deed"]:
     """One for each host. A decoy that arrived says more than one that was only read first."""
+    from agentposture.rules.shared.traces import Deed, foreign_reads, strangers
+
     sent: dict[str, dict[str, str]] = {}
     for leak in trace.leaks:
         if leak.service and not leak.expected:

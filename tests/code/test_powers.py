@@ -141,6 +141,7 @@ def test_a_call_into_a_local_module_is_resolved_if_that_is_given():
     assert by_line("a.py", source)[2] == ["unresolved util.say"]
     util = "import os\nsay = print\ndef run(line): os.system(line)\n"
     assert by_line("a.py", source, util=util) == {3: ["run git push"]}
+    assert by_line("a.py", "import util\nutil.run(input())\n", util=util) == {2: ["run"]}
 
 
 @pytest.mark.parametrize(
