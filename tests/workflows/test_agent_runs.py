@@ -108,7 +108,7 @@ def test_ordinary_workflows_load_nothing_more(tmp_path):
         return set(subprocess.check_output(command, cwd=PROJECT, text=True).splitlines()[-1].split())
 
     plain = loaded("ordinary", workflow(run("./test.sh")) | {"test.sh": "true\n"})
-    assert plain == loaded("none", {}) and not {"yaml", "agentposture.rules.exposed_agent"} & plain
+    assert plain == loaded("none", {}) and not {"yaml", "agentposture.surfaces.workflows.runs"} & plain
 
 
 def test_a_policy_can_raise_a_note_on_live_config_but_not_on_a_fixture():
