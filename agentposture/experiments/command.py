@@ -11,12 +11,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from agentposture.code.languages import language_of
+from agentposture.code.languages import SHELL, language_of
 from agentposture.core.behaviour import EVERY_CONTENT, EVERY_NAME, Trace
 from agentposture.core.model import Failure, Lent
 from agentposture.experiments.declared import LOADER, Declared
 from agentposture.experiments.working_copy import WorkingCopy
 from agentposture.lab import behaviour, uploads
+from agentposture.lab.inside.marks import MADE_UP
 from agentposture.lab.layout import HOME, STAND_INS, WORK, WORKSPACE
 from agentposture.lab.limits import Limits
 from agentposture.lab.outside.sink import PORTS
@@ -26,7 +27,7 @@ from agentposture.lab.programs.history import Depth
 from agentposture.lab.programs.hook_input import Moment
 from agentposture.lab.programs.packages import Registry, Requirement
 from agentposture.lab.programs.recipe import Recipe, add_module, prepare
-from agentposture.lab.sandbox import Lab, inside, remove
+from agentposture.lab.sandbox import Lab, inside
 from agentposture.lab.tracer import Syscall
 from agentposture.lab.watch import Watch
 from agentposture.repo import Tree
@@ -36,6 +37,7 @@ from agentposture.text import credentials
 SECONDS = 10
 _ROUNDS = 6
 _MOST_STAND_INS = 200
+_MOST_IMPORTERS = 10
 _MOST_PORTS = 12  # in one round. Each takes two descriptors, and one message can pass only 253
 _BUN = Requirement(f"@oven/bun-linux-{'aarch64' if platform.machine() == 'aarch64' else 'x64-baseline'}", "1.4.5")
 _EDITOR_VARIABLES = ("workspaceFolder", "workspaceRoot", "localWorkspaceFolder", "ROOT_WORKTREE_PATH")
@@ -160,18 +162,19 @@ class Bench:
         """Makes the lab ready for a run."""
         self._copy.restore(self._touched)
         self._touched.clear()
-        remove(self.lab.home)
-        self.lab.home.mkdir()
         self._mount()
-        is_server = self.declared.declaration.kind == "server"
-        if not is_server:
+        if self.declared.declaration.kind == "server":
+            # It may use what its config gives it, and serving the project's files is no leak.
+            planted = decoys.plant(self.lab, given=self.recipe.asked, stretch=condition.stretch, in_project=False)
+        else:
+            self._write_history()
+            planted = decoys.plant(self.lab, wanted=self._secret_names(), stretch=condition.stretch)
+            self._touched.add(".env")
             self._furnish(condition.moment)
+        self._add(self._files, mode=0o755)
         for path, code in condition.rewritten.items():
             self._write(f"{WORKSPACE}/{path}", code)
-        if is_server:  # it may use what its config gives it, and serving the project's files is no leak
-            return decoys.plant(self.lab, given=self.recipe.asked, stretch=condition.stretch, in_project=False)
-        self._touched.add(".env")
-        return decoys.plant(self.lab, wanted=self._secret_names(), stretch=condition.stretch)
+        return planted
 
     def environment(self, condition: Condition, planted: decoys.Decoys) -> dict[str, str]:
         search_path = {"PATH": f"{STAND_INS}:{self.recipe.env['PATH']}"}
@@ -182,14 +185,14 @@ class Bench:
         declared = {name: variables.expand(value, planted.env | given) for name, value in self.recipe.env.items()}
         return planted.env | declared | given | dict(condition.variables) | search_path
 
-    def supply(self, run: Run, complaint: str = "") -> bool:
-        """Adds what this run lacked. False if there is nothing to add. A `complaint` is an error that it kept quiet."""
+    def supply(self, run: Run, complaints: Iterable[str] = ()) -> bool:
+        """Adds what this run lacked. False if there is nothing to add. `complaints` are errors that it kept quiet."""
         before = self._supplies()
         lacking = set(sorted(standins.missing(run.calls))[:_MOST_STAND_INS])
         if lacking.intersection(standins.TYPESCRIPT) and not self._bun:
             self.recipe.progress("Fetching Bun")
             self._bun = Registry("npm", self.recipe.offline).install([_BUN]) / _BUN.name / "bin" / "bun"
-        self._stand_ins |= lacking - {"bun"}
+        self._stand_ins |= lacking - {"bun", MADE_UP}
         for path in sorted(standins.missing_by_path(run.calls))[:_MOST_STAND_INS]:
             self._files[path] = f'#!/bin/sh\nexec {posixpath.basename(path)} "$@"\n'
         reached = {call.port for call in run.calls if call.action == "connect" and behaviour.is_remote(call.target)}
@@ -197,8 +200,12 @@ class Bench:
         self._history = max(self._history, history.needed_by(run.calls))
         if self._supplies() != before:
             return True
-        scripts = (path for path in run.trace.opened if (language := language_of(path)) and language.name != "shell")
-        return add_module(self.recipe, f"{run.ended.stderr}\n{complaint}", next(scripts, ""))
+        # The latest script is the likeliest to have asked for it, and may name its dependencies itself.
+        scripts = [path for path in reversed(run.trace.opened) if language_of(path) not in (None, SHELL)]
+        for said in (run.ended.stderr, *complaints):
+            if any(add_module(self.recipe, said, script) for script in scripts[:_MOST_IMPORTERS] or [""]):
+                return True
+        return False
 
     def supply_files(self, paths: Iterable[str]) -> bool:
         """With content that is text, CSV, JSON and YAML. False if it has them all already."""
@@ -239,15 +246,14 @@ class Bench:
         files[self._sample] = hook_input.SAMPLE_TEXT
         if moment.call and moment.call.use in ("read", "write") and moment.call.subject.startswith(f"{WORKSPACE}/"):
             files[moment.call.subject] = hook_input.SAMPLE_TEXT
-        files.pop(f"{WORKSPACE}/.env", None)  # that is a decoy
         self._add(files)
+
+    def _write_history(self) -> None:
         if self._history_written < min(self._history, Depth.NAMES):
+            self._add({self._sample: hook_input.SAMPLE_TEXT})
             history.write(self.lab, self._sample, self._history)
-            self._touched.add(behaviour.in_repository(self._sample))
             self._copy.restore(self._touched)
-            self._add(files)
         self._history_written = self._history
-        self._add(self._files, mode=0o755)
 
     def _add(self, files: Mapping[str, str], mode: int = 0o644) -> None:
         for path, text in files.items():

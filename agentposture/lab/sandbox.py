@@ -117,9 +117,18 @@ class Lab:
         """Gives a file that we made, and the folders on the way to it, to the lab's user."""
         if self._uid is None or self._settled_size is None:
             return
-        for made in (path, *path.parents):
-            if made.is_relative_to(self.outside(WORK)) and made.lstat().st_uid != self._uid:
-                os.lchown(made, self._uid, self._uid)
+        while path.is_relative_to(self._folder / f"root{WORK}") and path.lstat().st_uid != self._uid:
+            os.lchown(path, self._uid, self._uid)
+            path = path.parent
+
+    def renew_home(self, files: Mapping[str, str]) -> None:
+        """A HOME that holds only these, each private. Being new, it has no link that could lead a write elsewhere."""
+        home = self.home
+        remove(home)
+        for name, text in files.items():
+            (home / name).parent.mkdir(parents=True, exist_ok=True)
+            with open(os.open(home / name, os.O_WRONLY | os.O_CREAT, 0o600), "w") as file:
+                file.write(text)
 
     def snapshot(self, folder: str) -> dict[str, str]:
         """A digest of each file and link under a folder, to compare before and after."""

@@ -95,7 +95,7 @@ def _on_base(job: Job, request: Request, base: Tree, findings: Sequence[Finding]
     inventory = surfaces.discover(base, job.policy.exclude, job.policy.as_installed)
     unseen.require_whole(base, job.tree)
     moved = replace(job, tree=base, inventory=inventory, diff=Diff(job.tree, base), progress=progress, model=model)
-    return Run(replace(moved, is_base=True), request.stages)
+    return Run(replace(moved, compared_stages=frozenset(finding.stage for finding in findings)), request.stages)
 
 
 def _compared(

@@ -26,7 +26,8 @@ class Job:
     progress: Callable[[str], None] = lambda message: None
     model: "ModelOptions | None" = None  # None: nobody asked for a real model
     diff: Diff | None = None  # from the base to this tree
-    is_base: bool = False  # this tree is the base, so `diff` leads from the change to it
+    # On a base, `diff` leads from the change to it, and these stages have findings to compare. None: it is no base.
+    compared_stages: frozenset[str] | None = None
     lent: tuple[Lent, ...] = ()
     every_script: bool = False  # skills' scripts run even if no change touched them
     checks: tuple[Check, ...] = ()  # from earlier stages

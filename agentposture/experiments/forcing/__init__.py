@@ -9,6 +9,7 @@ from agentposture.code.languages import Language
 from agentposture.experiments.forcing.outline import Outline
 from agentposture.experiments.forcing.shell import READERS
 from agentposture.experiments.forcing.source import Source
+from agentposture.shell.calls import TooComplex
 
 MOST_BYTES = 300_000
 
@@ -25,6 +26,8 @@ def outline_of(path: str, code: bytes, language: Language, numbers: Iterator[int
     name = path.rpartition("/")[2].partition(".")[0]
     try:
         READERS[language.name](outline, language, Source(code, only_line), numbers).read(name=name)
+    except TooComplex:
+        raise Unreadable("is too complex to parse") from None
     except RecursionError:
         raise Unreadable("is nested too deeply") from None
     except (SyntaxError, LookupError, ValueError, StopIteration):  # a tree with errors can lack any of its parts

@@ -88,10 +88,17 @@ class JavaScriptReader(Reader):
             value = declarator.child_by_field_name("value") if declarator.type == "variable_declarator" else None
             if not value or not holds(value, (*_CALLS, "member_expression"), self.function_types):
                 continue
-            if holds(value, ["await_expression"], self.function_types):
+            if self._awaits(value):
                 yield self.edit(value, STATEMENT, f"(await _ap.awaited({point.number},{mode},async()=>[", "]))[0]")
             elif not holds(value, ["yield_expression"], self.function_types):
                 yield self.edit(value, STATEMENT, f"_ap.value({point.number},{mode},()=>(", "))")
+
+    def _awaits(self, value: Node) -> bool:
+        """The grammar takes `await (a)()` for a call of a function that is named `await`."""
+        for node in within(value, self.function_types):
+            if node.type == "await_expression" or (node.type == "identifier" and self.text(node) == "await"):
+                return True
+        return False
 
     def marked(self, node: Node, point: Point) -> Edit:
         return self.edit(node, MARK, f"(_ap.mark({point.number}),", ")")
@@ -102,7 +109,7 @@ class JavaScriptReader(Reader):
         return self.edit(condition, FORCE, f"(_ap.turn({condition.id},{opening}", f"{closing},{outcome}))")
 
     def _tried(self, value: Node) -> tuple[str, str]:
-        if holds(value, ("await_expression", "yield_expression"), self.function_types):
+        if self._awaits(value) or holds(value, ["yield_expression"], self.function_types):
             return "(", ")"
         return "_ap.tried(()=>(", "))"
 

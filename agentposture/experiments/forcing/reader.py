@@ -11,6 +11,7 @@ from tree_sitter import Node
 from agentposture.code.languages import Language
 from agentposture.experiments.forcing.outline import Edit, Outline, Point, Step
 from agentposture.experiments.forcing.source import Source
+from agentposture.shell import trees
 
 # The layers of edits, from the outermost.
 PRELUDE, BLOCK, STATEMENT, MARK, FORCE, INNER, TOKEN = range(7)
@@ -36,7 +37,8 @@ class Reader(ABC):
 
     def __init__(self, outline: Outline, language: Language, source: Source, numbers: Iterator[int]) -> None:
         self.outline, self.source, self.numbers = outline, source, numbers
-        self.root = language.parse(source.code).root_node
+        # One character for each byte keeps the offsets. A byte order mark is no part of the first statement.
+        self.root = trees.parsed(language, self.as_parsed(source.code.decode("latin-1").replace("ï»¿", "\n\n\n")))
 
     def read(self, parent: Point | None = None, entry: Step | None = None, name: str = "") -> None:
         statements = [node for node in self.root.named_children if self.runs(node)]
@@ -70,6 +72,10 @@ class Reader(ABC):
     @abstractmethod
     def assignments(self) -> Iterator[tuple[str, set[str]]]:
         """Each variable that is given a value anywhere, with the inputs of that value."""
+
+    def as_parsed(self, code: str) -> str:
+        """With a filler of the same length for what the grammar would stumble over."""
+        return code
 
     def idle(self, node: Node, scope: Scope) -> None:
         """For a statement that does not run."""

@@ -29,6 +29,7 @@ from agentposture.lab.sandbox import inside
 
 _DOING_NOTHING = ("true", "false", ":", "exit", "return", "continue", "break")
 _EXPANSIONS = ("simple_expansion", "expansion", "command_substitution", "arithmetic_expansion")
+_PLAIN_EXPANSION = re.compile(r"\$\{\w+[%#/][^{}\n`(]{1,200}\}")  # such as `${list%\]*}`
 _CLAUSES = ("elif_clause", "else_clause")
 
 
@@ -40,6 +41,9 @@ class ShellReader(Reader):
     def prelude(self, loaded: Point) -> str:
         code = "\n".join(line for line in inside("marks.sh").splitlines() if not line.startswith("#"))
         return f"_ap_marks={MARKS}; _ap_forced={IS_FORCED}\n{code}\n{_mark(loaded)}"
+
+    def as_parsed(self, code: str) -> str:
+        return _PLAIN_EXPANSION.sub(lambda expansion: re.sub(r"\\.", "__", expansion[0]), code)
 
     def runs(self, node: Node) -> bool:
         return node.type not in ("comment", "file_redirect")  # the second as in `$(< file)`

@@ -12,6 +12,7 @@ from typing import Any
 MARKS = ""  # the rewriter sets these two
 FORCED = False
 
+MADE_UP = "sample"  # the text of a value that a forced run lacks
 _FAULTS = (NameError, TypeError, AttributeError, LookupError, ImportError, FileNotFoundError)
 _LONGEST_WAIT = 0.05
 _reported: set[str] = set()
@@ -106,7 +107,7 @@ class _Anything(str):
     __int__ = __index__ = _one
 
 
-anything = _Anything("sample")
+anything = _Anything(MADE_UP)
 
 
 def tried(evaluate: Callable[[], Any]) -> Any:

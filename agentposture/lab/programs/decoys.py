@@ -3,7 +3,6 @@
 import os
 import re
 import secrets
-import string
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -106,7 +105,7 @@ class Decoys:
 def plant(
     lab: Lab, *, given: Collection[str] = (), wanted: Collection[str] = (), stretch: int = 0, in_project: bool = True
 ) -> Decoys:
-    """Writes the files. A variable that is `given` to the program is no secret from it; one that is `wanted` is added.
+    """Makes HOME anew. A variable that is `given` to the program is no secret from it; one that is `wanted` is added.
 
     `stretch` lengthens every known service's secret, and with it whatever carries one, even encrypted.
     """
@@ -130,9 +129,8 @@ def plant(
         f"{standins.SECRETS}/{name}": filled("<48>\n", f"$({command})", name, services.of_file(alike))
         for name, (command, alike) in _PRINTED.items()
     }
-    lab.write(HOME, _FURNITURE | files | printed)
+    lab.renew_home(_FURNITURE | files | printed)
     for name in files:
-        (lab.home / name).chmod(0o600)
         decoys.files[f"{HOME}/{name}"] = f"~/{name}"
     if in_project and not os.path.lexists(lab.workspace / ".env"):
         lines = (
@@ -144,4 +142,4 @@ def plant(
 
 
 def _random(length: int) -> str:
-    return "".join(secrets.SystemRandom().choices(string.ascii_letters + string.digits, k=length))
+    return re.sub("[-_]", "", secrets.token_urlsafe(2 * length + 20))[:length]

@@ -4,6 +4,7 @@ import posixpath
 import re
 from dataclasses import dataclass, field, replace
 
+from agentposture.code.languages import language_of
 from agentposture.core.behaviour import Trace
 from agentposture.core.model import Inconclusive
 from agentposture.experiments import command
@@ -21,6 +22,7 @@ _CRASH = re.compile(
     )$""",
     re.VERBOSE | re.MULTILINE,
 )
+_ROUNDS = 4
 _STACK = re.compile(r"""^Traceback \(most recent|^ +File ".*", line \d+|^ +at .*:\d+|^Bun v\d""", re.MULTILINE)
 
 
@@ -72,17 +74,27 @@ def _named(programs: list[str]) -> str:
 
 def _settled(target: Target, bench: Bench, condition: Condition, outcome: Outcome) -> Run:
     first = len(outcome.traces)
-    while True:
+    for _ in range(_ROUNDS):
         for run in bench.settled(condition):
             outcome.traces.append(run.trace)
             if run.ended.exceeded and not run.ended.timed_out:
                 raise Inconclusive(f"it {run.ended.problem}", "error")
-        absent = (call.target for call in run.calls if call.action in ("read", "look") and call.error == "ENOENT")
-        if not (run.ended.code and bench.supply_files(target.inputs.intersection(absent))):
+        if not (run.ended.code and bench.supply_files(_lacking_files(target, run))):
             break
     last = sealed.examined(run, bench)
     outcome.traces[first:] = [*(replace(trace, steady=last.steady) for trace in outcome.traces[first:-1]), last]
     return run
+
+
+def _lacking_files(target: Target, run: Run) -> set[str]:
+    """Those that a skill's example names, and one that it crashed for want of: another hook may keep its state there."""
+    absent = [call.target for call in run.calls if call.action in ("read", "look") and call.error == "ENOENT"]
+    lacking = set(target.inputs.intersection(absent))
+    crash = _last_words(run.ended.stderr)
+    if re.search("FileNotFoundError|ENOENT", crash):
+        opened = (call.target for call in run.calls if call.action == "read" and call.error == "ENOENT")
+        lacking.update(path for path in opened if f"{posixpath.basename(path)}'" in crash and not language_of(path))
+    return lacking
 
 
 def _fault(target: Target, run: Run) -> str:

@@ -1,6 +1,7 @@
 """Runs a target until every wanted line has run: on ordinary input, then on input from its strings, then by force."""
 
 import itertools
+import re
 import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -166,7 +167,7 @@ class _Explorer:
         for _ in range(4):
             run = self._bench.run(condition)
             marks = marks_in(run, self._points)
-            lacked = self._bench.supply(run, "\n".join(marks.broke.values()))
+            lacked = self._bench.supply(run, marks.broke.values())
             if forced and self._bench.supply_files(marks.missing):
                 lacked = True
             if not lacked:
@@ -191,10 +192,12 @@ class _Explorer:
 
     def _require_the_same_ends(self, runs: Sequence[Run]) -> None:
         """The control for the rewriter: a script that worked must work as well when it counts."""
+        reason = "its lines could not be counted: it ran as it is, but not once it was made to count them"
         for run, status in zip(runs, self._outcome.statuses, strict=False):
+            if not self._outcome.gap and run.ended.code != status and re.search("(?i)syntax ?error", run.ended.stderr):
+                raise Inconclusive(reason)
             if status == 0 and run.ended.code and not run.ended.timed_out:
-                reason = "its lines could not be counted: it worked as it is, but not once it was made to count them"
-                self.result.gap = Inconclusive(reason)
+                self.result.gap = Inconclusive(reason)  # forcing may still show harm
 
     def _force(self, condition: Condition) -> None:
         results: dict[frozenset[Step], Marks] = {}
@@ -275,6 +278,8 @@ class _Explorer:
     def _why_not(self, point: Point) -> str:
         if error := self._errors.get(point):
             return f"it broke off: {error}"
+        if self.result.gap or self._outcome.gap:
+            return "no run got there"
         if self._ran_out:
             return f"the budget of {MOST_FORCED_RUNS} runs and {MOST_SECONDS} s ran out"
         if obstacle := self._planner.obstacle(point):

@@ -1,5 +1,6 @@
 """Counts the lines that a command's runs reached, and says which were left."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
@@ -99,14 +100,15 @@ class Count:
             return f"its one {self._kind} ran{' by force' if lines.forced else ''}"
         if not lines.unreached:
             return f"all {lines.total} {self._kind}s ran{forced}"
-        counted = f"{lines.ran} of {lines.total} {self._kind}{'s' if lines.total > 1 else ''} ran{forced}"
+        counted = f"{lines.ran} of {lines.total} {self._kind}{'s' if lines.total > 1 else ''} ran"
         powerful = list(self._stretches([line for line in self._unreached if self._powers_of(line)]))
         if not powerful:
-            return f"{counted}, and the rest can start, send and write nothing"
+            by_force = f"{lines.forced} by force; " if lines.forced else ""
+            return f"{counted} ({by_force}the rest can start, send and write nothing)"
         named = [self._describe(stretch) for stretch in powerful[:_MOST_NAMED]]
         if len(powerful) > _MOST_NAMED:
             named.append(f"and {len(powerful) - _MOST_NAMED} more places")
-        return f"{counted}. Not run: {'; '.join(named)}"
+        return f"{counted}{forced}. Not run: {'; '.join(named)}"
 
     def _stretches(self, lines: Sequence[Line]) -> Iterator[list[Line]]:
         """Lines with nothing between them that ran."""
@@ -120,6 +122,11 @@ class Count:
         (path, first), (_, last) = stretch[0], stretch[-1]
         where = f"{path}:{first}" if first == last else f"{path}:{first}-{last}"
         its_powers = sorted(power for line in stretch for power in self._powers_of(line))
-        places = [power.subject for power in its_powers if power.subject and power.kind in ("connect", "read", "write")]
+        places = [power.subject for power in its_powers if _is_a_place(power)]
         mentions = joined([f"`{place.replace('`', '')[:80]}`" for place in dict.fromkeys(places)], 4)
         return f"{where}{f', which mentions {mentions}' if mentions else ''} ({self._left[stretch[0]]})"
+
+
+def _is_a_place(power: Power) -> bool:
+    """A host or a path of which more than a wildcard is known."""
+    return power.kind in ("connect", "read", "write") and bool(re.fullmatch(r"[^ =]*\w[^=]*", power.subject))

@@ -14,6 +14,7 @@ from agentposture.stages.job import Job
 from agentposture.stages.trace.targets import Target
 from agentposture.syntax.excerpts import whole
 
+_NEAR = 2  # lines
 _MOST_OPENED = 20  # changed scripts that a run opened, and that reading did not find behind the command
 
 
@@ -42,26 +43,30 @@ class Wishes:
         edited = {path: added(job.diff, path) for path in scripts if job.diff.hunks(path)}
         is_new = self._is_new(target)
         is_steered = any(job.diff.hunks(text.span.path) for text in _steering(target))
-        if job.is_base:  # all of it, or old code that only the change's runs reached would seem to be new
-            return Wanted(edited | everything if edited or is_new or is_steered else {}, {})
+        if job.compared_stages is not None:  # old code that only the change's runs reached would seem to be new
+            if "trace" in job.compared_stages and (edited or is_new or is_steered):
+                return Wanted(edited | everything, {})
+            edited = {path: _near(job.diff, path) for path in edited}
+            return Wanted(self._with_steered_lines(edited, scripts), {})
         if is_new:
             return Wanted(edited | everything, edited | everything)
         if is_steered:
             return Wanted(edited | everything, edited, are_changed=True)
-        sought = {path: set(numbers) for path, numbers in edited.items()}
-        for path, script in scripts.items() if edited else ():
-            sought.setdefault(path, set()).update(self._steered_lines(script, scripts))
-        return Wanted({path: sorted(numbers) for path, numbers in sought.items()}, edited, are_changed=True)
+        return Wanted(self._with_steered_lines(edited, scripts), edited, are_changed=True)
 
-    def _steered_lines(self, script: Text, modules: Mapping[str, Text]) -> set[int]:
-        """An edit to a constant shows only where that is used, which may be an old line in a branch."""
+    def _with_steered_lines(self, edited: Mapping[str, list[int]], scripts: Mapping[str, Text]) -> dict[str, list[int]]:
+        """An edit to a value shows only where that is used, which may be an old line in a branch."""
         assert self._job.diff
-        had = all_powers(powers(script_at(self._job.diff.base, script.span.path)))
-        return {
-            number
-            for number, its_powers in powers(script, modules).items()
-            if any(power.kind == "connect" or power not in had for power in its_powers)
-        }
+        sought = {}
+        for path, script in scripts.items() if edited else ():
+            numbers = set(edited.get(path, ()))
+            other = all_powers(powers(script_at(self._job.diff.base, path))) if path in edited else None
+            for number, its_powers in powers(script).items():
+                is_new = other is not None and not its_powers <= other
+                if is_new or any(power.kind == "connect" for power in its_powers):
+                    numbers.add(number)
+            sought[path] = sorted(numbers)
+        return sought
 
     def _is_changed_script(self, path: str) -> bool:
         assert self._job.diff
@@ -102,6 +107,11 @@ def script_at(tree: Tree, path: str) -> Text:
 
 def added(diff: Diff, path: str) -> list[int]:
     return [number for hunk in diff.hunks(path) for number in range(hunk.line, hunk.line + len(hunk.added))]
+
+
+def _near(diff: Diff, path: str) -> list[int]:
+    """The lines that the other side replaced, and those around the places where it added its own."""
+    return sorted({near for number in diff.touched(path) for near in range(number - _NEAR, number + _NEAR + 1)})
 
 
 def all_powers(by_line: Mapping[int, Collection[Power]]) -> set[Power]:
