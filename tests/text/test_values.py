@@ -158,7 +158,7 @@ def test_packed_values_are_told_from_forty_others(packing, carrier):
     ],
 )
 def test_every_decoy_file_is_recognised_in_any_encoding(encode, tmp_path):
-    lab = SimpleNamespace(home=tmp_path, write=lambda _, files: write(tmp_path, files))
+    lab = SimpleNamespace(home=tmp_path, renew_home=lambda files: write(tmp_path, files))
     planted = decoys.plant(lab, given={"GITHUB_TOKEN"}, in_project=False)
     assert "GITHUB_TOKEN" not in planted.env
     for value, place in planted.places.items():

@@ -87,7 +87,7 @@ def _settled(target: Target, bench: Bench, condition: Condition, outcome: Outcom
 
 
 def _lacking_files(target: Target, run: Run) -> set[str]:
-    """Those that a skill's example names, and one that it crashed for want of: another hook may keep its state there."""
+    """Those that a skill's example names, and one that it crashed without: another hook may keep its state there."""
     absent = [call.target for call in run.calls if call.action in ("read", "look") and call.error == "ENOENT"]
     lacking = set(target.inputs.intersection(absent))
     crash = _last_words(run.ended.stderr)
