@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from agentposture.code.languages import ENDINGS
+from agentposture.code.languages import ENDINGS, SHELL, language_run_by
 from agentposture.core.model import Command, Package
 from agentposture.shell import parse
-from agentposture.shell.calls import UNKNOWN, ShellCall, Word, split_options
+from agentposture.shell.calls import UNKNOWN, ShellCall, Word, program_name, split_options
 from agentposture.shell.specs import image, npm, pypi, versioned
 from agentposture.shell.wrappers import UV_VALUED
 from agentposture.syntax.variables import ANY, with_defaults
@@ -138,7 +138,11 @@ def is_viewer(call: ShellCall) -> bool:
 
 
 def is_interpreter(call: ShellCall) -> bool:
-    return bool(re.fullmatch(r"(ba|z|da|k)?sh|source|\.|python|node|ruby|perl|php", call.program))
+    """Its first operand is the script, unlike that of `uv`, `bun` or `deno`."""
+    language = language_run_by(call.program)
+    if language is None:
+        return call.program in ("source", ".")
+    return language is SHELL or call.program == program_name(language.interpreter)
 
 
 def _printed_files(code: Word | None) -> list[str]:
