@@ -6,7 +6,5 @@
   # A `files` filter would miss links, their targets, deletions and the scripts behind hooks.
   always_run: true
   pass_filenames: false
-  # Warnings pass, and pre-commit would otherwise hide them.
-  verbose: true
   stages: [pre-commit, manual]
   minimum_pre_commit_version: "3.2.0"

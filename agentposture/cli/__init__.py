@@ -15,19 +15,28 @@ from agentposture.cli.guard import guarded
 from agentposture.core.model import Failure
 from agentposture.stages.table import STAGES
 
-COMMANDS = {
-    **{stage.id: stage.summary for stage in STAGES.values()},
-    "audit": "run every stage",
-    "vet": "judge a plugin, marketplace, extension or skill as if it were installed",
-    "inventory": "list every declaration and the agents that read it",
-    "conform": "test an agent itself, with no repository",
-    "agents": "list, install, compare or prune the agents",
-    "lock": "record the reviewed reach and tools in agentposture.lock",
-    "init": "add the workflow, the pre-commit entry and a policy",
-    "explain": "say what a rule finds, why it matters and how to fix it",
-    "doctor": "check what this machine lacks",
-    "merge": "join JSON reports into one",
+_GROUPS = {
+    "everyday commands": {
+        "init": "add the workflow, the commit hook and a policy",
+        "audit": "run every stage, and report what agents will run and what it does",
+        "accept": "record in the policy that a finding or a skipped check is accepted",
+        "scan": STAGES["scan"].summary,
+        "vet": "judge a plugin, marketplace, extension or skill as if it were installed",
+        "explain": "say what a rule finds, why it matters and how to fix it",
+        "lock": "record the reviewed reach and tools in agentposture.lock",
+        "doctor": "check what this machine lacks",
+    },
+    "across repositories": {
+        "inventory": "list every declaration and the agents that read it",
+        "merge": "join JSON reports into one",
+    },
+    "one stage of an audit": {stage.id: stage.summary for stage in STAGES.values() if stage.id != "scan"},
+    "for those who make or compare agents": {
+        "conform": "test an agent itself, with no repository",
+        "agents": "list, install, compare or prune the agents",
+    },
 }
+COMMANDS = {name: summary for group in _GROUPS.values() for name, summary in group.items()}
 
 
 def start() -> int:
@@ -77,12 +86,20 @@ def _command(name: str) -> ModuleType:
 def _overview(argv: Sequence[str]) -> NoReturn:
     parser = argparse.ArgumentParser(
         "agentposture",
-        description="Shows which AI coding agents will run what from a repository.",
+        usage="%(prog)s [--version] COMMAND ...",
+        description=_description(),
         epilog="Exit status: 0 nothing at or above --fail-on, 1 findings, 2 the job could not be done.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"agentposture {__version__}")
-    commands = parser.add_subparsers(metavar="COMMAND")
-    for name, summary in COMMANDS.items():
-        commands.add_parser(name, help=summary)
+    parser.add_argument("command", nargs="?", choices=COMMANDS, metavar="COMMAND", help=argparse.SUPPRESS)
     parser.parse_args(argv)
     parser.exit(2, parser.format_help())
+
+
+def _description() -> str:
+    lines = ["Shows which AI coding agents will run what from a repository."]
+    for title, commands in _GROUPS.items():
+        lines += ["", f"{title}:"]
+        lines += (f"  {name:11}{summary}" for name, summary in commands.items())
+    return "\n".join(lines)

@@ -3,7 +3,7 @@
 import argparse
 from dataclasses import replace
 
-from agentposture.cli import guard, loop, options, output, scan
+from agentposture.cli import guard, loop, options, output, scan, stage
 from agentposture.core.model import Check
 from agentposture.pipeline.examine import examine
 from agentposture.pipeline.request import Request
@@ -12,9 +12,10 @@ from agentposture.stages.table import STAGES
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    loop.configure(parser)
+    stage.configure(parser)
     options.checks(parser, tuple(STAGES))
     parser.add_argument("--fix", action="store_true", help="make the safe edits, and pin what the labs fetched")
+    loop.add_model_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -11,18 +11,19 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from agentposture import __version__, cli, policy, repo, surfaces, syntax
-from agentposture.cli import output
+from agentposture import __version__, cli, policy, repo, surfaces
+from agentposture.cli import commit_hook, output
+from agentposture.cli.commit_hook import create
 from agentposture.core.model import Failure, Inconclusive, Inventory
 from agentposture.observations.mcp.declared import servers_in
 from agentposture.policy import files
-from agentposture.repo import Tree, saving
+from agentposture.repo import Tree
 from agentposture.repo.git import locate
+from agentposture.report.plain import visible_lines
 from agentposture.stages.mcp import contact
 from agentposture.surfaces.discovery import is_offered
 
 WORKFLOW = ".github/workflows/agentposture.yml"
-HOOKS = ".pre-commit-config.yaml"
 PLACEHOLDER = "OWNER/agentposture"
 _ON_GITHUB = r"(?:(?:https://|ssh://git@)github\.com/|git@github\.com:)([\w.-]+/[\w.-]+?)(?:\.git)?/?"
 
@@ -58,20 +59,25 @@ def run(args: argparse.Namespace) -> int:
     tree = repo.open_work_tree(repo.open_work_tree(args.path).root)  # all three files belong at the root
     source = _given(args.source) if args.source else _installed()
     workflow = _template("workflow.yml").replace("BRANCH", json.dumps(_default_branch(tree)))
-    said = [_create(tree, WORKFLOW, workflow.replace("ACTION", source.action)), _add_hook(tree, source)]
+    wrote_workflow = create(tree, WORKFLOW, workflow.replace("ACTION", source.action))
+    hook = commit_hook.add(tree, source.url, source.revision)
     existing = files.find_policy(tree)
     inventory = surfaces.discover(tree)
-    said += _add_policy(tree, existing, inventory)
+    said = [wrote_workflow, hook.said, *_add_policy(tree, existing, inventory)]
     if source.action.startswith(PLACEHOLDER) and not all(line.startswith("kept") for line in said[:2]):
         said.append(f"\nReplace {PLACEHOLDER} with agentposture's repository on GitHub (--source does it for you).")
+    if not hook.is_fetched:
+        said.append("\nThe hook runs the agentposture that is on PATH, so everyone who commits needs it installed.")
+    if hook.then:
+        said.append(f"\nGit runs the hook once you have run `{hook.then}` in your clone.")
     if hosts := ",".join(_remote_hosts(inventory)):
         said.append(
             "\nRemote MCP servers are probed only if you allow their hosts. To allow those declared here, pass\n"
             f"`--contact {hosts}`, or give the Action `contact: {hosts}`."
         )
-    output.write("\n".join([*said, ""]))
+    output.write("".join(f"{line}\n" for line in visible_lines("\n".join(said))))
     status = cli.main(["lock", "--", str(tree.root)]) if _wants_lock(tree, inventory, args.lock) else 0
-    output.write("\nNext, run `pre-commit install` and commit these files.\n")
+    output.write("\nNext, run `agentposture audit`. Fix or accept what it finds, and commit these files.\n")
     return status
 
 
@@ -80,11 +86,12 @@ def _add_policy(tree: Tree, existing: files.Stored | None, inventory: Inventory)
         is_offered(each) and each.standing == "catalogue" and not each.project for each in inventory.declarations
     )
     if existing:
-        lacks = offers and "as_installed" not in existing.text
-        advice = "       This repository offers plugins or skills; to have them judged, add `as_installed = true`."
-        return [f"kept   {existing.path}", *[advice] * lacks]
+        said = [f"kept   {existing.path}"]
+        if offers and "as_installed" not in existing.text:
+            said.append("       This repository offers plugins or skills; to have them judged, add `as_installed = true`.")
+        return said
     text = _template("policy.toml")
-    return [_create(tree, policy.POLICY, text.replace("# as_installed", "as_installed") if offers else text)]
+    return [create(tree, policy.POLICY, text.replace("# as_installed", "as_installed") if offers else text)]
 
 
 def _wants_lock(tree: Tree, inventory: Inventory, asked: bool | None) -> bool:
@@ -115,43 +122,6 @@ def _remote_hosts(inventory: Inventory) -> list[str]:
             with suppress(Inconclusive):
                 hosts.add(contact.parse(server.declaration.url.value).host)
     return sorted(host for host in hosts if re.fullmatch(r"\w[\w.-]*", host, re.ASCII))
-
-
-def _create(tree: Tree, path: str, content: str) -> str:
-    real, status = repo.resolve(tree, path)
-    if status != "missing" or real != path:  # whatever is there stays, and nothing is written through a link
-        return f"kept   {path}" if tree.entry(path) != "missing" else f"left   {path} out: a link is in the way"
-    output.write(content, tree.root / path)
-    return f"wrote  {path}"
-
-
-def _add_hook(tree: Tree, source: Source) -> str:
-    url, revision = json.dumps(source.url), json.dumps(source.revision)
-    entry = [f"- repo: {url}", f"  rev: {revision}", "  hooks:", "    - id: agentposture"]
-    if tree.entry(HOOKS) == "missing":
-        return _create(tree, HOOKS, "repos:\n" + "".join(f"  {line}\n" for line in entry))
-    try:
-        content = tree.read(HOOKS)
-    except repo.Unreadable:
-        content = b""
-    decoded = syntax.decode(content)
-    before = syntax.parse(HOOKS, decoded.text)
-    if any(hook["id"].string == "agentposture" for each in before.root["repos"] for hook in each["hooks"]):
-        return f"kept   {HOOKS}"
-    # The entry is appended only if the result is the old list with one more member, and nothing else differs.
-    if before.root["repos"].is_list and (
-        dash := re.search(r"(?m)^( *)- ", decoded.text[before.root["repos"].key_end :])
-    ):
-        newline = "\r\n" if "\r\n" in decoded.text else "\n"
-        addition = ("" if decoded.text.endswith("\n") else newline) + "".join(
-            dash[1] + line + newline for line in entry
-        )
-        after, expected = syntax.parse(HOOKS, decoded.text + addition), before.root.plain()
-        expected["repos"].append({"repo": source.url, "rev": source.revision, "hooks": [{"id": "agentposture"}]})
-        if not after.problem and after.root.plain() == expected:
-            saving.replace(tree.root / HOOKS, [content, addition.encode(decoded.codec)])
-            return f"added  an entry to {HOOKS}"
-    return f"left   {HOOKS} as it is; add this under `repos:`\n" + "\n".join(f"         {line}" for line in entry)
 
 
 def _given(text: str) -> Source:

@@ -32,6 +32,31 @@ def finish(report: Report, args: argparse.Namespace) -> int:
     return exit_status(report, args.fail_on, args.strict)
 
 
+def finish_hook(report: Report, args: argparse.Namespace, edits_policy: bool) -> int:
+    """A commit that is not the hook's business gets the verdict and no more."""
+    status = exit_status(report, args.fail_on, args.strict)
+    is_new = any(finding.new is not False for finding in report.findings)
+    is_unexamined = any(gap.paths for gap in report.gaps)
+    if status:
+        show(report, args)
+    elif report.base and not any((report.changes, is_new, is_unexamined, edits_policy)):
+        write(next(iter(stream(to_document(report), "text", Options(wants_colour(sys.stdout))))))
+    elif not (os.environ.get("PRE_COMMIT") and report.base and _show_on_terminal(report)):
+        show(report, args)
+    return status
+
+
+def _show_on_terminal(report: Report) -> bool:
+    """pre-commit hides what a hook that passes has printed, and a warning passes. False if there is no terminal."""
+    try:
+        with open("CONOUT$" if os.name == "nt" else "/dev/tty", "w", encoding="utf-8") as terminal:
+            terminal.write("\n")  # pre-commit has begun its own line
+            terminal.writelines(stream(to_document(report), "text", Options(wants_colour(terminal))))
+    except OSError:
+        return False
+    return True
+
+
 def require_writable(path: Path | None) -> None:
     """Before the labs run, so that their result is not lost."""
     if path is None or str(path) == "-" or path.exists():

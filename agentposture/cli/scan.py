@@ -29,7 +29,8 @@ def run(args: argparse.Namespace) -> int:
         return _several(request, args)
     if args.fix:
         fix(request)
-    if request.staged and request.base is None and args.format == "text" and not args.output and _is_a_commit():
+    is_hook = request.staged and args.format == "text" and not args.output
+    if is_hook and request.base is None and _is_a_commit():
         from agentposture.pipeline.unconcerned import is_unconcerned
 
         if is_unconcerned(request):
@@ -42,7 +43,10 @@ def run(args: argparse.Namespace) -> int:
     from agentposture.cli import output
     from agentposture.pipeline.examine import examine
 
-    return output.finish(examine(request, subject), args)
+    report = examine(request, subject)
+    if is_hook:
+        return output.finish_hook(report, args, edits_policy=bool(subject.notices))
+    return output.finish(report, args)
 
 
 def _home(args: argparse.Namespace) -> int:

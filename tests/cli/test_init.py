@@ -1,11 +1,15 @@
+import os
+import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import pytest
 import yaml
 from pre_commit.clientlib import load_config
 
 from agentposture.cli import main
-from tests.support.cli import HOOK, SETTINGS
+from tests.support.cli import HOOK, SETTINGS, SHELL
 from tests.support.repos import Link, git, make_repo, write
 
 HOOKS, WORKFLOW = ".pre-commit-config.yaml", ".github/workflows/agentposture.yml"
@@ -22,7 +26,8 @@ def test_three_working_files_at_the_root_and_nothing_the_second_time(tmp_path, c
     (entry,) = load_config(str(tmp_path / HOOKS))["repos"]
     assert (entry["repo"], entry["rev"]) == ("https://github.com/acme/agentposture", "v1")
     workflow = yaml.safe_load((tmp_path / WORKFLOW).read_text())
-    assert workflow["jobs"]["audit"]["steps"] == [{"uses": "acme/agentposture@v1"}]
+    assert workflow["jobs"]["audit"]["steps"] == [{"uses": "acme/agentposture@v1", "with": {"comment": True}}]
+    assert workflow["jobs"]["audit"]["permissions"]["pull-requests"] == "write"
     assert workflow[True]["push"] == {"branches": ["trunk"]}  # YAML reads `on` as true
     assert cli("scan", tmp_path).status == 0
     first = contents(tmp_path)
@@ -39,10 +44,94 @@ def test_the_entry_is_appended_to_other_hooks(tmp_path, cli, text):
     assert [each["hooks"][0]["id"] for each in load_config(str(tmp_path / HOOKS))["repos"]] == ["other", "agentposture"]
 
 
-@pytest.mark.parametrize("text", ["repos: []\n", f"repos:\n{OTHER}\ndefault_stages:\n- manual\n", "{"])
+@pytest.mark.parametrize("text", ["repos: []\n", "{"])
 def test_where_appending_would_break_the_file_the_entry_is_only_shown(tmp_path, cli, text):
     assert "- id: agentposture" in cli("init", write(tmp_path, {HOOKS: text})).out
     assert (tmp_path / HOOKS).read_text() == text
+
+
+def test_the_entry_goes_before_a_later_key(tmp_path, cli):
+    cli("init", write(tmp_path, {HOOKS: f"repos:\n{OTHER}\ndefault_stages:\n- manual\n"}))
+    config = load_config(str(tmp_path / HOOKS))
+    assert (len(config["repos"]), config["default_stages"]) == (2, ["manual"])
+
+
+@pytest.mark.parametrize(
+    ("folder", "script"),
+    [
+        (".husky", "echo theirs\nexit 0\n"),
+        (".husky", '#!/usr/bin/env sh\n. "$(dirname -- "$0")/_/husky.sh"\n\necho theirs'),
+        ("tools/hooks", "#!/bin/bash\n# ours\nexec echo theirs\n"),
+        ("tools/hooks", None),
+    ],
+)
+def test_a_hook_script_stops_an_error_and_still_does_its_own_work(tmp_path, cli, folder, script):
+    make_repo(tmp_path, {f"{folder}/_/husky.sh": ""})
+    git(tmp_path, "config", "core.hooksPath", folder)
+    if script:
+        write(tmp_path, {f"{folder}/pre-commit": script}).joinpath(folder, "pre-commit").chmod(0o755)
+    said = cli("init", tmp_path).out
+    assert "install`" not in said
+    assert not (tmp_path / HOOKS).exists()
+    assert cli("init", tmp_path).out.count("kept") == 3
+
+    def commit(files):
+        git(write(tmp_path, files), "add", *files)
+        who = ["-c", "user.name=a", "-c", "user.email=a@example.invalid"]
+        env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+        return subprocess.run(["git", *who, "commit", "-qm", "x"], cwd=tmp_path, env=env, capture_output=True, text=True)
+
+    harmless = commit({"README.md": "Hello."})
+    assert (harmless.returncode, harmless.stderr.splitlines()[1:]) == (0, ["theirs"] if script else [])
+    assert "shell-allowed" in commit({SETTINGS: SHELL}).stderr
+    assert git(tmp_path, "diff", "--cached", "--name-only").strip() == SETTINGS
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# only comments\n",
+        "pre-push:\n  commands:\n    a:\n      run: b",
+        "pre-commit:\r\n    parallel: true\r\n    commands: # ours\r\n\r\n        # lint\r\n        a:\r\n            run: b\r\n",
+        "\ufeffpre-commit:\n  jobs:\n  - run: é\npre-push:\n  jobs:\n  - run: é\n",
+        "pre-commit:\n  scripts:\n    a.sh:\n      runner: bash\n",
+    ],
+)
+def test_lefthook_gets_a_command_and_keeps_every_line(tmp_path, cli, text):
+    assert "lefthook install" in cli("init", write(tmp_path, {"lefthook.yml": text})).out
+    edited = (tmp_path / "lefthook.yml").read_bytes().decode()
+    hook = yaml.safe_load(edited)["pre-commit"]
+    assert (hook.get("jobs") or [hook["commands"]["agentposture"]])[0]["run"] == "agentposture scan --staged"
+    assert set(text.splitlines()) <= set(edited.splitlines())
+    assert not (tmp_path / HOOKS).exists()
+
+
+def test_prek_gets_an_entry_in_its_own_file(tmp_path, cli):
+    text = '# ours\n[[repos]]\nrepo = "builtin"\nhooks = [{ id = "check-toml" }]\n'
+    assert "prek install" in cli("init", write(tmp_path, {"prek.toml": text})).out
+    edited = (tmp_path / "prek.toml").read_text()
+    assert edited.startswith(text)
+    assert tomllib.loads(edited)["repos"][1]["hooks"] == [{"id": "agentposture"}]
+
+
+@pytest.mark.parametrize(
+    ("files", "hooks_path"),
+    [
+        ({"hooks/pre-commit": "#!/usr/bin/env python3\n"}, "hooks"),
+        ({"hooks/pre-commit": Link("../other"), "other": "true\n"}, "hooks"),
+        ({"file": ""}, "../shared-hooks"),
+        ({"lefthook.toml": "[pre-commit]\n"}, None),
+        ({"lefthook.yml": "pre-commit: {commands: {a: {run: b}}}\n"}, None),
+        ({"package.json": '{"husky": {"hooks": {"pre-commit": "lint"}}}'}, None),
+    ],
+)
+def test_where_it_will_not_edit_it_prints_the_line(tmp_path, cli, files, hooks_path):
+    folder = make_repo(tmp_path / "repo", files)
+    if hooks_path:
+        git(folder, "config", "core.hooksPath", hooks_path)
+    assert "agentposture scan --staged" in cli("init", folder).out
+    assert git(folder, "status", "--short").split() == ["??", ".agentposture.toml", "??", ".github/"]
+    assert not (tmp_path / "shared-hooks").exists()
 
 
 def test_a_policy_in_pyproject_is_not_hidden_by_a_new_one(tmp_path, cli):

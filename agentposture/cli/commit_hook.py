@@ -1,0 +1,222 @@
+"""Adds the check of each commit to whatever runs this repository's git hooks."""
+
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from agentposture import repo, syntax
+from agentposture.repo import Tree, saving
+from agentposture.repo.git import locate
+
+COMMAND = "agentposture scan --staged"
+_LINE = f"{COMMAND} || exit"
+_PRE_COMMIT = ".pre-commit-config.yaml"
+_PREK = "prek.toml"
+_LEFTHOOK = [
+    f"{name}.{ending}"
+    for name in ("lefthook", ".lefthook", ".config/lefthook")
+    for ending in ("yml", "yaml", "toml", "json", "jsonc")
+]
+_PREAMBLE = re.compile(
+    r"""(?x)
+    (?: \#.*\n                  # the shebang, or a comment
+      | \.\ .*husky\.sh.*\n     # . "$(dirname -- "$0")/_/husky.sh"
+    )*
+    """
+)
+
+
+class Added(NamedTuple):
+    said: str
+    then: str = ""  # the command that makes git run the hook, once in each clone
+    is_fetched: bool = False  # the manager fetches agentposture itself. Otherwise it has to be on PATH
+
+
+def add(tree: Tree, url: str, revision: str) -> Added:
+    """`url` and `revision` are those of agentposture's own repository."""
+    folder = _hooks_path(tree)
+    if tree.entry(".husky") != "missing":
+        return Added(_to_script(tree, ".husky/pre-commit"), "" if folder else "npx husky")
+    if lefthook := next((path for path in _LEFTHOOK if tree.entry(path) != "missing"), None):
+        return Added(_to_lefthook(tree, lefthook), "" if "lefthook" in _installed(tree) else "lefthook install")
+    if folder:  # with that set, pre-commit refuses to install
+        return Added(_to_hooks_path(tree, folder))
+    manifest = syntax.parse("package.json", _read(tree, "package.json").decode(errors="replace")).root
+    for manager in ("husky", "simple-git-hooks"):
+        if manifest[manager]:
+            return Added(_left("package.json", f"to the pre-commit command under `{manager}`", [f"&& {COMMAND}"]))
+
+    installed = _installed(tree)
+    if tree.entry(_PREK) != "missing":
+        return Added(_to_prek(tree, url, revision), "" if "prek" in installed else "prek install", True)
+    said = _to_pre_commit(tree, url, revision)
+    if "prek" in installed or "pre-commit.com" in installed:
+        return Added(said, "", True)
+    has_only_prek = shutil.which("prek") and not shutil.which("pre-commit")
+    return Added(said, "prek install" if has_only_prek else "pre-commit install", True)
+
+
+def create(tree: Tree, path: str, content: str) -> str:
+    """Whatever is there stays, and nothing is written through a link."""
+    if tree.entry(path) != "missing":
+        return f"kept   {path}"
+    if repo.resolve(tree, path) != (path, "missing"):
+        return f"left   {path} out: a link is in the way"
+    saving.replace(tree.root / path, [content.encode()])
+    return f"wrote  {path}"
+
+
+def _hooks_path(tree: Tree) -> str:
+    git = locate(tree.root)
+    values = git and git.ask("config", "--type=path", "--get-all", "core.hooksPath")
+    users = (values or "").splitlines()[:-1]  # the last is ours, which keeps git from running any hook
+    return users[-1] if users else ""
+
+
+def _installed(tree: Tree) -> str:
+    """The hook that git runs now, which names the manager that wrote it."""
+    git = locate(tree.root)
+    folder = git and git.ask("rev-parse", "--path-format=absolute", "--git-common-dir")
+    hook = Path(folder or tree.root, "hooks", "pre-commit")
+    return hook.read_text(errors="replace") if folder and hook.is_file() else ""
+
+
+def _read(tree: Tree, path: str) -> bytes:
+    """Empty for a link, so that none is edited."""
+    if repo.resolve(tree, path)[0] != path:
+        return b""
+    try:
+        return tree.read(path)
+    except repo.Unreadable:
+        return b""
+
+
+def _left(path: str, where: str, lines: list[str]) -> str:
+    return "\n".join([f"left   {path} as it is; add this {where}:", *(f"         {line}" for line in lines)])
+
+
+def _to_hooks_path(tree: Tree, folder: str) -> str:
+    script = Path(os.path.normpath(tree.root / folder / "pre-commit"))
+    if script.is_relative_to(tree.root) and ".git" not in script.relative_to(tree.root).parts:
+        return _to_script(tree, script.relative_to(tree.root).as_posix())
+    return _left(str(script), "line to it", [_LINE])  # other repositories may use it too
+
+
+def _to_script(tree: Tree, path: str) -> str:
+    if tree.entry(path) == "missing":
+        said = create(tree, path, f"#!/bin/sh\n{_LINE}\n")
+        if said.startswith("wrote"):
+            (tree.root / path).chmod(0o755)
+        return said
+    content = _read(tree, path)
+    text = content.decode(errors="surrogateescape")
+    if re.search(r"(?m)^[^#\n]*agentposture\S* scan\b", text):
+        return f"kept   {path}"
+    is_shell = not text.startswith("#!") or re.match(r"#!.*\b(?:ba|da|z|k)?sh\b", text)
+    if not is_shell or "\0" in text or repo.resolve(tree, path)[0] != path:
+        return _left(path, "command to it", [_LINE])
+    newline = "\r\n" if "\r\n" in text else "\n"
+    text += "" if text.endswith("\n") else newline
+    # At the top, since the script may end early, and its last command decides its exit status.
+    preamble = _PREAMBLE.match(text)
+    start = preamble.end() if preamble else 0
+    edited = text[:start] + _LINE + newline + text[start:]
+    saving.replace(tree.root / path, [edited.encode(errors="surrogateescape")])
+    return f"added  a line to {path}"
+
+
+class _Config:
+    """A manager's file. Lines go in only if it then says what it did before, and the one thing more."""
+
+    def __init__(self, tree: Tree, path: str) -> None:
+        self._file, self._path = tree.root / path, path
+        self._content = _read(tree, path)
+        self._decoded = syntax.decode(self._content)
+        self.text = self._decoded.text
+        self.root = syntax.parse(path, self.text).root
+
+    def insert(self, offset: int, indent: str, lines: list[str], expected: Any) -> bool:
+        newline = "\r\n" if "\r\n" in self.text else "\n"
+        before, after = self.text[:offset], self.text[offset:]
+        addition = "" if before.endswith("\n") else newline
+        addition += "".join(indent + line + newline for line in lines)
+        edited = syntax.parse(self._path, before + addition + after)
+        if edited.problem or edited.root.plain() != expected:
+            return False
+        codec = self._decoded.codec
+        cut = len(self._content) - len(after.encode(codec))  # from the end, since a BOM is not in the text
+        saving.replace(self._file, [self._content[:cut], addition.encode(codec), self._content[cut:]])
+        return True
+
+    def insert_under(self, key: syntax.Node, lines: list[str], expected: Any) -> bool:
+        """As the first member of a block in YAML."""
+        member = re.compile(r"\n(?: *(?:#.*|\r)?\n)*( *)").search(self.text, key.key_end)
+        return member is not None and self.insert(member.start() + 1, member[1], lines, expected)
+
+    def has_our_hook(self) -> bool:
+        return any(hook["id"].string == "agentposture" for entry in self.root["repos"] for hook in entry["hooks"])
+
+    def with_repo(self, url: str, revision: str) -> Any:
+        data = self.root.plain() if self.root.is_object else {}
+        earlier = data["repos"] if self.root["repos"].is_list else []
+        return data | {"repos": [*earlier, {"repo": url, "rev": revision, "hooks": [{"id": "agentposture"}]}]}
+
+
+def _to_pre_commit(tree: Tree, url: str, revision: str) -> str:
+    entry = [f"- repo: {json.dumps(url)}", f"  rev: {json.dumps(revision)}", "  hooks:", "    - id: agentposture"]
+    if tree.entry(_PRE_COMMIT) == "missing":
+        return create(tree, _PRE_COMMIT, "repos:\n" + "".join(f"  {line}\n" for line in entry))
+    config = _Config(tree, _PRE_COMMIT)
+    if config.has_our_hook():
+        return f"kept   {_PRE_COMMIT}"
+    repos = config.root["repos"]
+    if repos.is_list and (dash := re.compile(r"(?m)^( *)- ").search(config.text, repos.key_end)):
+        next_key = re.compile(r"(?m)^\w").search(config.text, dash.end())
+        end = next_key.start() if next_key else len(config.text)
+        if config.insert(end, dash[1], entry, config.with_repo(url, revision)):
+            return f"added  an entry to {_PRE_COMMIT}"
+    return _left(_PRE_COMMIT, "under `repos:`", entry)
+
+
+def _to_prek(tree: Tree, url: str, revision: str) -> str:
+    entry = ["[[repos]]", f"repo = {json.dumps(url)}", f"rev = {json.dumps(revision)}"]
+    entry.append('hooks = [{ id = "agentposture" }]')
+    config = _Config(tree, _PREK)
+    if config.has_our_hook():
+        return f"kept   {_PREK}"
+    if config.text and config.insert(len(config.text), "", ["", *entry], config.with_repo(url, revision)):
+        return f"added  an entry to {_PREK}"
+    return _left(_PREK, "to it", entry)
+
+
+def _to_lefthook(tree: Tree, path: str) -> str:
+    config = _Config(tree, path)
+    if COMMAND in config.text:
+        return f"kept   {path}"
+    if config.text and path.endswith((".yml", ".yaml")) and _edit_lefthook(config):
+        return f"added  a command to {path}"
+    return _left(path, "to its pre-commit commands", [COMMAND])
+
+
+def _edit_lefthook(config: _Config) -> bool:
+    """Whether the command could be put in."""
+    data = config.root.plain() if config.root.is_object else {}
+    hook = config.root["pre-commit"]
+    ours = {"agentposture": {"run": COMMAND}}
+    command = ["agentposture:", f"  run: {COMMAND}"]
+    commands = ["commands:", *(f"  {line}" for line in command)]
+    if not hook.is_object:
+        lines = ["", "pre-commit:", *(f"  {line}" for line in commands)]
+        return config.insert(len(config.text), "", lines, data | {"pre-commit": {"commands": ours}})
+    settings = data["pre-commit"]
+    if hook["jobs"].is_list:
+        jobs = [{"name": "agentposture", "run": COMMAND}, *settings["jobs"]]
+        lines = ["- name: agentposture", f"  run: {COMMAND}"]
+        return config.insert_under(hook["jobs"], lines, data | {"pre-commit": settings | {"jobs": jobs}})
+    if hook["commands"].is_object:
+        both = settings["commands"] | ours
+        return config.insert_under(hook["commands"], command, data | {"pre-commit": settings | {"commands": both}})
+    return config.insert_under(hook, commands, data | {"pre-commit": settings | {"commands": ours}})
