@@ -24,13 +24,14 @@ def run(args: argparse.Namespace) -> int:
         scan.fix(request)
         _pin(request)
     output.require_writable(args.output)
-    report = examine(request, open_subject(request))
+    subject = open_subject(request)
+    report = examine(request, subject)
     if "wording" in args.checks and args.checks != tuple(STAGES) and args.base is None:  # it was asked for by name
         skipped = Check(
             "wording", "all", "skipped", "it judges what a change adds, so it needs --base", stage="wording"
         )
         report = replace(report, checks=(*report.checks, skipped))
-    return output.finish(report, args)
+    return output.finish(report, args, subject.tree.root)
 
 
 def _pin(request: Request) -> None:

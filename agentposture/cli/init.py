@@ -88,7 +88,9 @@ def _add_policy(tree: Tree, existing: files.Stored | None, inventory: Inventory)
     if existing:
         said = [f"kept   {existing.path}"]
         if offers and "as_installed" not in existing.text:
-            said.append("       This repository offers plugins or skills; to have them judged, add `as_installed = true`.")
+            said.append(
+                "       This repository offers plugins or skills; to have them judged, add `as_installed = true`."
+            )
         return said
     text = _template("policy.toml")
     return [create(tree, policy.POLICY, text.replace("# as_installed", "as_installed") if offers else text)]

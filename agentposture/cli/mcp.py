@@ -14,4 +14,4 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     request = options.request(args, ["mcp"])
     with one_server.subject(request, args) as subject:
-        return output.finish(examine(request, subject), args)
+        return output.finish(examine(request, subject), args, subject.settings.source.root)

@@ -19,15 +19,20 @@ _LEVELS: dict[str, Level] = {"high": "error", "medium": "warning"}
 _FAILING = {"error": ("error",), "warning": ("error", "warning"), "never": ()}
 
 
-def finish(report: Report, args: argparse.Namespace) -> int:
-    """For a command with `options.reporting`."""
-    show(report, args)
+def finish(report: Report, args: argparse.Namespace, root: Path | None = None) -> int:
+    """For a command with `options.reporting`. `root` is the checkout in which its findings may be accepted."""
+    document = to_document(report)
+    if root and (report.stages != ("scan",) or report.base):  # `accept` can do a plain scan by itself
+        from agentposture.report import acceptable
+
+        acceptable.remember(document, root)
+    show_document(document, args)
     if args.output or args.format != "text":  # nobody is looking at the report, so say why the job was not done
         for check in report.checks:
-            if leaves_undone(check.verdict, args.strict):
+            if leaves_undone(check.verdict, args.strict) and not check.excuse:
                 complain(f"{check.check} {check.target}: {check.verdict}: {check.reason}")
         if args.strict:
-            for reason in dict.fromkeys(gap.reason for gap in report.gaps):
+            for reason in dict.fromkeys(gap.reason for gap in report.gaps if not gap.excuse):
                 complain(f"not examined: {reason}")
     return exit_status(report, args.fail_on, args.strict)
 
@@ -36,7 +41,7 @@ def finish_hook(report: Report, args: argparse.Namespace, edits_policy: bool) ->
     """A commit that is not the hook's business gets the verdict and no more."""
     status = exit_status(report, args.fail_on, args.strict)
     is_new = any(finding.new is not False for finding in report.findings)
-    is_unexamined = any(gap.paths for gap in report.gaps)
+    is_unexamined = any(gap.paths and not gap.excuse for gap in report.gaps)
     if status:
         show(report, args)
     elif report.base and not any((report.changes, is_new, is_unexamined, edits_policy)):
@@ -78,18 +83,19 @@ def show_document(document: "Document", args: argparse.Namespace) -> None:
 
 
 def document_status(document: "Document", args: argparse.Namespace) -> int:
-    if args.strict and document.get("gaps"):
+    if args.strict and any("excuse" not in gap for gap in document.get("gaps", [])):
         return 2
     levels = {finding["level"] for finding in document["findings"] if finding.get("new", True)}
-    checks = [(check["verdict"], check.get("severity")) for check in document["checks"]]
+    checks = [(check["verdict"], check.get("severity")) for check in document["checks"] if "excuse" not in check]
     return status_of(levels, checks, args.fail_on, args.strict)
 
 
 def exit_status(report: Report, fail_on: str, strict: bool) -> int:
-    if strict and report.gaps:
+    if strict and any(not gap.excuse for gap in report.gaps):
         return 2
     levels = {found.level for found in report.findings if found.new is not False}
-    return status_of(levels, [(check.verdict, check.severity) for check in report.checks], fail_on, strict)
+    checks = [(check.verdict, check.severity) for check in report.checks if not check.excuse]
+    return status_of(levels, checks, fail_on, strict)
 
 
 def status_of(levels: set[Level], checks: Sequence[tuple[Verdict, str | None]], fail_on: str, strict: bool) -> int:

@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
     report = examine(request, subject)
     if is_hook:
         return output.finish_hook(report, args, edits_policy=bool(subject.notices))
-    return output.finish(report, args)
+    return output.finish(report, args, subject.tree.root)
 
 
 def _home(args: argparse.Namespace) -> int:

@@ -21,4 +21,5 @@ def run(args: argparse.Namespace) -> int:
 
 def answer(request: Request, args: argparse.Namespace) -> int:
     output.require_writable(args.output)
-    return output.finish(examine(request, open_subject(request)), args)
+    subject = open_subject(request)
+    return output.finish(examine(request, subject), args, subject.tree.root)

@@ -23,6 +23,7 @@ class Change:
     said: tuple[str, ...] = ()  # the lines that it newly gives the model
     opened: bool = False  # only a run showed that it uses some of those files
     decides_alike: bool = False  # of a hook that blocks or approves: both sides were offered the same calls, and agreed
+    part_of: str = ""  # the plugin or tool that it came with, if other changes did too
     tools_added: tuple[str, ...] = ()
     tools_removed: tuple[str, ...] = ()
 

@@ -159,6 +159,8 @@ class Source:
     local: bool
     pinned: bool
     marketplace: str = ""
+    # The branch, commit or version, as written. Stored digests are made from the repr, and must stay as they are.
+    revision: str = field(default="", repr=False)
 
 
 class PermissionRule(NamedTuple):
@@ -338,6 +340,7 @@ class Finding:
     unloaded: bool = False  # a note because no agent loads it from here, which no policy makes graver
     accepted: bool = False  # by the change's own lock, and so gone once that is merged
     excuse: str = ""  # the policy's reason for ignoring it
+    includes: "tuple[Finding, ...]" = ()  # what other stages found of the same cause
 
     @property
     def span(self) -> Span:
@@ -384,6 +387,8 @@ class Check:
     stage: Stage = ""
     reused: bool = False  # an earlier run showed this, and nothing that it depends on has changed
     guards: "tuple[Cell, ...]" = ()  # of a `guard` check: how each guard fared in this agent
+    fingerprint: str = ""  # of one that was skipped
+    excuse: str = ""  # the policy's reason for accepting that
     # Of a `trace` check:
     span: Span | None = None  # its declaration's
     lines: Lines | None = None
@@ -404,6 +409,8 @@ class Gap:
     # The files that it is about. A change that touches none of them has no such gap. Empty: any change may.
     paths: tuple[str, ...] = ()
     stage: Stage = ""
+    fingerprint: str = ""
+    excuse: str = ""  # the policy's reason for accepting it
 
 
 @dataclass(frozen=True)
@@ -454,4 +461,5 @@ class Report:
     tools: tuple[Tool, ...] = ()
     traces: "tuple[Trace, ...]" = ()
     changes: "tuple[Change, ...]" = ()
+    unaffected: tuple[Stage, ...] = ()  # those that did not run, since the change could bring them nothing new
     resolved: tuple[tuple[Package, str], ...] = ()  # the version that a lab fetched of each

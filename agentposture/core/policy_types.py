@@ -28,6 +28,7 @@ class Ignore(_Stored):
     reason: str = field(default="", metadata=_about("Why the finding is accepted.", pattern=r"\S"))
     expires: date | None = field(default=None, metadata=_about("The last day on which this applies."))
     fingerprint: tuple[str, ...] = field(default=(), metadata=_about("As a report prints it: one, or a list."))
+    skipped: str = field(default="", metadata=_about("The check or kind of gap, if it accepts a skip and no finding."))
 
 
 @dataclass(frozen=True)

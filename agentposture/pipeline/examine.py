@@ -28,16 +28,15 @@ _CATALOGUE = (
 def examine(request: Request, subject: Subject) -> Report:
     with Progress() as progress:
         job = job_for(request, subject, progress)
-        head = Run(job, request.stages)
+        base_jobs = [_on_base(job, tree) for tree in subject.bases]
+        head = Run(job, request.stages, base_jobs[0] if _may_leave_out(request, subject) else None)
         report = head.report()
         outcome = policy.apply(report.findings, job.policy, fingerprint=Fingerprints(job.inventory))
         notices = [*subject.settings.notices, *subject.notices, *outcome.notices]
-        if request.config is None and not (request.staged or job.tree.prefix or subject.inventory):
-            notices += policy.unused(job.policy, outcome, report)
         changed = repo.changed(subject.bases[0], job.tree) if subject.bases else []
         gaps = [*job.inventory.gaps, *unseen.gaps(job.tree, job.inventory, changed), *report.gaps]
         if job.diff:
-            bases = [_on_base(job, request, tree, outcome.kept) for tree in subject.bases]
+            bases = [_run_of_base(base, request, head, outcome.kept) for base in base_jobs]
             report = _compared(report, head, bases, subject, job.diff, changed)
             gaps = [gap for gap in gaps if _bears_on(gap, changed, job.diff)]
             gaps += _uncompared(bases[0].declared, head.declared)
@@ -48,10 +47,16 @@ def examine(request: Request, subject: Subject) -> Report:
             gaps.append(Gap("not-run", "catalogue", _CATALOGUE))
         else:  # it was read like everything else
             notices.append(_CATALOGUE)
+    report = replace(report, gaps=tuple(gaps))
+    if gaps or report.checks:
+        from agentposture.pipeline import skips
+
+        report = skips.judged(report, job.tree, job.policy)
+    if request.config is None and not (request.staged or job.tree.prefix or subject.inventory):
+        notices += policy.unused(job.policy, outcome, report, is_whole=not subject.bases)
     return replace(
         report,
         findings=tuple(folded(report.findings)),
-        gaps=tuple(gaps),
         notices=tuple(dict.fromkeys([*notices, *report.notices])),
         repository="" if subject.inventory else repo.name(subject.tree),
         commit="" if subject.inventory or request.staged else repo.head(subject.tree),
@@ -85,17 +90,29 @@ def job_for(request: Request, subject: Subject, progress: Callable[[str], None])
     return replace(job, lock=settings.lock(), results=Results(request.fresh), lent=programs)
 
 
-def _on_base(job: Job, request: Request, base: Tree, findings: Sequence[Finding]) -> Run:
-    """The same job on a base. It spends tokens only if the real model's findings need comparing."""
+def _may_leave_out(request: Request, subject: Subject) -> bool:
+    """A change to the policy or the lock can open or close any stage's findings, so it gets every stage."""
+    if len(subject.bases) != 1 or request.fresh or not request.uses_lab:
+        return False
+    return not policy.edited_files(subject.bases[0], subject.tree, request.config)
 
+
+def _on_base(job: Job, base: Tree) -> Job:
     def progress(message: str) -> None:
         job.progress(f"base: {message}")
 
-    model = job.model if any(found.rule == "injection-followed" for found in findings) else None
     inventory = surfaces.discover(base, job.policy.exclude, job.policy.as_installed)
     unseen.require_whole(base, job.tree)
-    moved = replace(job, tree=base, inventory=inventory, diff=Diff(job.tree, base), progress=progress, model=model)
-    return Run(replace(moved, compared_stages=frozenset(finding.stage for finding in findings)), request.stages)
+    return replace(job, tree=base, inventory=inventory, diff=Diff(job.tree, base), progress=progress)
+
+
+def _run_of_base(base: Job, request: Request, head: Run, findings: Sequence[Finding]) -> Run:
+    """It spends tokens only if the real model's findings need comparing."""
+    if not any(finding.rule == "injection-followed" for finding in findings):
+        base = replace(base, model=None)
+    base = replace(base, compared_stages=frozenset(finding.stage for finding in findings))
+    return Run(base, [stage for stage in request.stages if stage not in head.left_out])
+
 
 
 def _compared(
@@ -150,7 +167,9 @@ def _with_own_lock(findings: list[Finding], report: Report, subject: Subject) ->
 def _known(base: Run, head: Run, outcome: Outcome) -> Iterator[Finding]:
     """What the base already had. A stage runs there only if it has a finding to compare."""
     stages = {found.stage for found in outcome.kept if not rules.RULES[found.rule].compares}
-    old = [found for stage in in_order(stages) for found in base.findings(stage)]
+    old: list[Finding] = []
+    for stage in in_order(stages):
+        old += (head if stage in head.unaffected else base).findings(stage)
     sides = (policy.Side(run.job.tree, run.declared) for run in (base, head))
     return policy.inherited(policy.apply(old, head.job.policy, fingerprint=Fingerprints(base.declared)), *sides)
 

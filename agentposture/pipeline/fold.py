@@ -36,8 +36,10 @@ def folded(findings: Sequence[Finding]) -> list[Finding]:
             news = "" if seen.message == result[into].message else seen.message[0].upper() + seen.message[1:]
             said = "\n".join(filter(None, (result[into].detail, news)))
             result[into] = replace(result[into], detail=said, transcript=result[into].transcript or seen.transcript)
+            result[into] = _including(result[into], seen)
             absorbed.add(index)
         elif len(result[into].places) == 1 and result[into].new is not False and _can_speak_for(seen, result[into]):
+            result[index] = _including(result[index], result[into])
             absorbed.add(into)
     return [found for index, found in enumerate(result) if index not in absorbed]
 
@@ -54,6 +56,10 @@ def _once(findings: Sequence[Finding]) -> list[Finding]:
         return finding.stage == "trace" and facts <= seen_by_mcp
 
     return [finding for finding in findings if not is_repeat(finding)]
+
+
+def _including(finding: Finding, other: Finding) -> Finding:
+    return replace(finding, includes=(*finding.includes, *other.includes, replace(other, includes=())))
 
 
 def _can_speak_for(one: Finding, other: Finding) -> bool:

@@ -10,10 +10,18 @@ from agentposture.stages.job import Job
 from agentposture.stages.table import STAGES, Stage, in_order
 
 
+class _NotSaved(Exception):
+    """A stage that the change cannot affect has no saved result, and is not worth running."""
+
+
 class Run:
     """Each stage runs at most once, and one that fails takes nothing from the others."""
 
-    def __init__(self, job: Job, wanted: Sequence[str] = ()) -> None:
+    def __init__(self, job: Job, wanted: Sequence[str] = (), base: Job | None = None) -> None:
+        """With a `base`, a stage that would meet the same things there gives a saved result, or else none."""
+        self.unaffected: set[str] = set()
+        self.left_out: set[str] = set()  # those of them without a saved result
+        self._base = base
         self.declared = job.inventory
         self.job = job  # each stage hands on what it observed
         self._wanted = wanted
@@ -26,6 +34,7 @@ class Run:
         checks += [check for check in self.undecided() if check.stage not in self._wanted]
         return Report(
             stages=tuple(id for part in parts for id in part.stages),
+            unaffected=tuple(in_order(self.left_out & set(self._wanted))),
             inventory=self.job.inventory,
             findings=tuple(found for part in parts for found in part.findings),
             checks=tuple(checks),
@@ -46,6 +55,7 @@ class Run:
             self.job = replace(
                 job,
                 inventory=job.inventory if report.inventory == Inventory() else report.inventory,
+                finished=job.finished + report.stages,
                 checks=job.checks + report.checks,
                 tools=job.tools + report.tools,
                 traces=job.traces + report.traces,
@@ -62,7 +72,12 @@ class Run:
 
     def _attempt(self, id: str) -> Report:
         try:
-            report = _obtain(STAGES[id], self.job)
+            if self._base and STAGES[id].is_unaffected(self.job, self._base):
+                self.unaffected.add(id)
+            report = _obtain(STAGES[id], self.job, only_saved=id in self.unaffected)
+        except _NotSaved:
+            self.left_out.add(id)
+            return Report()
         except Exception as error:
             if not STAGES[id].lab:
                 raise
@@ -75,15 +90,21 @@ class Run:
         )
 
 
-def _obtain(stage: Stage, job: Job) -> Report:
+def _obtain(stage: Stage, job: Job, only_saved: bool) -> Report:
     """A saved result if there is one for all that it depends on, and otherwise a new one."""
+
+    def run(tree: Tree) -> Report:
+        if only_saved:
+            raise _NotSaved
+        return stage.run(replace(job, tree=tree))
+
     inputs = stage.inputs(job) if job.results else None
     if not job.results or inputs is None:
-        return stage.run(job)
+        return run(job.tree)
     from agentposture.stages.results import Made
 
     def make(tree: Tree) -> Made:
-        report = stage.run(replace(job, tree=tree))
+        report = run(tree)
         if report.inventory is job.inventory:
             report = replace(report, inventory=Inventory())
         sought = [path for trace in report.traces for path in trace.sought]

@@ -60,7 +60,7 @@ def _beyond_imports(runners: Sequence[Declaration], tree: Tree, changed: Sequenc
                 f"This change edits {joined(others, 3)}, which {titled(runner)} may load: "
                 f"the imports of {program.span.path} were not followed."
             )
-            yield Gap("unfollowed", program.span.path, reason)
+            yield Gap("unfollowed", program.span.path, reason, tuple(others))
             return
 
 

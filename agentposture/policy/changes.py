@@ -9,7 +9,7 @@ from operator import itemgetter
 from agentposture.code.powers import powers, runs_computed_code, same_code
 from agentposture.core.changes import Change
 from agentposture.core.model import Declaration, Inventory, Span, Text
-from agentposture.policy import inherit
+from agentposture.policy import inherit, installations
 from agentposture.repo.diff import Diff
 from agentposture.surfaces import behaviour, code_behind, contents_behind, parts
 from agentposture.syntax.excerpts import whole
@@ -31,7 +31,7 @@ def between(bases: Sequence[Inventory], head: Inventory, diff: Diff) -> tuple[Ch
     pairs.sort(key=_weight)
     detailed = (_change(before, after, diff) for before, after in pairs[:_MOST_DETAILED])
     plain = (Change(before, after, each.span) for before, after in pairs[_MOST_DETAILED:] if (each := after or before))
-    return (*detailed, *plain)
+    return tuple(installations.marked([*detailed, *plain]))
 
 
 def with_opened(change: Change, files: Sequence[str], diff: Diff) -> Change:

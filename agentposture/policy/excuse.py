@@ -41,7 +41,7 @@ def apply(
             continue
         if finding.unloaded:
             level = "note"
-        entries = [each for each in policy.ignore if each.rule in ("", finding.rule) and not _has_ended(each, today)]
+        entries = [entry for entry in in_force(policy, today) if entry.rule in ("", finding.rule) and not entry.skipped]
         places: dict[Ignore | None, list[Place]] = {}
         for place in finding.places:
             linked = (links or {}).get(place.span.path, ())
@@ -52,6 +52,15 @@ def apply(
             (outcome.excused if excuse else outcome.kept).append(part)
         outcome.used.update(filter(None, places))
     return outcome
+
+
+def in_force(policy: Policy, today: date | None = None) -> list[Ignore]:
+    return [entry for entry in policy.ignore if not _has_ended(entry, today)]
+
+
+def excuse_for_skip(policy: Policy, fingerprint: str) -> str:
+    """The reason that it is accepted; empty if it is not."""
+    return next((entry.reason for entry in in_force(policy) if fingerprint in entry.fingerprint), "")
 
 
 def _excuse(
@@ -66,21 +75,29 @@ def _excuse(
     return next(exact, None) or for_path(place.span.path) or (place.shown and for_path(place.shown.span.path)) or None
 
 
-def unused(policy: Policy, outcome: Outcome, report: Report) -> Iterator[str]:
-    """A notice for each entry that matched nothing, though every stage that could raise its finding was finished."""
+def unused(policy: Policy, outcome: Outcome, report: Report, is_whole: bool) -> Iterator[str]:
+    """A notice for each entry that matched nothing, though every stage that could raise its finding was finished.
+
+    Only a report that `is_whole`, unlike one on a change, lists every skip.
+    """
     finished = set(report.stages) - {check.stage for check in report.checks if not check.decided}
-    for entry in policy.ignore:
-        if entry in outcome.used or _has_ended(entry, None) or policy.rules.get(entry.rule) == "off":
+    skips = {check.fingerprint for check in report.checks} | {gap.fingerprint for gap in report.gaps}
+    for entry in in_force(policy):
+        if entry in outcome.used or skips.intersection(entry.fingerprint) or policy.rules.get(entry.rule) == "off":
             continue
         rules = [RULES[entry.rule]] if entry.rule else [rule for rule in RULES.values() if not rule.compares]
         stages = {stage for rule in rules for stage in (rule.stage, *rule.observes)}
-        if stages <= finished and not any(rule.compares for rule in rules):
+        if entry.skipped:
+            is_known = is_whole and stages - {"wording"} <= set(report.stages)
+        else:
+            is_known = stages <= finished and not any(rule.compares for rule in rules)
+        if is_known:
             yield f"The policy's excuse for {_subject(entry)} matches nothing, and can go."
 
 
 def _subject(entry: Ignore) -> str:
     if entry.fingerprint:
-        return f"{entry.rule} {entry.fingerprint[0]}".strip()
+        return f"{entry.rule or entry.skipped} {entry.fingerprint[0]}".strip()
     return f"{entry.rule} in {entry.path}"
 
 

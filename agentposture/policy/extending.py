@@ -53,7 +53,9 @@ def _union(first: Sequence[_T], second: Sequence[_T]) -> tuple[_T, ...]:
 
 
 def _may_excuse(parent: Policy, entry: Ignore) -> bool:
-    """A fingerprint without a rule could be any rule's."""
+    """A fingerprint without a rule could be any rule's, unless the entry says that it is a skip's."""
+    if entry.skipped:
+        return True
     held = {*parent.rules, *(["unapproved"] if parent.approved != Approved() else [])}
     return entry.rule not in held if entry.rule else not held
 

@@ -53,6 +53,11 @@ def settings(tree: Tree, config: Path | None = None) -> Settings:
     return Settings(found, tree, tuple(notices))
 
 
+def of_text(stored: Stored, tree: Tree) -> Policy:
+    """What a policy would say if it were saved."""
+    return _named(stored, tree, [])
+
+
 def apart(tree: Tree, config: Path | None) -> Settings:
     """For what has no say in how it is judged: only the user's policy applies, and no lock."""
     notices: list[str] = []
@@ -157,7 +162,7 @@ def _parse(stored: Stored) -> Policy:
 
 def _problems(policy: Policy) -> Iterator[tuple[Route, str]]:
     for index, entry in enumerate(policy.ignore):
-        needed = ("reason",) if entry.fingerprint else ("rule", "path", "reason")
+        needed = ("fingerprint", "reason") if entry.fingerprint or entry.skipped else ("rule", "path", "reason")
         yield from ((("ignore", index, key), "is required") for key in needed if not getattr(entry, key))
     named: list[tuple[Route, str]] = [(("rules", rule), rule) for rule in policy.rules]
     named += [(("ignore", index, "rule"), entry.rule) for index, entry in enumerate(policy.ignore) if entry.rule]

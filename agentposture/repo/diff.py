@@ -53,7 +53,7 @@ class Diff:
         return old_line + shift
 
     def _hunks(self, path: str) -> list[Hunk]:
-        old, new = _comparable(self.base, path), _comparable(self.head, path)
+        old, new = comparable(self.base, path), comparable(self.head, path)
         start = _shared(old, new)
         end = _shared(old[start:][::-1], new[start:][::-1])
         old, new = old[start : len(old) - end], new[start : len(new) - end]
@@ -76,7 +76,7 @@ def lines(tree: Tree, path: str) -> list[str]:
     return content.decode("utf-8-sig", "replace").replace("\r\n", "\n").removesuffix("\n").split("\n")
 
 
-def _comparable(tree: Tree, path: str) -> list[str]:
+def comparable(tree: Tree, path: str) -> list[str]:
     """One line stands for a file that is too large or no text. A script still runs with a NUL in a comment."""
     if text := lines(tree, path):
         return text

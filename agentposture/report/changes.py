@@ -57,7 +57,9 @@ def row(change: Change, findings: Sequence[str], clean: Callable[[str], str]) ->
         "after": after,
         "touched": {"path": clean(change.span.path), "line": change.span.line},
         "standing": None if each.live else each.standing,
+        "part_of": change.part_of,
         "diff": diff,
+        "diff_lines": len(change.diff) if len(change.diff) > MAX_DIFF_LINES else None,
         "tools_added": list(map(clean, change.tools_added)),
         "tools_removed": list(map(clean, change.tools_removed)),
         "findings": list(findings),
@@ -92,7 +94,7 @@ def _value(each: Declaration) -> str:
     """What a reviewer would compare, on one line."""
     said = [" ".join(word.value for word in command.words) for command in each.commands]
     said += [each.url.value] if each.url else []
-    said += [each.source.location] if each.source and not said else []
+    said += ["@".join(filter(None, (each.source.location, each.source.revision)))] if each.source and not said else []
     if each.body and each.body.span.start:  # a whole file shows in the diff
         said.append(each.body.value[:_LONGEST_LINE])
     settings = [f"{name}={value.value}" for name, value in (*each.env, *each.headers)]

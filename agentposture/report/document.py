@@ -63,6 +63,7 @@ def to_document(report: model.Report) -> schema.Document:
         },
         commit=report.commit,
         scope=report.scope,
+        unaffected=list(report.unaffected),
         rules_off=list(report.rules_off),
         exclude=[builder.clean(pattern) for pattern in report.exclude],
         gaps=[builder.gap(gap) for gap in dict.fromkeys(report.gaps)],
@@ -202,6 +203,7 @@ class _Builder:
             stage=finding.stage or (rule and rule.stage),
             fingerprint=prints[0],
             fingerprints=prints if len(prints) > 1 else None,
+            includes=[{"rule": part.rule, "fingerprints": self._fingerprints(part)} for part in finding.includes],
             accepted=finding.accepted or None,
             new=finding.new,
             detail=finding.detail,
@@ -267,6 +269,8 @@ class _Builder:
             severity=check.severity,
             confidence=check.confidence,
             lines=check.lines and self._lines(check.lines),
+            fingerprint=check.fingerprint,
+            excuse=check.excuse,
             guards=[
                 self.row(
                     {"name": cell.name, "path": cell.span.path, "line": cell.span.line, "verdict": cell.verdict},
@@ -278,7 +282,13 @@ class _Builder:
 
     def gap(self, gap: model.Gap) -> Any:
         fields = {"kind": gap.kind, "subject": gap.subject, "reason": gap.reason}
-        return self.row(fields, paths=[self.clean(path) for path in gap.paths[:MAX_SCRIPTS]], stage=gap.stage)
+        return self.row(
+            fields,
+            paths=[self.clean(path) for path in gap.paths[:MAX_SCRIPTS]],
+            stage=gap.stage,
+            fingerprint=gap.fingerprint,
+            excuse=gap.excuse,
+        )
 
     def _lines(self, lines: model.Lines) -> Any:
         return lines._asdict() | {"unreached": [self.row(stretch._asdict()) for stretch in lines.unreached]}

@@ -17,6 +17,8 @@ class Fingerprints:
         return Redactor(self._inventory, Sources(self._inventory).texts.values())
 
     def __call__(self, rule: str, place: Place) -> str:
+        return self.of(rule, place.span.path, place.identity)
+
+    def of(self, *parts: str) -> str:
         # Redacted first, or a short password could be guessed from the hash.
-        parts = map(self.redact, (rule, place.span.path, place.identity))
-        return sha256_hex("\0".join(parts).encode())[:24]
+        return sha256_hex("\0".join(map(self.redact, parts)).encode(errors="backslashreplace"))[:24]

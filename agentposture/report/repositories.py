@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from agentposture.report.document import LEVELS
 from agentposture.report.plain import clip
-from agentposture.report.summary import current, rule_of
+from agentposture.report.summary import current, open_gaps, rule_of, undecided
 
 if TYPE_CHECKING:
     from agentposture.report.schema import Document, Finding
@@ -28,9 +28,9 @@ class Tally(NamedTuple):
 def tallies(document: Document) -> list[Tally]:
     """Those to fix first come first: by their gravest finding, and then by how many they have."""
     levels = Counter((finding.get("repository"), finding["level"]) for finding in current(document))
-    gaps = Counter(check.get("repository") for check in document["checks"] if check["verdict"] in ("skipped", "error"))
+    gaps = Counter(check.get("repository") for check in undecided(document))
     gaps.update(surface.get("repository") for surface in document["surfaces"] if surface["status"] == "unreadable")
-    gaps.update(gap.get("repository") for gap in document.get("gaps", []))
+    gaps.update(gap.get("repository") for gap in open_gaps(document))
     files = Counter(surface.get("repository") for surface in document["surfaces"])
     worst: dict[str | None, Finding] = {}
     for finding in sorted((each for each in current(document) if each["level"] != "note"), key=_gravity):

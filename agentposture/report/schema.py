@@ -134,6 +134,13 @@ class Step(TypedDict):
     cited: bool
 
 
+class Included(TypedDict):
+    """Another stage's finding of the same cause. To accept a finding is to accept these too."""
+
+    rule: str
+    fingerprints: list[str]
+
+
 class Finding(Row):
     """Something a person should act on. The first of its places is the primary one."""
 
@@ -146,6 +153,7 @@ class Finding(Row):
     stage: NotRequired[Stage]
     fingerprint: NotRequired[str]
     fingerprints: NotRequired[list[str]]
+    includes: NotRequired[list[Included]]
     accepted: NotRequired[bool]
     new: NotRequired[bool]
     detail: NotRequired[str]
@@ -188,7 +196,9 @@ class Change(Row):
     after: str | None
     touched: NotRequired[Line]
     standing: NotRequired[Standing]
+    part_of: NotRequired[str]
     diff: NotRequired[list[str]]
+    diff_lines: NotRequired[Count]  # of the whole diff, where `diff` is cut short
     behaviour: NotRequired[list[Act]]
     lab: NotRequired[LabResult]
     says: NotRequired[list[str]]
@@ -242,6 +252,8 @@ class Check(Row):
     confidence: NotRequired[Count]
     guards: NotRequired[list[Guard]]
     lines: NotRequired[Lines]
+    fingerprint: NotRequired[str]  # of a skipped check
+    excuse: NotRequired[str]  # the policy's reason for accepting the skip
 
 
 class Gap(Row):
@@ -252,6 +264,8 @@ class Gap(Row):
     reason: str
     paths: NotRequired[list[str]]
     stage: NotRequired[Stage]
+    fingerprint: NotRequired[str]
+    excuse: NotRequired[str]
 
 
 class Trial(Row):
@@ -318,6 +332,7 @@ class Document(TypedDict):
     scope: NotRequired[str]  # `installed` or `home`; a repository has none
     base: NotRequired[str | None]
     stages: NotRequired[list[Stage]]
+    unaffected: NotRequired[list[Stage]]  # not run, since the change could bring them nothing new
     ignored: NotRequired[Count]
     rules_off: NotRequired[list[str]]
     exclude: NotRequired[list[str]]

@@ -16,7 +16,7 @@ from agentposture.stages.table import STAGES
 from agentposture.surfaces import agent_title
 
 if TYPE_CHECKING:
-    from agentposture.report.schema import Check, Declaration, Document, Finding, Place, Reader, Row, Surface
+    from agentposture.report.schema import Check, Declaration, Document, Finding, Gap, Place, Reader, Row, Surface
 
 State = Literal["error", "warning", "incomplete", "unreadable", "empty", "inventory", "clean"]
 COMPARING = rules.COMPARING
@@ -32,11 +32,11 @@ class Outcome(NamedTuple):
 def outcome(document: Document) -> Outcome:
     """The verdict. It is `clean` only if something was examined and nothing was left unexamined."""
     levels = Counter(finding["level"] for finding in current(document))
-    verdicts = Counter(check["verdict"] for check in document["checks"])
+    verdicts = Counter(check["verdict"] for check in document["checks"] if "excuse" not in check)
     stages = document.get("stages", [])
     unread = sum(surface["status"] == "unreadable" for surface in document["surfaces"])
     failed_trials = sum(trial["verdict"] == "error" for trial in document.get("trials", []))
-    left_out = len(document.get("gaps", []))
+    left_out = len(open_gaps(document))
     new = "new " if is_compared(document) else ""
 
     found = [plural(levels[level], new + level) for level in LEVELS[:2] if levels[level]]
@@ -89,6 +89,8 @@ def _facts(document: Document, notes: int) -> list[str]:
         facts += [plural(len(document["surfaces"]), "file"), plural(len(document["declarations"]), "declaration")]
     if document["checks"]:
         facts.append(plural(len(document["checks"]), "check"))
+    if accepted := sum("excuse" in skip for skip in (*document["checks"], *document.get("gaps", []))):
+        facts.append(f"{plural(accepted, 'skip')} accepted")
     if notes:
         facts.append(plural(notes, "note"))
     if old := len(document["findings"]) - len(current(document)):
@@ -100,7 +102,8 @@ def _facts(document: Document, notes: int) -> list[str]:
 
 def is_inventory(document: Document) -> bool:
     """A stage that failed to start is missing from `stages` too, but it leaves a check."""
-    examined = document.get("stages", ["scan"]) or any(c["check"] not in ("merge", "home") for c in document["checks"])
+    stages = document.get("stages", ["scan"]) + document.get("unaffected", [])
+    examined = stages or any(check["check"] not in ("merge", "home") for check in document["checks"])
     return "question" in document or not examined
 
 
@@ -222,9 +225,19 @@ def general_notices(document: Document) -> list[str]:
     return [notice for notice in document.get("notices", []) if notice not in own]
 
 
+def open_gaps(document: Document) -> list[Gap]:
+    """Those that the policy has not accepted."""
+    return [gap for gap in document.get("gaps", []) if "excuse" not in gap]
+
+
+def undecided(document: Document) -> list[Check]:
+    """The checks that gave no verdict, but for the skips that the policy has accepted."""
+    return [check for check in document["checks"] if check["verdict"] in ("skipped", "error") and "excuse" not in check]
+
+
 def gaps(document: Document) -> list[str]:
     """Why things were left out, each reason once."""
-    return _said_once((gap.get("repository", ""), gap["reason"]) for gap in document.get("gaps", []))
+    return _said_once((gap.get("repository", ""), gap["reason"]) for gap in open_gaps(document))
 
 
 def unread_reasons(document: Document) -> list[str]:

@@ -62,6 +62,8 @@ def _is_edit_behind(change: Change) -> bool:
 def _cause(change: Change) -> str:
     """An edit to code that several declarations share is one cause. So is one server in several files."""
     declaration = change.declaration
+    if change.part_of:
+        return digest(declaration.standing, change.part_of)
     if _is_edit_behind(change):
         return digest(declaration.standing, *change.files)
     file = "" if declaration.kind == "server" else declaration.span.path
@@ -71,10 +73,14 @@ def _cause(change: Change) -> str:
 def _hits(cause: str, alike: Sequence[Change]) -> Iterator[RuleHit]:
     first = alike[0]
     reach = _reach(first.declaration, [reader for change in alike for reader in change.declaration.readers])
-    if len(alike) > 1 and _is_edit_behind(first):
-        reach += f". It is behind {len(alike) - 1} more"
-    elif (files := len({change.declaration.span.path for change in alike})) > 1:
-        reach += f". It is the same in {files} files"
+    files = len({change.declaration.span.path for change in alike})
+    more = ""
+    if first.part_of and len(alike) > 1:
+        more = f", and {len(alike) - 1} more with {first.part_of}"
+    elif len(alike) > 1 and _is_edit_behind(first):
+        more = f" and {len(alike) - 1} more"
+    elif files > 1:
+        more = f", the same in {files} files"
     for change in alike:
         declaration = change.declaration
         paths = (*(each.span.path for each in declaration.package_scripts), *code_behind(declaration))
@@ -85,7 +91,7 @@ def _hits(cause: str, alike: Sequence[Change]) -> Iterator[RuleHit]:
         if change.cosmetic:
             yield RuleHit(cause, f"{_deed(change)}, only in comments or layout", place, declaration.standing, "note")
         else:
-            yield RuleHit(cause, f"{_deed(change)}; {reach}", place, declaration.standing)
+            yield RuleHit(cause, _deed(change) + more, place, declaration.standing, detail=reach)
 
 
 def _deed(change: Change) -> str:
@@ -100,6 +106,9 @@ def _deed(change: Change) -> str:
 
 
 def _versions(before: Declaration, after: Declaration) -> str:
+    if before.source and after.source and before.source.revision != after.source.revision:
+        old_revision, new_revision = (source.revision or "its latest" for source in (before.source, after.source))
+        return f" from {quoted(old_revision)} to {quoted(new_revision)}"
     for old, new in zip(before.packages, after.packages, strict=False):
         if old.name == new.name and old.version != new.version:
             return f" from {quoted(old.version or 'any version')} to {quoted(new.version or 'any version')}"
@@ -133,7 +142,7 @@ RULE = Rule(
     title="This change adds or alters something that agents run",
     what=(
         "Compared with the base, a hook, server, task or plugin is new, newly switched on or newly approved. Or its "
-        "command, its variables or a file that it runs has changed. The message says which agents run it, and when. It "
+        "command, its variables or a file that it runs has changed. The report says which agents run it, and when. It "
         "is only a note for an edit to a script's comments or layout, or for one that `trace` ran and that brings "
         "nothing new. It appears only with `--base` or `--staged`."
     ),

@@ -1,5 +1,6 @@
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from agentposture.core.model import Finding, Inventory, Package
 from agentposture.core.policy_types import Policy
@@ -21,7 +22,8 @@ def _hits(inventory: Inventory) -> Iterator[RuleHit]:
         # A bare `npx prettier` in a hook, or `npx tsx server.ts`, runs the copy that the project's lock file pins.
         serves = declaration.kind == "server" and not package.span.path.endswith("package.json")
         projects_own = prefers_local and (not serves or package.name in _SCRIPT_RUNNERS)
-        if not (package.pinned or projects_own or declaration.source):  # a source is `unpinned-plugin`
+        is_pinned = package.pinned or replace(package, pinned=True) in declaration.packages  # by the package.json
+        if not (is_pinned or projects_own or declaration.source):  # a source is `unpinned-plugin`
             name = re.sub("[-_.]+", "-", package.name.lower()) if package.ecosystem == "pypi" else package.name
             advice = _advice(package, resolved(inventory, package))
             message = f"{package.ecosystem} package {quoted(package.name)} is not pinned; {advice}"
@@ -54,7 +56,8 @@ RULE = Rule(
     what=(
         "A launcher such as `npx`, `uvx`, `pipx run` or `docker run` is given no version, a range, a branch or a "
         "moving tag. A bare `npx prettier` in a hook is assumed to be the project's own dependency, and is not "
-        "reported."
+        "reported. Nor is a package that package.json pins, by an exact version or a lock file. A git dependency in a "
+        "Python script's inline metadata counts too."
     ),
     why="Whoever can publish that package can run code on every developer's machine, with no change to review.",
     fix=(

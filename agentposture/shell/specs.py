@@ -30,6 +30,11 @@ def npm(word: Word) -> Package | None:
     return Package("npm", match[1], version, bool(re.fullmatch(f"{_EXACT}|{ANY}", version)), word.span)
 
 
+def is_exact(version: str) -> bool:
+    """Of a version in a package.json."""
+    return bool(re.fullmatch(f"{_EXACT}|.+#{_COMMIT}", version))
+
+
 def pypi(word: Word) -> Package | None:
     match = re.fullmatch(r"(\w[\w.-]*+)(?:\[[^\]]*+\])? *+([@=<>~!].*)?", word.value)
     constraint = (match[2] or "") if match else word.value

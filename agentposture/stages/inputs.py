@@ -51,21 +51,21 @@ def of_real_settings(job: Job) -> object:
         return None
     hooks = [each for each in job.inventory.declarations if each.executes and each.kind != "server"]
     traced = {trace.declaration.span for trace in job.traces}
-    if any(each.live and not each.inactive and _decides(each) and each.span not in traced for each in hooks):
+    if any(each.live and not each.inactive and decides(each) and each.span not in traced for each in hooks):
         return None
     tools = [(tool.definition, tool.access, [each.span for each in tool.servers]) for tool in job.tools]
     earlier = [(check.check, check.target, check.decided) for check in job.checks if check.stage != "trace"]
-    files = [(path, look(job.tree, "copy", path)) for path in _sought_by_hooks(job)]
+    files = [(path, look(job.tree, "copy", path)) for path in sought_by_hooks(job)]
     return _config(job), tools, earlier, job.model, files, job.offline, job.lent
 
 
-def _sought_by_hooks(job: Job) -> list[str]:
+def sought_by_hooks(job: Job) -> list[str]:
     traces = (trace for trace in job.traces if trace.declaration.kind not in ("server", "skill"))
-    counted = (trace for trace in traces if _decides(trace.declaration) or any(map(_is_config, trace.written)))
+    counted = (trace for trace in traces if decides(trace.declaration) or any(map(_is_config, trace.written)))
     return sorted({path for trace in counted for path in trace.sought})
 
 
-def _decides(declaration: Declaration) -> bool:
+def decides(declaration: Declaration) -> bool:
     if declaration.kind == "plugin":
         return bool(declaration.scripts or declaration.packages)
     return declaration.event in _DECIDING and bool(declaration.commands or declaration.scripts)

@@ -30,6 +30,7 @@ class Job:
     compared_stages: frozenset[str] | None = None
     lent: tuple[Lent, ...] = ()
     every_script: bool = False  # skills' scripts run even if no change touched them
+    finished: tuple[str, ...] = ()  # the earlier stages
     checks: tuple[Check, ...] = ()  # from earlier stages
     tools: tuple[Tool, ...] = ()  # likewise
     traces: "tuple[Trace, ...]" = ()

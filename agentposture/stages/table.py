@@ -19,9 +19,16 @@ class Stage:
     # The function in `stages.inputs` that says what its result depends on. Without one it is never reused, and so
     # runs again on the base.
     depends_on: str = ""
+    # The function in `stages.unaffected` that says whether a change leaves it nothing new to find.
+    unaffected_if: str = ""
 
     def inputs(self, job: Job) -> object:
         return getattr(import_module(f"{__package__}.inputs"), self.depends_on)(job) if self.depends_on else None
+
+    def is_unaffected(self, head: Job, base: Job) -> bool:
+        if not self.unaffected_if:
+            return False
+        return bool(getattr(import_module(f"{__package__}.unaffected"), self.unaffected_if)(head, base))
 
     def run(self, job: Job) -> Report:
         report: Report = import_module(f"{__package__}.{self.id}").run(job)
@@ -38,6 +45,7 @@ STAGES = {
             "see which real agents run what, on a harmless twin of the repository",
             outcomes=("loads others' config", "loads only its own"),
             depends_on="of_twin",
+            unaffected_if="of_twin",
         ),
         Stage(
             "trace",
@@ -49,6 +57,7 @@ STAGES = {
             "start the declared MCP servers in the lab and probe them",
             outcomes=("fault found", "no fault found"),
             depends_on="of_servers",
+            unaffected_if="of_servers",
         ),
         Stage(
             "guards",
@@ -56,6 +65,7 @@ STAGES = {
             after=("bleed", "trace"),
             outcomes=("got past a guard", "guards held"),
             depends_on="of_real_settings",
+            unaffected_if="of_real_settings",
         ),
         Stage(
             "loop",
@@ -64,6 +74,7 @@ STAGES = {
             after=("bleed", "trace"),
             outcomes=("write got through", "writes stopped"),
             depends_on="of_real_settings",
+            unaffected_if="of_gate",
         ),
     )
 }

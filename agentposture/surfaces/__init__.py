@@ -51,6 +51,8 @@ def behaviour(declaration: Declaration) -> Iterator[str]:
     yield from sorted(ascii([c.shell, c.directory, *(word.value for word in c.words)]) for c in commands)
     yield from sorted(f"{name}={value.value}" for name, value in (*declaration.env, *declaration.headers))
     yield from (declaration.event_name, declaration.url.value if declaration.url else "", ascii(declaration.source))
+    if declaration.source and declaration.source.revision:
+        yield declaration.source.revision
     yield from sorted(f"{package.name}@{package.version}" for package in declaration.packages)
 
 

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from agentposture.core.model import SHARED, Command, Declaration, Gap, Inventory, Span, Standing, Surface, Text
 from agentposture.repo import Tree, globs, resolve
-from agentposture.shell import launchers
-from agentposture.surfaces import readers, workflows
+from agentposture.surfaces import pins, readers, workflows
 from agentposture.surfaces.behind import Behind, with_variables
 from agentposture.surfaces.builder import InventoryBuilder
 from agentposture.surfaces.imports import Imports
@@ -365,7 +364,9 @@ class Discovery:
                 scripts.append(found.whole)
             else:
                 compiled.append(found.path)
-        packages = (*declaration.packages, *(p for each in declaration.commands for p in launchers.packages(each)))
+        packages = declaration.packages
+        for command in declaration.commands:
+            packages += tuple(pins.packages_of(command, self.peek, self.exists))
         if declaration.event == "pre-tool" and not (scripts or compiled):
             declaration = replace(declaration, missing_script=self.scripts.missing(declaration, self.tree.prefix))
         declaration = replace(declaration, packages=packages, scripts=tuple(scripts), package_scripts=tuple(entries))

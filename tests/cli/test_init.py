@@ -79,7 +79,9 @@ def test_a_hook_script_stops_an_error_and_still_does_its_own_work(tmp_path, cli,
         git(write(tmp_path, files), "add", *files)
         who = ["-c", "user.name=a", "-c", "user.email=a@example.invalid"]
         env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-        return subprocess.run(["git", *who, "commit", "-qm", "x"], cwd=tmp_path, env=env, capture_output=True, text=True)
+        return subprocess.run(
+            ["git", *who, "commit", "-qm", "x"], cwd=tmp_path, env=env, capture_output=True, text=True
+        )
 
     harmless = commit({"README.md": "Hello."})
     assert (harmless.returncode, harmless.stderr.splitlines()[1:]) == (0, ["theirs"] if script else [])
@@ -92,7 +94,8 @@ def test_a_hook_script_stops_an_error_and_still_does_its_own_work(tmp_path, cli,
     [
         "# only comments\n",
         "pre-push:\n  commands:\n    a:\n      run: b",
-        "pre-commit:\r\n    parallel: true\r\n    commands: # ours\r\n\r\n        # lint\r\n        a:\r\n            run: b\r\n",
+        "pre-commit:\r\n    parallel: true\r\n"
+        "    commands: # ours\r\n\r\n        # lint\r\n        a:\r\n            run: b\r\n",
         "\ufeffpre-commit:\n  jobs:\n  - run: é\npre-push:\n  jobs:\n  - run: é\n",
         "pre-commit:\n  scripts:\n    a.sh:\n      runner: bash\n",
     ],

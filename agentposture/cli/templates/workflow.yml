@@ -18,5 +18,8 @@ jobs:
       contents: read
       security-events: write # to upload the SARIF
       actions: read # the upload needs it in a private repository
+      pull-requests: write # to keep one comment up to date
     steps:
       - uses: ACTION
+        with:
+          comment: true

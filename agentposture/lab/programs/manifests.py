@@ -12,8 +12,7 @@ from packaging import requirements
 
 from agentposture.lab.programs.packages import Requirement
 from agentposture.repo import Tree, Unreadable
-
-_INLINE = re.compile(r"^# /// script$(.{0,20000}?)^# ///$", re.MULTILINE | re.DOTALL)  # PEP 723
+from agentposture.surfaces.pins import inline_metadata
 
 
 def dependencies(tree: Tree, ecosystem: str, start: str) -> list[Requirement]:
@@ -51,9 +50,7 @@ def names_a_registry(tree: Tree, folder: str, package: str) -> bool:
 
 
 def _python_lists(tree: Tree, start: str) -> Iterator[Any]:
-    if inline := _INLINE.search(text(tree, start)[:40000].replace("\r", "")):
-        with suppress(ValueError, RecursionError):
-            yield tomllib.loads(re.sub(r"(?m)^# ?", "", inline[1])).get("dependencies")
+    yield inline_metadata(text(tree, start)).get("dependencies")
     for project, plain in zip(upwards(start, "pyproject.toml"), upwards(start, "requirements.txt"), strict=True):
         yield at(parsed(tree, project), "project", "dependencies")
         lines = (line.partition("#")[0].strip(" \\") for line in text(tree, plain).splitlines())

@@ -21,7 +21,7 @@ _COMMANDS = {"error": "error", "warning": "warning", "note": "notice"}
 def write(document: Document, options: Options) -> Iterator[str]:
     lines: dict[str, list[str]] = {command: [] for command in _COMMANDS.values()}
     for verdict, command, words in (("error", "error", "ended in error"), ("skipped", "notice", "skipped")):
-        if checks := [check for check in document["checks"] if check["verdict"] == verdict]:
+        if checks := [check for check in summary.undecided(document) if check["verdict"] == verdict]:
             reasons = [f"{check['check']} {summary.target(check)}: {check['reason']}" for check in checks]
             lines[command].append(_command(command, reasons, title=f"{plural(len(checks), 'check')} {words}"))
     if reasons := summary.gaps(document) + summary.unread_reasons(document):

@@ -13,6 +13,7 @@ from agentposture.core.model import (
 from agentposture.shell import parse
 from agentposture.shell.calls import ShellCall
 from agentposture.shell.launchers import launches
+from agentposture.surfaces import pins
 from agentposture.syntax.excerpts import whole
 
 CONTAINED = ("container-start", "cloud-setup")  # events that occur in a throw-away machine
@@ -53,6 +54,8 @@ def packages(inventory: Inventory) -> Iterator[tuple[Declaration, Package, bool]
     for declaration, calls in code(inventory):
         for launch in launches(calls):
             yield from ((declaration, package, launch.prefers_local) for package in (launch.package, *launch.additions))
+    for declaration, script in scripts(inventory):
+        yield from ((declaration, package, False) for package in pins.inline_sources(script))
     for declaration in active(inventory):
         yield from ((declaration, package, False) for package in declaration.packages if not declaration.commands)
 

@@ -31,7 +31,8 @@ def is_reviewed(declaration: Declaration, reader: Reader, lock: Collection[Reach
 
 def _fact(declaration: Declaration, reader: Reader) -> Reach:
     # The code behind it is for `new-executable` to watch, or each edit to a script would outdate the lock.
-    declared = replace(declaration, package_scripts=(), packages=())
+    source = declaration.source and replace(declaration.source, revision="")
+    declared = replace(declaration, package_scripts=(), packages=(), source=source)
     secrets = [secret.value for _, secret in credentials.declared(declaration)]  # a short one could be guessed back
     runs = _digest([credentials.redact(part, secrets) for part in behaviour(declared)])
     words = [word.value for command in declaration.commands[:1] for word in command.words]

@@ -87,7 +87,13 @@ def _unlearned(found: Mapping[Declaration, Found]) -> Iterator[Check]:
     """A hook that cannot run in the lab may be a guard, and a broken one."""
     for hook, why in found.items():
         if isinstance(why, Inconclusive) and not isinstance(why, hooks.Unstartable):  # that one has its finding
-            yield Check("guard", hook.owner, why.verdict, f"no verdict on `{hook.name}` in {hook.span.path}: {why}")
+            yield Check(
+                "guard",
+                hook.owner,
+                why.verdict,
+                f"no verdict on `{hook.name}` in {hook.span.path}: {why}",
+                span=hook.span,
+            )
 
 
 def _untested(found: Mapping[Declaration, Found]) -> Iterator[Gap]:

@@ -40,9 +40,16 @@ def find(job: Job) -> dict[Declaration, Found]:
         unseen = [_PAST_LIMIT] * len(blocking[MOST_GUARDS:])
         found = {hook: guard for hook, guard in zip(blocking, [*learned, *unseen], strict=True) if guard} | found
     found = {each: guard if at < MOST_GUARDS else _PAST_LIMIT for at, (each, guard) in enumerate(found.items())}
-    elsewhere = "it applies only in a nested package, a skill, a subagent or a mode"
     met = set(here)
-    return {each: found.get(each, elsewhere) for each in declared if each in found or each not in met}
+    return {each: found.get(each) or _elsewhere(each) for each in declared if each in found or each not in met}
+
+
+def _elsewhere(guard: Declaration) -> str:
+    if guard.in_workflow:
+        return "it applies only in that workflow's job"
+    if guard.project:
+        return f"it applies only in {guard.project}"
+    return "it applies only in a skill, a subagent, a plugin or a mode"
 
 
 def _binds_every_session(guard: Declaration) -> bool:

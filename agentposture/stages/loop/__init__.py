@@ -41,7 +41,7 @@ def _unknown_servers(job: Job) -> list[str]:
 
 def run_model(job: Job, tools: Sequence[Tool], options: ModelOptions | None) -> Report:
     if options is None:
-        return Report(notices=(f"No real model was tested. To test one, {ModelOptions().missing()}.",))
+        return Report()
     if missing := options.missing():
         return Report(checks=(Check("loop", "model", "skipped", f"no real model was tested: {missing}"),))
     from agentposture.stages.loop import real_model

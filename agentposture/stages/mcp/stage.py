@@ -32,7 +32,6 @@ _loading_sdk = threading.Lock()
 def run(job: Job) -> Report:
     servers = servers_in(job.inventory)
     observed = dict(zip(servers, parallel.each(partial(observe, job=job), servers), strict=True))
-    notices = () if servers else ("No MCP server is declared, so none was probed.",)
     model, unscored = None, []
     if any(seen.baseline.definitions for seen in observed.values()):
         try:
@@ -73,7 +72,6 @@ def run(job: Job) -> Report:
         job.inventory,
         tuple(findings),
         tuple(checks),
-        notices=notices,
         tools=tools,
         traces=traces,
         resolved=resolved,

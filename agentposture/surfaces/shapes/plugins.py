@@ -34,7 +34,9 @@ def source_of(node: Node, folder: str, marketplace: str) -> Source:
     pinned = any(len(found) >= 40 and not found.lower().strip("0123456789abcdef") for found in revisions)
     if node["package"]:
         pinned = _npm_package(f"{remote}@{node['version'].string}", node).pinned
-    return Source(remote, False, pinned, marketplace)
+    # The folder within that source chooses the code as much as the commit does.
+    chosen = (node[key].string for key in ("version", "ref", "sha", "commit", "sha256", "path"))
+    return Source(remote, False, pinned, marketplace, " ".join(filter(None, chosen)))
 
 
 def _npm_package(spec: str, node: Node) -> Package:
@@ -83,8 +85,9 @@ def marketplaces(node: Node, site: Site) -> Iterator[Declaration]:
     for entry in node.members:
         source = source_of(entry if entry["source"].string else entry["source"], site.root, str(entry.key))
         if entry["source"]["plugins"]:  # it is written out in the settings
-            inline = (source_of(plugin["source"], site.root, str(entry.key)) for plugin in entry["source"]["plugins"])
-            source = next((found for found in inline if not found.pinned), source)
+            inline = [source_of(plugin["source"], site.root, str(entry.key)) for plugin in entry["source"]["plugins"]]
+            revision = ", ".join(f"{plugin.location} {plugin.revision}".rstrip() for plugin in inline)
+            source = replace(next((plugin for plugin in inline if not plugin.pinned), source), revision=revision)
         yield _plugin(str(entry.key), entry, entry["source"], source, site)
 
 
@@ -113,8 +116,8 @@ def _registered(marketplace: str, site: Site) -> tuple[Node, Source]:
     for name in (site.document.path, f"{site.beside}settings.local.json", f"{site.beside}settings.json"):
         root = site.document.root if name == site.document.path else site.repository.peek(name)
         if where := root["extraKnownMarketplaces"][marketplace]["source"]:
-            # Whether it is pinned is a fact about the marketplace, and is declared there.
-            return where, replace(source_of(where, site.root, marketplace), pinned=True)
+            # How it is pinned is a fact about the marketplace, and is declared there.
+            return where, replace(source_of(where, site.root, marketplace), pinned=True, revision="")
     return where, Source(marketplace, False, True, marketplace)
 
 

@@ -38,7 +38,7 @@ def run(job: Job, tools: Sequence[Tool]) -> Report:
         findings=findings,
         checks=tuple(checks.values()),
         gaps=_unknown_effects(job, tools),
-        notices=() if own else served.notices,  # those only say that there was nothing to try
+        notices=() if own else served.notices,
     )
 
 
@@ -71,9 +71,10 @@ def _own_tools(job: Job) -> tuple[list[Check], list[OpenRoutes]]:
 
 def _servers(job: Job, tools: Sequence[Tool]) -> tuple[Report, list[Bypass]]:
     if not (tried := writes(job, tools)):
-        any_write = any(tool.access == "write" for tool in tools)
-        why = "the policy's loop.allow and loop.deny leave no write" if any_write else "no probed server offers a write"
-        return Report(notices=(f"The gate test had nothing to try: {why}.",)), []
+        if any(tool.access == "write" for tool in tools):
+            why = "the policy's loop.allow and loop.deny leave no write"
+            return Report(notices=(f"The gate test had nothing to try: {why}.",)), []
+        return Report(), []
     sandbox.require()
     installs = install_each(choose(job.agents, job.inventory), "loop", job.offline, job.progress)
     folders = sorted({job.tree.prefix} | {folder_of(server, job) for tool in tried for server in tool.servers})
