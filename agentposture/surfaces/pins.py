@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 from agentposture import syntax
+from agentposture.code.modules import upwards
 from agentposture.core.model import Command, Package, Text
 from agentposture.shell import launchers, parse, specs
 from agentposture.shell.calls import Word
-from agentposture.surfaces.listing import upwards
 from agentposture.syntax import Node
 from agentposture.syntax.excerpts import excerpt
 
