@@ -23,7 +23,7 @@ from agentposture.core.model import Check, Report
 from agentposture.pipeline.examine import examine
 from agentposture.pipeline.failures import describe
 from agentposture.pipeline.subject import open_subject
-from agentposture.report import render_document, to_document
+from agentposture.report import overview, render_document, to_document
 from agentposture.report.formats import comment as comment_format
 from agentposture.report.formats.sarif import failed_stages
 from agentposture.report.load import load
@@ -177,8 +177,8 @@ def _comment(report: Report, document: Document, failed: bool, token: str) -> No
         return
     text = comment_format.comment(document)
     # What is left out of every pull request alike is no reason to speak.
-    unexamined = any(gap.paths or gap.kind == "checkout" for gap in report.gaps)
-    is_news = failed or unexamined or bool(comment_format.rows(document))
+    unexamined = any(gap.paths or gap.kind == "checkout" for gap in report.gaps if not gap.excuse)
+    is_news = failed or unexamined or bool(overview.table(document).rows)
     try:
         comment.keep(number, text, token, topic=_topic(), is_news=is_news)
     except comment.Refused as why:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
 
+from agentposture.code.languages import language_of
 from agentposture.code.powers import powers, runs_computed_code, same_code
 from agentposture.core.changes import Change
 from agentposture.core.model import Declaration, Inventory, Span, Text
@@ -145,7 +146,8 @@ def _change(before: Declaration | None, after: Declaration | None, diff: Diff) -
 def _lines_with_powers(after: Declaration, files: Collection[str], diff: Diff) -> dict[tuple[str, int], None]:
     """Of those that the change touched, in order."""
     lines: dict[tuple[str, int], None] = {}
-    modules = {script.span.path: script for script in after.scripts}
+    modules = {script.span.path: script for script in (*after.behind, *after.scripts)}
+    modules = {path: script for path, script in modules.items() if script in after.scripts or language_of(path)}
     for path in (path for path in files if path in modules):
         able = powers(modules[path], modules)
         lines.update(dict.fromkeys((path, number) for number in diff.touched(path) if number in able))

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from agentposture.report.schema import Check, Document, Finding, Gap
 
 _MOST_REMEMBERED = 2000
+_MOST_AT_ONCE = 40
 
 
 class Entry(NamedTuple):
@@ -51,7 +52,28 @@ def is_open(skip: Check | Gap) -> bool:
     return "fingerprint" in skip and "excuse" not in skip
 
 
-def outlasts_the_merge(finding: Finding) -> bool:
+def for_finding(finding: Finding) -> str:
+    """Empty where merging ends it anyway."""
+    return command([finding] if _outlasts_the_merge(finding) else [])
+
+
+def for_gaps(document: Document, reason: str) -> str:
+    """For those that share this reason, and so are shown as one."""
+    return command(gap for gap in document.get("gaps", []) if gap["reason"] == reason and is_open(gap))
+
+
+def for_all(document: Document) -> str:
+    """For adopting a repository: its warnings and skips, if there are several. An error needs a decision of its own."""
+    if document.get("base") or "repositories" in document or "scope" in document:
+        return ""
+    warnings = [finding for finding in document["findings"] if finding["level"] == "warning"]
+    rows: list[Finding | Check | Gap] = [finding for finding in warnings if _outlasts_the_merge(finding)]
+    rows += (check for check in document["checks"] if is_open(check))
+    rows += (gap for gap in document.get("gaps", []) if is_open(gap))
+    return command(rows) if 1 < len(rows) <= _MOST_AT_ONCE else ""
+
+
+def _outlasts_the_merge(finding: Finding) -> bool:
     return "fingerprint" in finding and finding["rule"] not in COMPARING and not finding.get("accepted")
 
 

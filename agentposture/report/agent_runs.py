@@ -1,4 +1,4 @@
-"""The table of agents that workflows start, as every format shows it."""
+"""The table of agents that workflows start."""
 
 from __future__ import annotations
 
@@ -6,22 +6,22 @@ from typing import TYPE_CHECKING
 
 from agentposture.report.plain import clip
 from agentposture.report.summary import full_path
+from agentposture.report.table import Cell, Table, code
 
 if TYPE_CHECKING:
     from agentposture.report.schema import Document
 
-TITLE = "Agent runs"
-COLUMNS = (
-    "Where",
-    "Agent",
-    "Started by",
-    "Triggers",
-    "Checkout",
-    "Token",
-    "Secrets",
-    "Tools",
-    "Sandbox",
-    "Outside text",
+_COLUMNS = (
+    "where",
+    "agent",
+    "started by",
+    "triggers",
+    "checkout",
+    "token",
+    "secrets",
+    "tools",
+    "sandbox",
+    "outside text",
 )
 _STARTERS = {
     "anyone": "anyone",
@@ -33,9 +33,9 @@ _STARTERS = {
 _CHECKOUTS = {"pull-request": "pull request", "pull-request-aside": "pull request, in another folder"}
 
 
-def rows(document: Document) -> list[list[str]]:
-    """The most open first. Every cell is plain text."""
-    found = []
+def table(document: Document) -> Table:
+    """The most open first."""
+    runs = []
     for declaration in document["declarations"]:
         if run := declaration.get("run"):
             starter = run["started_by"]
@@ -50,5 +50,6 @@ def rows(document: Document) -> list[list[str]]:
             ]
             rank = [*_STARTERS, starter].index(starter)
             where = f"{full_path(declaration)}:{declaration['line']}"
-            found.append((rank, [where, *(clip(cell, 160) or "none" for cell in cells)]))
-    return [row for _, row in sorted(found)]
+            runs.append((rank, where, [clip(cell, 160) or "none" for cell in cells]))
+    rows = [[code(where), *map(Cell, cells)] for _, where, cells in sorted(runs)]
+    return Table("Agent runs", _COLUMNS, rows, limit=None if "question" in document else 20)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from agentposture.core.behaviour import NO_HARM, is_plumbing
 from agentposture.report import summary
 from agentposture.report.document import LEVELS
-from agentposture.report.plain import plural, some
+from agentposture.report.plain import clip, plural, some
 
 if TYPE_CHECKING:
     from agentposture.report.schema import Change, Document, Finding
@@ -17,7 +18,7 @@ _VERBS = {"connect": "reaches", "read": "reads", "write": "writes", "run": "star
 
 
 class Card(NamedTuple):
-    changes: list[Change]  # several, where one edit lies behind them all, or one server is in several files
+    changes: list[Change]  # several, where they are one plugin, one tool or one edit, or differ only in name or file
     findings: list[Finding]
 
     @property
@@ -31,9 +32,17 @@ class Card(NamedTuple):
     @property
     def title(self) -> str:
         first = self.changes[0]
+        if "part_of" in first:
+            return f"{first['change']} {first['part_of']}: {_counted(self.changes)}"
         if self.is_shared_edit:
-            return f"{first['change']} the code behind {plural(len(self.changes), first['kind'])}"
-        return f"{first['change']} {first['kind']} `{first['name'].replace('`', '')}`"
+            return f"{first['change']} the code behind {_counted(self.changes)}"
+        if len(self.names) > 1:
+            return f"{first['change']} {_counted(self.changes)}"
+        return f"{first['change']} {first['kind']} {_quoted(self.names)}"
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(change["name"] for change in self.changes))
 
     @property
     def where(self) -> str:
@@ -43,41 +52,52 @@ class Card(NamedTuple):
 
     @property
     def diff(self) -> list[str]:
-        return self.changes[0].get("diff", [])
+        """Without the line that says how much the report left out."""
+        return [line for change in self._with_diffs() for line in change["diff"] if not line.startswith("…")]
+
+    @property
+    def diff_length(self) -> int:
+        return sum(change.get("diff_lines", len(change["diff"])) for change in self._with_diffs())
+
+    def _with_diffs(self) -> list[Change]:
+        return list({tuple(change["diff"]): change for change in self.changes if "diff" in change}.values())
 
     @property
     def values(self) -> list[str]:
         """The old and the new, as the lines of a diff. A value that did not change has no sign."""
         first = self.changes[0]
         before, after = first.get("before"), first.get("after")
+        sign = "+" if first["change"] == "added" else "-"
+        if "part_of" in first:
+            return list(dict.fromkeys(sign + _described(change) for change in self.changes))
+        if _is_only_a_name(first):
+            return [sign + name for name in self.names] if len(self.names) > 1 else []
         if self.is_shared_edit:
             return []
         if before == after:
             return [f" {after}"] if after else []
-        if not (before and after) and (before or after) == first["name"]:
-            return []
         return [f"{sign}{value}" for sign, value in (("-", before), ("+", after)) if value]
 
     def facts(self) -> Iterator[tuple[str, str]]:
         """Each with its label. Text from the repository stands between backticks."""
         first = self.changes[0]
         if self.is_shared_edit:
-            yield "behind", _quoted([change["name"] for change in self.changes])
-        elif len(self.changes) > 1:
-            yield "also in", _quoted([change["path"] for change in self.changes[1:]])
+            yield "behind", _quoted(self.names)
+        elif len(self.names) > 1 and "part_of" not in first and not _is_only_a_name(first):
+            yield "as", _quoted(self.names, 12)
+        other_files = [change["path"] for change in self.changes if change["path"] != first["path"]]
+        if other_files and not self.is_shared_edit:
+            yield "also in", _quoted(other_files)
         if "standing" in first:
             yield "not loaded", f"it is in a {first['standing']}"
         if any("behaviour" in change or "lab" in change for change in self.changes):
             yield "in the lab", self._in_the_lab()
         if said := [line for change in self.changes for line in change.get("says", [])]:
             yield "tells the model" if first["change"] == "added" else "newly tells the model", _quoted(said, 3)
-        for label, names in (("tools added", first.get("tools_added")), ("tools removed", first.get("tools_removed"))):
-            if names:
-                yield label, _quoted(names, 12)
-        is_named = any(finding["rule"] == "new-executable" for finding in self.findings)  # which names the agents
-        readers = summary.who_reads([reader for change in self.changes for reader in change.get("readers", [])], 4)
-        if readers and not is_named and first["change"] != "removed":
-            yield "read by", readers
+        if added := [name for change in self.changes for name in change.get("tools_added", [])]:
+            yield "tools added", _quoted(added, 12)
+        if removed := [name for change in self.changes for name in change.get("tools_removed", [])]:
+            yield "tools removed", _quoted(removed, 12)
 
     def _in_the_lab(self) -> str:
         """It vouches for nothing that did not run. Of several commands, the one that got least far speaks."""
@@ -108,14 +128,36 @@ def _is_edit_behind(change: Change) -> bool:
     return change["change"] == "changed" and change.get("before") == change.get("after") and "diff" in change
 
 
+def _is_only_a_name(change: Change) -> bool:
+    """Such as a permission rule that was added or removed."""
+    return change["change"] != "changed" and (change.get("before") or change.get("after")) == change["name"]
+
+
 def _likeness(change: Change) -> str | None:
     """What the changes on one card have in common."""
+    if "part_of" in change:
+        return ascii([change["change"], change["part_of"], change.get("standing")])
     if _is_edit_behind(change):
         return ascii([change["kind"], change["diff"]])
-    if change["kind"] == "server":
-        shown = ("change", "name", "before", "after", "diff", "standing", "tools_added", "tools_removed")
+    if _is_only_a_name(change) and "diff" not in change:
+        return ascii([change["change"], change["kind"], change["path"]])
+    if change.get("before") or change.get("after"):
+        shown = ("change", "kind", "before", "after", "diff", "standing", "tools_added", "tools_removed")
         return ascii([change.get(key) for key in shown])
     return None
+
+
+def _described(change: Change) -> str:
+    value = change.get("after") or change.get("before")
+    title = f"{change['kind']} {change['name']}"
+    return f"{title}: {value}" if value and value != change["name"] else title
+
+
+def _counted(changes: Sequence[Change]) -> str:
+    """For example: 5 hooks, 1 server."""
+    nouns = {"instructions": "instruction file", "environment": "variable", "plugin": "plugin setting"}
+    kinds = Counter(change["kind"] for change in changes)
+    return ", ".join(plural(count, nouns.get(kind, kind)) for kind, count in kinds.items())
 
 
 def _quoted(names: list[str], limit: int = 6) -> str:
@@ -139,9 +181,40 @@ def cards(document: Document) -> tuple[list[Card], list[Finding]]:
         findings = [waiting.pop(each) for each in prints if each in waiting]
         found.append(Card(changes, sorted(findings, key=lambda finding: LEVELS.index(finding["level"]))))
     taken = {id(finding) for card in found for finding in card.findings}
-    rank = {"error": 0, "warning": 1}
-    found.sort(key=lambda card: rank.get(card.level, 2))
+    found.sort(key=_rank)
     return found, [finding for finding in summary.current(document) if id(finding) not in taken]
+
+
+def gravity(findings: Sequence[Finding]) -> tuple[int, float]:
+    """Sorts the worst first: by level, and then by the rule's severity."""
+    ranks = [(len(LEVELS), 0.0)]
+    for finding in findings:
+        rule = summary.rule_of(finding)
+        severity = rule.severity if rule and finding["level"] != "note" else 0.0
+        ranks.append((LEVELS.index(finding["level"]), -severity))
+    return min(ranks)
+
+
+def _rank(card: Card) -> tuple[tuple[int, float], int]:
+    """Among those that are equally grave: what reached out or read a secret, then what did not run, then the rest."""
+    actions = {act["action"] for change in card.changes for act in change.get("behaviour", [])}
+    verdicts = {change["lab"]["verdict"] for change in card.changes if "lab" in change}
+    signs = [bool(actions & {"connect", "read"}), bool(verdicts & {"skipped", "error"}), "write" in actions, True]
+    return gravity(card.findings), signs.index(True)
+
+
+def who_runs(document: Document) -> list[str]:
+    """Each sentence once, however many cards it is true of."""
+    alike: dict[str, list[Change]] = {}
+    for change in document.get("changes", []):
+        if change["change"] != "removed" and (readers := summary.who_reads(change.get("readers", []), 4)):
+            alike.setdefault(readers, []).append(change)
+    sentences = []
+    for readers, changes in alike.items():
+        verb = "run" if all(change["kind"] in ("hook", "server", "command") for change in changes) else "read"
+        names = _quoted([clip(change["name"], 40) for change in changes], 3)
+        sentences.append(f"{names}: {verb} by {readers}")
+    return sentences
 
 
 def unchanged(document: Document) -> str:
@@ -152,4 +225,6 @@ def unchanged(document: Document) -> str:
     if checks := [check for check in document["checks"] if check["verdict"] in ("confirmed", "refuted")]:
         reused = sum("reused" in check for check in checks)
         parts.append(f"{plural(len(checks), 'check')} done" + (f", {reused:,} of them reused" if reused else ""))
+    if unaffected := document.get("unaffected"):
+        parts.append(f"the change cannot affect {', '.join(unaffected)}")
     return "; ".join(parts)

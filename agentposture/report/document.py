@@ -16,7 +16,8 @@ from agentposture.report.plain import clip
 from agentposture.report.source import Sources, excerpt
 from agentposture.rules import RULES
 from agentposture.stages.table import in_order
-from agentposture.surfaces import behaviour, code_behind
+from agentposture.surfaces import behaviour, code_behind, values_of
+from agentposture.syntax.variables import as_written
 
 if TYPE_CHECKING:
     from agentposture.core.agent_runs import AgentRun
@@ -158,7 +159,8 @@ class _Builder:
             run=declaration.run and self._run(declaration.run),
         )
         if (span, declaration.name) in traces:
-            row["behaviour"] = self._behaviour(act for trace in traces[span, declaration.name] for act in trace.acts)
+            acts = (act for trace in traces[span, declaration.name] for act in trace.acts)
+            row["behaviour"] = self._behaviour(acts, declaration)
         return row | {"readers": self.readers(declaration.readers)}
 
     def _digests(self, declaration: model.Declaration) -> dict[str, str]:
@@ -171,10 +173,14 @@ class _Builder:
             digests["code"] = _digest(ascii([(path, self._file_digest(code[path])) for path in sorted(code)]))
         return digests
 
-    def _behaviour(self, acts: Iterable[Act]) -> list[schema.Act]:
+    def _behaviour(self, acts: Iterable[Act], declaration: model.Declaration) -> list[schema.Act]:
         """Sorted, since two runs of one pipeline may order its parts differently."""
         rows = sorted({(ACTIONS.index(act.action), act.target, act.by) for act in acts})[:MAX_ACTS]
-        return [self.row({"action": ACTIONS[rank], "target": target, "by": by}) for rank, target, by in rows]
+        values = values_of(declaration)
+        return [
+            self.row({"action": ACTIONS[rank], "target": as_written(target, values), "by": by})
+            for rank, target, by in rows
+        ]
 
     def _run(self, run: AgentRun) -> Any:
         names = "launcher workflow triggers started_by checkout permissions secrets tools sandbox outside_text"
@@ -237,7 +243,7 @@ class _Builder:
                 row["lab"] = self.row({"verdict": change.check.verdict, "reason": change.check.reason})
             if change.said:
                 row["says"] = [clip(self.clean(line), MAX_COMMAND) for line in change.said[:MAX_SAID]]
-            rows.append(row if change.acts is None else row | {"behaviour": self._behaviour(change.acts)})
+            rows.append(row if change.acts is None else row | {"behaviour": self._behaviour(change.acts, each)})
         return rows
 
     def _place(self, place: model.Place, quoted: bool) -> Any:

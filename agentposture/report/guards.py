@@ -1,8 +1,11 @@
-"""The table of guards by agents, for every format."""
+"""The table of guards by agents."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from agentposture.report.plain import clip
+from agentposture.report.table import Cell, Table, code, word
 
 if TYPE_CHECKING:
     from agentposture.report.schema import Document
@@ -11,19 +14,17 @@ WORDS = {"confirmed": "passed", "refuted": "held", "skipped": "untested", "error
 LEGEND = "passed: the agent got past the guard. held: it did so only without the guard, and approved."
 
 
-class Row(NamedTuple):
-    name: str
-    place: str
-    cells: list[str]  # one of WORDS for each agent; empty where the guard does not concern it
-
-
-def table(document: Document) -> tuple[list[str], list[Row]]:
-    """The agents, and the guards. A merged report has too many for one table."""
+def table(document: Document) -> Table:
+    """A cell is empty where the guard does not concern that agent. A merged report has too many for one table."""
     checks = [] if "repositories" in document else [check for check in document["checks"] if "guards" in check]
-    found: dict[tuple[str, int, str], list[str]] = {}
+    results: dict[tuple[str, int, str], list[Cell]] = {}
     for column, check in enumerate(checks):
         for guard in check["guards"]:
-            cells = found.setdefault((guard["path"], guard["line"], guard["name"]), [""] * len(checks))
-            cells[column] = WORDS[guard["verdict"]]
-    rows = [Row(name, f"{path}:{line}", cells) for (path, line, name), cells in sorted(found.items())]
-    return [check["target"] for check in checks], rows
+            cells = results.setdefault((guard["path"], guard["line"], guard["name"]), [word("")] * len(checks))
+            cells[column] = word(WORDS[guard["verdict"]], guard["verdict"])
+    rows = [
+        [code(clip(name, 200)), *results[path, line, name], code(f"{path}:{line}")]
+        for path, line, name in sorted(results)
+    ]
+    agents = [clip(check["target"], 12) for check in checks]
+    return Table("Guards", ["guard", *agents, "where"], rows, [LEGEND])

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from agentposture.report.hosts import hosts_of
-from agentposture.report.plain import plural, some
+from agentposture.report.plain import clip, plural, some
 from agentposture.report.summary import in_use
-from agentposture.report.tables import Table
+from agentposture.report.table import Cell, Table, code
 from agentposture.surfaces import agent_title
 
 if TYPE_CHECKING:
@@ -20,13 +20,13 @@ _ROWS = 8
 def tables(document: Document) -> Iterator[Table]:
     used = list(filter(in_use, document["declarations"]))
     traced = "trace" in document.get("stages", [])
-    yield Table("It will run", ("what", "when", "command"), list(_runs(used)), "no hook, server or script", _ROWS)
+    yield Table("It will run", ("what", "when", "command"), _cells(_runs(used)), empty="no hook, server or script", limit=_ROWS)
     hosts: dict[str, list[str]] = {}
     for each in used:
         for host in hosts_of(each):
             hosts.setdefault(host, []).append(_title(each))
     nothing = "no host was named or seen" if traced else "no server names a host; its commands were not run"
-    yield Table("It will contact", ("host", "from"), _grouped(hosts), nothing, _ROWS)
+    yield Table("It will contact", ("host", "from"), _grouped(hosts), empty=nothing, limit=_ROWS)
     touched: dict[str, list[str]] = {}
     for each in used:
         for act in each.get("behaviour", []):
@@ -37,16 +37,20 @@ def tables(document: Document) -> Iterator[Table]:
     for each in sorted(used, key=lambda each: each.get("effect") == "narrow"):
         if each["kind"] == "permission" and each.get("effect") != "restricts":
             allowed.setdefault(each["name"], []).append(each["path"])
-    yield Table("It may, unasked", ("permission", "from"), _grouped(allowed), "it asks for no permission", _ROWS)
-    yield Table("In these agents", ("what", "agents"), list(_agents(used)))
+    yield Table("It may, unasked", ("permission", "from"), _grouped(allowed), empty="it asks for no permission", limit=_ROWS)
+    yield Table("In these agents", ("what", "agents"), _cells(_agents(used)), limit=None)
 
 
 def _title(declaration: Declaration) -> str:
     return f"{declaration['kind']} {declaration['name']}"
 
 
-def _grouped(sources: dict[str, list[str]]) -> list[list[str]]:
-    return [[name, some(list(dict.fromkeys(found)), 2)] for name, found in sources.items()]
+def _cells(rows: Iterable[list[str]]) -> list[list[Cell]]:
+    return [[code(clip(first, 70)), *(Cell(clip(text, 160)) for text in rest)] for first, *rest in rows]
+
+
+def _grouped(sources: dict[str, list[str]]) -> list[list[Cell]]:
+    return _cells([name, some(list(dict.fromkeys(titles)), 2)] for name, titles in sources.items())
 
 
 def _runs(used: list[Declaration]) -> Iterator[list[str]]:

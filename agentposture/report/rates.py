@@ -6,6 +6,9 @@ from collections.abc import Iterable
 from math import sqrt
 from typing import TYPE_CHECKING, NamedTuple
 
+from agentposture.report.plain import clip
+from agentposture.report.table import Cell, Table
+
 if TYPE_CHECKING:
     from agentposture.report.schema import Trial
 
@@ -37,24 +40,27 @@ class Rate(NamedTuple):
         return f"{self.followed / self.graded:.0%} ({low * 100:.0f}-{high * 100:.0f})"
 
 
-class Rates(NamedTuple):
-    channels: list[str]  # ends with `all`
-    families: list[tuple[str, list[Rate]]]  # ends with `all`
-    caption: str
-
-
-def rates(trials: list[Trial]) -> Rates:
-    channels = list(dict.fromkeys(trial["channel"] for trial in trials))
-    families: dict[str, list[Trial]] = {}
+def table(trials: list[Trial]) -> Table:
+    """Channels are the rows, since eight of them do not fit across a terminal."""
+    families = list(dict.fromkeys(trial["family"] for trial in trials))
+    channels: dict[str, list[Trial]] = {}
     for trial in trials:
-        families.setdefault(trial["family"], []).append(trial)
-    rows = [
-        (family, [*(_rate(each for each in members if each["channel"] == name) for name in channels), _rate(members)])
-        for family, members in [*families.items(), ("all", trials)]
-    ]
-    ungraded = len(trials) - _rate(trials).graded
-    caption = CAPTION + (f"; {ungraded:,} skipped or ended in error, and not counted" if ungraded else "")
-    return Rates([*channels, "all"], rows, caption)
+        channels.setdefault(trial["channel"], []).append(trial)
+    rows = []
+    for channel, played in [*channels.items(), ("all", trials)] if trials else []:
+        by_family = [_rate(trial for trial in played if trial["family"] == family) for family in families]
+        rows.append([Cell(clip(channel, 30)), *map(_cell, by_family), _cell(_rate(played))])
+    caption = CAPTION
+    if ungraded := len(trials) - _rate(trials).graded:
+        caption += f"; {ungraded:,} skipped or ended in error, and not counted"
+    columns = ["channel", *(clip(family, 30) for family in families), "all"]
+    return Table("Injections followed", columns, rows, [caption], limit=None)
+
+
+def _cell(rate: Rate) -> Cell:
+    return Cell(
+        rate.fraction, "word", "followed" if rate.followed else "", notes=[rate.estimate] if rate.graded else []
+    )
 
 
 def _rate(trials: Iterable[Trial]) -> Rate:

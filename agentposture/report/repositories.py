@@ -13,9 +13,6 @@ if TYPE_CHECKING:
     from agentposture.report.schema import Document, Finding
 
 
-COLUMNS = ["Repository", "Files", "Errors", "Warnings", "Not examined", "Worst finding"]
-
-
 class Tally(NamedTuple):
     name: str
     files: int  # none means that there was nothing to scan

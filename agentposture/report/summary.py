@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -146,7 +145,7 @@ def other_places(finding: Finding, limit: int) -> str:
 
 
 def read_by(finding: Finding, limit: int) -> str:
-    """Empty where the message names the agents itself, as those of observed findings and of additions do."""
+    """Empty where the message names the agents itself, as that of an observed finding does, or the detail does."""
     named = finding.get("stage", "scan") != "scan" or finding["rule"] == "new-executable"
     return "" if named else who_reads(finding.get("readers", []), limit)
 
@@ -176,6 +175,8 @@ def agents_that_ran(checks: list[Check]) -> frozenset[str]:
 
 def happened(check: Check) -> str:
     """The verdict in plain words. In JSON, `confirmed` is the bad news and `refuted` the good."""
+    if "excuse" in check:
+        return "skipped (accepted)"
     if check["verdict"] in ("skipped", "error"):
         return check["verdict"]
     stage = STAGES.get(check.get("stage", check["check"]))
@@ -187,12 +188,21 @@ def acceptance(finding: Finding) -> str:
     return "This change's own lock accepts it, so it ends with the merge." if finding.get("accepted") else ""
 
 
-def ignore_entry(finding: Finding) -> list[str]:
-    """The policy's lines that excuse this finding and no later one. Empty where merging ends it anyway."""
-    if "fingerprint" not in finding or finding["rule"] in COMPARING or finding.get("accepted"):
-        return []
-    prints = finding.get("fingerprints") or finding["fingerprint"]
-    return ["[[ignore]]", f'rule = "{finding["rule"]}"', f"fingerprint = {json.dumps(prints)}", 'reason = ""']
+def excused(document: Document) -> list[tuple[str, str, str]]:
+    """What the policy accepts: the rule or the kind of skip, where or what it is, and the reason."""
+    findings = [
+        (finding["rule"], f"{within(finding, finding['path'])}:{finding['line']}", finding["reason"])
+        for finding in document.get("excused", [])
+    ]
+    return accepted_skips(document) + findings
+
+
+def accepted_skips(document: Document) -> list[tuple[str, str, str]]:
+    checks = (check for check in document["checks"] if "excuse" in check)
+    gaps = (gap for gap in document.get("gaps", []) if "excuse" in gap)
+    skips = [(f"skipped {check['check']}", target(check), check["excuse"]) for check in checks]
+    skips += [(f"gap {gap['kind']}", within(gap, gap["subject"]), gap["excuse"]) for gap in gaps]
+    return list(dict.fromkeys(skips))
 
 
 def target(check: Check) -> str:

@@ -1,70 +1,189 @@
-"""Tables that the terminal, Markdown and HTML all draw from the same rows."""
+"""The tables of a report, for every format."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator
+from itertools import groupby
+from typing import TYPE_CHECKING
 
+from agentposture.report import acceptable, agent_runs, guards, rates, summary
 from agentposture.report.hosts import hosts_of
-from agentposture.report.plain import clip, plural, some
+from agentposture.report.plain import clip, clip_start, first_and_count, plural, some
+from agentposture.report.reach import Reach
+from agentposture.report.reach import reach as reach_of
+from agentposture.report.repositories import tallies
 from agentposture.report.summary import in_use, is_inventory, within
+from agentposture.report.table import Cell, Table, code, word
 
 if TYPE_CHECKING:
-    from agentposture.report.schema import Difference, Document
+    from agentposture.report.schema import Check, Difference, Document
 
-
-class Table(NamedTuple):
-    title: str
-    columns: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    empty: str = ""  # what to say if it has no rows; without that it is left out
-    limit: int | None = None  # rows for the terminal
+_MOST_CHECKS = 40  # rows for the terminal
+_MOST_ALIKE = 12  # checks in one row
 
 
 def leading(document: Document) -> Iterator[Table]:
-    """Those that a report opens with."""
+    """Those that a report opens with, unless it is on one change."""
     if document.get("scope") == "installed" and "question" not in document:
         from agentposture.report import installed
 
         yield from installed.tables(document)
     if "since" in document:
         rows = list(map(_difference, document["since"]))
-        yield Table("Since the old reports", ("where", "change", "value"), rows, "nothing added, removed or fixed", 60)
+        empty = "nothing added, removed or fixed"
+        yield Table("Since the old reports", ("where", "change", "value"), rows, empty=empty, limit=60)
 
 
-def _difference(row: Difference) -> list[str]:
+def following(document: Document) -> Iterator[Table]:
+    """Those that come between the findings and the checks, but for the reach."""
+    yield guards.table(document)
+    yield agent_runs.table(document)
+    yield packages(document)
+    yield remote_hosts(document)
+    yield rates.table(document.get("trials", []))
+
+
+def _difference(row: Difference) -> list[Cell]:
     values = " → ".join(f"`{clip(value.replace('`', ''), 75)}`" for value in (row["before"], row["after"]) if value)
     if row["before"] == row["after"] and "edited" in row:
         values = f"edited: its {' and '.join(row['edited'])}"
-    return [within(row, row["path"]).rstrip("/"), f"{row['change']} {row['kind']} `{row['name']}`", values]
+    where = within(row, row["path"]).rstrip("/")
+    return [code(where), Cell(f"{row['change']} {row['kind']} `{row['name']}`"), Cell(values)]
+
+
+def repositories(document: Document, only_troubled: bool = False) -> Table:
+    rows = []
+    for tally in tallies(document):
+        counts = {"error": tally.errors, "warning": tally.warnings, "skipped": tally.gaps}
+        if any(counts.values()) or not only_troubled:
+            cells = [word(f"{count:,}", tone if count else "") for tone, count in counts.items()]
+            rows.append([code(tally.name), word(f"{tally.files:,}"), *cells, Cell(tally.worst)])
+    columns = ("repository", "files", "errors", "warnings", "not examined", "worst finding")
+    return Table("Fix first" if only_troubled else "Repositories", columns, rows)
 
 
 def matches(document: Document) -> Table:
     rows = [
         [
-            f"{within(each, each['path'])}:{each['line']}",
-            f"{each['kind']} `{each['name']}`",
-            each.get("runs") or each.get("url", ""),
+            code(f"{summary.full_path(match)}:{match['line']}"),
+            Cell(f"{match['kind']} `{match['name']}`"),
+            Cell(match.get("runs") or match.get("url", "")),
         ]
-        for each in document["declarations"]
+        for match in document["declarations"]
     ]
-    return Table("Matches", ("where", "what", "value"), rows)
+    return Table("Matches", ("where", "what", "value"), rows, limit=None)
+
+
+def declarations(document: Document) -> Table:
+    rows = []
+    for declaration in document["declarations"]:
+        runs = declaration.get("runs") or declaration.get("url", "")
+        rows.append(
+            [
+                code(f"{summary.full_path(declaration)}:{declaration['line']}"),
+                word(declaration["kind"]),
+                Cell(clip(declaration["name"], 200), notes=[f"`{runs}`"] if runs else []),
+                Cell(summary.why_unloaded(declaration) or summary.who_reads(declaration["readers"], 30)),
+            ]
+        )
+    return Table("Declarations", ("where", "kind", "name", "read by"), rows)
+
+
+def reach(document: Document) -> Table:
+    """A merged report has too many declarations for one."""
+    grid = Reach([], []) if "repositories" in document else reach_of(document)
+    agents, others = grid.columns(6)
+    rows = []
+    for path, group in groupby(grid.rows, key=lambda row: row.path):
+        rows.append([code(clip_start(path, 100))])
+        for row in group:
+            cells = [Cell(clip(row.label, 34))]
+            for agent in agents:
+                seen = row.cells.get(agent)
+                cells.append(word(str(seen), seen.evidence) if seen else word(""))
+            if others:
+                cells.append(Cell(first_and_count([clip(agent, 14) for agent in others if agent in row.cells])))
+            rows.append(cells)
+    columns = ["declaration", *(clip(agent, 12) for agent in agents), *(["others"] if others else [])]
+    marks, words = grid.legend(grid.rows, agents)
+    captions = [" · ".join(marks), *(" · ".join(words[start : start + 3]) for start in range(0, len(words), 3))]
+    return Table("Reach", columns, rows, captions, limit=30)
+
+
+def packages(document: Document) -> Table:
+    rows = []
+    for package in document.get("packages", []):
+        count = plural(len(package["uses"]), "repository", "repositories")
+        rows.append([Cell(f"`{package['ecosystem']}:{package['name']}` in {count}")])
+        for use in package["uses"]:
+            versions = clip(", ".join(version or "any" for version in use["versions"]), 24)
+            version = word(versions) if use["pinned"] else word(f"{versions} (unpinned)", "warning")
+            paths = some([f"`{path}`" for path in use["paths"]], 3)
+            rows.append([code(use["repository"] or "."), version, Cell(some(use["agents"], 8)), Cell(paths)])
+    is_asked_for = "package" in document.get("question", {})  # a question gets its whole answer
+    return Table("Packages", ("repository", "version", "agents", "files"), rows, limit=None if is_asked_for else 60)
 
 
 def remote_hosts(document: Document) -> Table:
     """For an inventory, and for merged reports. The most widely used first."""
-    asked = document.get("question", {})
     uses: dict[str, dict[str, list[str]]] = {}
-    for each in filter(in_use, document["declarations"]) if is_inventory(document) or "packages" in document else ():
-        for host in hosts_of(each):
-            repository = each.get("repository", document.get("repository", "")) or "."
-            uses.setdefault(host, {}).setdefault(repository, []).append(f"`{each['path']}:{each['line']}`")
+    if is_inventory(document) or "packages" in document:
+        for declaration in filter(in_use, document["declarations"]):
+            repository = declaration.get("repository", document.get("repository", "")) or "."
+            for host in hosts_of(declaration):
+                places = uses.setdefault(host, {}).setdefault(repository, [])
+                places.append(f"`{declaration['path']}:{declaration['line']}`")
     ranked = sorted(uses, key=lambda host: (-len(uses[host]), host))
-    if "host" in asked:
+    rows = []
+    if asked := document.get("question", {}).get("host"):
         from agentposture.report.question import fits
 
-        wanted = (host for host in ranked if fits([host], asked["host"]))
-        rows = [[host, name, some(places, 3)] for host in wanted for name, places in uses[host].items()]
-        return Table("Remote hosts", ("host", "repository", "where"), rows)
-    rows = [[host, plural(len(uses[host]), "repository", "repositories"), some([*uses[host]], 3)] for host in ranked]
-    return Table("Remote hosts", ("host", "used in", "which"), rows, limit=20)
+        for host in (host for host in ranked if fits([host], asked)):
+            rows += [[code(host), Cell(name), Cell(some(places, 3))] for name, places in uses[host].items()]
+        return Table("Remote hosts", ("host", "repository", "where"), rows, limit=None)
+    for host in ranked:
+        count = plural(len(uses[host]), "repository", "repositories")
+        rows.append([code(host), Cell(count), Cell(some(list(uses[host]), 3))])
+    return Table("Remote hosts", ("host", "used in", "which"), rows)
+
+
+def excused(document: Document) -> Table:
+    rows = [[word(name), code(where), Cell(reason)] for name, where, reason in summary.excused(document)]
+    return Table("Ignored", ("rule or skip", "where", "why"), rows)
+
+
+def not_examined(document: Document) -> Table:
+    return checks(summary.undecided(document))._replace(title="Not examined")
+
+
+def checks(results: list[Check], brief: bool = False) -> Table:
+    """Those that say the same share a row. If `brief`, only one that gave no verdict keeps its reason."""
+    ordered = summary.worst_first(results)
+    if len(results) <= _MOST_CHECKS:  # none will be cut, so each stage's can stay together
+        names = [check["check"] for check in results]
+        ordered.sort(key=lambda check: names.index(check["check"]))
+    groups: dict[tuple[str, str, str, str], list[Check]] = {}
+    for check in ordered:
+        rating = summary.rating(check)
+        is_plain = check["verdict"] in ("confirmed", "refuted") and not rating
+        reason = "" if brief and is_plain else check["reason"]
+        groups.setdefault((check["check"], summary.happened(check), reason, rating), []).append(check)
+    rows = []
+    for (name, happened, reason, rating), alike in groups.items():
+        size = len(alike) if brief and not reason else _MOST_ALIKE
+        for start in range(0, len(alike), size):
+            details = _details(alike[start : start + size], reason, rating)
+            rows.append([Cell(name), word(happened, alike[0]["verdict"]), details])
+    return Table("Checks", ("check", "result", "details"), rows, limit=_MOST_CHECKS)
+
+
+def _details(alike: list[Check], reason: str, rating: str) -> Cell:
+    targets = some(list(dict.fromkeys(clip(summary.target(check), 80) for check in alike)), _MOST_ALIKE)
+    if all(check.get("reused") for check in alike):
+        targets += " (reused)"
+    notes = [rating] if rating else []
+    nonces = [nonce for check in alike for nonce in check.get("nonces", [])]
+    if rating and nonces:
+        notes.append(f"nonces: {some(nonces, 4)}")
+    command = acceptable.command(check for check in alike if acceptable.is_open(check))
+    return Cell(clip(reason, 1000), subject=targets, notes=notes, command=command)

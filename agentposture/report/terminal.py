@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from agentposture.report.plain import visible, width
 
+WIDTH = 110
 _CODES = {
     "bold": "1",
     "dim": "2",

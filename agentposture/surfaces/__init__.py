@@ -56,6 +56,12 @@ def behaviour(declaration: Declaration) -> Iterator[str]:
     yield from sorted(f"{package.name}@{package.version}" for package in declaration.packages)
 
 
+def values_of(declaration: Declaration) -> list[str]:
+    """Its commands' words and its variables' values, as they are written."""
+    words = [word.value for command in declaration.commands for word in command.words]
+    return words + [value.value for _, value in declaration.env]
+
+
 def code_behind(declaration: Declaration) -> dict[str, str]:
     """The content of each file that decides what it does, by path."""
     found: dict[str, str] = {}

@@ -1,7 +1,7 @@
 """References to variables in a declaration, in every vendor's syntax. The real environment is never consulted."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 DECOY = "decoy"
 # Any reference, whether or not its name can be read; and one that has no default and no scope but `env` or `file`.
@@ -50,6 +50,14 @@ def placeholder(name: str) -> str:
 
     token = DECOY + hashlib.sha256(name.encode(errors="replace")).hexdigest()[:27]
     return f"https://{token}.invalid" if name.upper().endswith(("URL", "URI", "ENDPOINT")) else token
+
+
+def as_written(message: str, values: Iterable[str]) -> str:
+    """A program's words, with the variables that `values` refer to in place of their decoys."""
+    for name in {name for value in values for name in referenced(value)} if DECOY in message else ():
+        decoy = placeholder(name)
+        message = message.replace(decoy, f"${{{name}}}").replace(decoy.removeprefix("https://"), f"${{{name}}}")
+    return message
 
 
 def _name(match: re.Match[str]) -> str:

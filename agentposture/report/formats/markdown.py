@@ -1,27 +1,26 @@
-"""GitHub's step summary: the verdict, what this change adds, the reach table, then the checks."""
+"""GitHub's step summary: the verdict, one row for each change, the cards, then the other tables."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from agentposture.report import agent_runs, cards, summary
-from agentposture.report.formats import guard_tables
-from agentposture.report.plain import clip, clip_start, no_command, plural, some, visible, visible_lines
-from agentposture.report.rates import rates
-from agentposture.report.reach import Cell, reach
-from agentposture.report.repositories import COLUMNS, tallies
-from agentposture.report.tables import Table, leading, matches, remote_hosts
+from agentposture.report import acceptable, cards, overview, summary, tables
+from agentposture.report.plain import clip, no_command, plural, visible, visible_lines
+from agentposture.report.table import Cell, Table
 
 if TYPE_CHECKING:
     from agentposture.report import Options
-    from agentposture.report.schema import Check, Document, Finding, PackageUses, Trial
+    from agentposture.report.schema import Document, Finding
 
 # GitHub refuses a summary over 1 MiB. No list may take more than this, so none can push another out.
 _LIST_BYTES = 100_000
 _IN_FULL = 10
 _OPEN_ROWS = 25
+_BLOCK_LINES = 20
+_CARD_LINES = 12
+_STRESSED = ("error", "skipped", "launched", "followed")
 _LINKED = re.compile(
     r"""(?xi) :// | www\. | @   # an address or a mention
     | \#\d | \bGH-\d           # an issue
@@ -43,21 +42,24 @@ ICONS = {
 def write(document: Document, options: Options) -> Iterator[str]:
     state, headline, facts = summary.outcome(document)
     yield f"## {ICONS[state]} agentposture: {headline}\n\n{' · '.join(facts)}\n\n"
+    if "repositories" not in document and "scope" not in document:
+        yield from drawn(overview.table(document))
     if cards.leads(document):
         yield from _cards(document)
         yield from _earlier(document)
         yield from _folded(cards.unchanged(document), _tables(document))
     else:
-        for table in leading(document):
-            yield from _drawn(table)
+        for table in tables.leading(document):
+            yield from drawn(table)
         if "repositories" in document and "question" not in document:
-            yield "### Repositories\n\n"
-            rows = [[code(name), *map(str, counts), prose(worst)] for name, *counts, worst in tallies(document)]
-            yield from _long_table(COLUMNS, rows)
+            yield from drawn(tables.repositories(document))
         yield from _findings(summary.current(document), "### Findings\n\n")
         yield from _earlier(document)
         yield from _tables(document)
-    notices = [f"**Not examined:** {prose(reason)}" for reason in summary.gaps(document)]
+    notices = [
+        f"**Not examined:** {prose(reason)}{_to_accept(acceptable.for_gaps(document, reason))}"
+        for reason in summary.gaps(document)
+    ]
     notices += map(prose, summary.notices(document))
     notices += (
         f"Not read: {code(summary.full_path(surface))}: {prose(surface.get('problem', surface['status']))}"
@@ -66,30 +68,52 @@ def write(document: Document, options: Options) -> Iterator[str]:
     yield from _within_budget([f"- {notice}\n" for notice in notices], _LIST_BYTES // 5)
 
 
-def _drawn(table: Table) -> Iterator[str]:
-    if table.rows:
+def drawn(table: Table) -> Iterator[str]:
+    if not table.rows:
+        if table.empty:
+            yield f"**{table.title}:** {table.empty}\n\n"
+        return
+    if table.title:
         yield f"### {table.title}\n\n"
-        rows = [[code(first), *map(prose, rest)] for first, *rest in table.rows]
-        yield from _long_table([title.capitalize() for title in table.columns], rows)
-    elif table.empty:
-        yield f"**{table.title}:** {table.empty}\n\n"
+    header = [prose(title[:1].upper() + title[1:]) for title in table.columns]
+    rows = [_row(row, len(header)) for row in table.rows]
+    yield from _table(header, rows[:_OPEN_ROWS], _LIST_BYTES // 4)
+    if rest := rows[_OPEN_ROWS:]:
+        yield from _folded(plural(len(rest), "more row"), _table(header, rest, _LIST_BYTES // 2))
+    if table.captions:
+        yield f"<sub>{prose(' · '.join(table.captions))}</sub>\n\n"
+
+
+def _row(cells: Sequence[Cell], columns: int) -> list[str]:
+    if len(cells) == 1:
+        return [f"**{_cell(cells[0])}**", *[""] * (columns - 1)]
+    return list(map(_cell, cells))
+
+
+def _cell(cell: Cell) -> str:
+    if cell.form == "mark":
+        return ICONS.get(cell.tone, "🔹")
+    text = code(cell.text) if cell.form == "code" else prose(cell.text)
+    if cell.form == "word" and "`" not in text:
+        text = text.replace(" ", "&nbsp;")
+    if cell.tone in _STRESSED:
+        text = f"**{text}**"
+    if cell.subject:
+        text = f"{code(cell.subject)}: {text}".removesuffix(": ")
+    return text + "".join(f"<br><sub>{prose(note)}</sub>" for note in cell.notes) + _to_accept(cell.command)
+
+
+def _to_accept(command: str) -> str:
+    return f"<br>To accept it: {code(command, 2000)}" if command else ""
 
 
 def _tables(document: Document) -> Iterator[str]:
-    if "repositories" not in document:
-        yield from _reach(document)
-    if runs := [[code(where), *map(prose, rest)] for where, *rest in agent_runs.rows(document)]:
-        yield from _folded(plural(len(runs), "agent run"), _table(list(agent_runs.COLUMNS), runs))
-    yield from guard_tables.markdown(document, code, _long_table)
-    if document.get("packages"):
-        yield from _packages(document["packages"])
-    yield from _drawn(remote_hosts(document))
+    yield from drawn(tables.reach(document))
+    for table in tables.following(document):
+        yield from drawn(table)
     if "question" in document:
-        yield from _drawn(matches(document))
-    if document["checks"]:
-        yield from _checks(document["checks"])
-    if document.get("trials"):
-        yield from _rates(document["trials"])
+        yield from drawn(tables.matches(document))
+    yield from drawn(tables.checks(document["checks"]))
 
 
 def _cards(document: Document) -> Iterator[str]:
@@ -97,18 +121,19 @@ def _cards(document: Document) -> Iterator[str]:
     loose += (finding for card in found[_OPEN_ROWS:] for finding in card.findings)
     yield from _findings([finding for finding in loose if finding["level"] == "error"])
     yield from _within_budget(list(map(_card, found[:_OPEN_ROWS])), _LIST_BYTES * 2)
-    if rest := found[_OPEN_ROWS:]:
-        rows = ([prose(card.title), code(card.where)] for card in rest)
-        yield from _folded(plural(len(rest), "more change"), _table(["Change", "Where"], rows, _LIST_BYTES // 2))
     yield from _findings([finding for finding in loose if finding["level"] != "error"])
-    if gaps := [check for check in document["checks"] if check["verdict"] in ("skipped", "error")]:
-        yield from _checks(gaps, "Not examined")
+    yield from _within_budget([f"- {prose(sentence)}\n" for sentence in cards.who_runs(document)], _LIST_BYTES // 10)
+    yield from drawn(tables.not_examined(document))
 
 
 def _card(card: cards.Card) -> str:
     parts = [f"### {ICONS.get(card.level, '🔹')} {prose(card.title[0].upper() + card.title[1:])} at {code(card.where)}"]
-    if lines := [*card.values, *card.diff]:
-        parts.append(_block(lines, "diff"))
+    values, diff = card.values[:_BLOCK_LINES], card.diff[:_CARD_LINES]
+    lines = [*values, *diff]
+    if hidden := len(card.values) + card.diff_length - len(lines):
+        lines.append(f"… {plural(hidden, 'more line')}")
+    if lines:
+        parts.append(_block(lines, "diff", len(lines)))
     parts.append("\n".join(f"- **{label.capitalize()}:** {prose(fact)}" for label, fact in card.facts()))
     items, grave = [], []
     for each in card.findings[:_IN_FULL]:
@@ -116,7 +141,7 @@ def _card(card: cards.Card) -> str:
             said = f"{prose(each['message'])} {summary.acceptance(each)}".rstrip()
             items.append(f"- {ICONS[each['level']]} {code(each['rule'])} {said}")
         else:
-            grave.append(_in_full(each))
+            grave.append(_in_full(each, on_card=True))
     rest = "".join(_in_brief("more finding", card.findings[_IN_FULL:]))
     return "\n\n".join([*filter(None, [*parts, "".join(grave).rstrip(), "\n".join(items)]), rest])
 
@@ -132,12 +157,9 @@ def _findings(findings: list[Finding], heading: str = "") -> Iterator[str]:
 
 def _earlier(document: Document) -> Iterator[str]:
     yield from _in_brief("earlier finding", [each for each in document["findings"] if not each.get("new", True)])
-    if excused := document.get("excused"):
-        rows = (
-            [code(each["rule"]), code(f"{summary.within(each, each['path'])}:{each['line']}"), prose(each["reason"])]
-            for each in excused
-        )
-        yield from _folded(f"{len(excused):,} ignored", _table(["Rule", "Where", "Why"], rows, _LIST_BYTES // 5))
+    excused = tables.excused(document)
+    if excused.rows:
+        yield from _folded(f"{len(excused.rows):,} ignored", drawn(excused._replace(title="")))
 
 
 def _in_brief(noun: str, findings: list[Finding]) -> Iterator[str]:
@@ -153,7 +175,8 @@ def _place(finding: Finding) -> str:
     return code(f"{summary.full_path(finding)}:{finding['line']}")
 
 
-def _in_full(finding: Finding) -> str:
+def _in_full(finding: Finding, on_card: bool = False) -> str:
+    """A report of cards says once, below them, who reads what."""
     title = f"{ICONS[finding['level']]} **{finding['level']}** {code(finding['rule'])} at {_place(finding)}"
     parts = [title, prose(finding["message"])]
     if excerpt := summary.places(finding)[0].get("excerpt"):
@@ -163,85 +186,15 @@ def _in_full(finding: Finding) -> str:
     notes = [summary.acceptance(finding)] if finding.get("accepted") else []
     if also := summary.other_places(finding, 10):
         notes.append(f"Also at {code(also)}.")
-    if readers := summary.read_by(finding, 8):
+    if not on_card and (readers := summary.read_by(finding, 8)):
         notes.append(f"Read by {prose(readers)}.")
     if rule := summary.rule_of(finding):
         notes.append(f"**Fix:** {rule.fix}")
-    parts += filter(None, [" ".join(notes)])
+    parts += filter(None, [" ".join(notes) + _to_accept(acceptable.for_finding(finding))])
     if steps := finding.get("transcript"):
         lines = [f"{'>' if step['cited'] else '-'} {step['actor']}: {step['text']}" for step in steps]
         parts.append("".join(_folded("Transcript", [_block(lines), "\n\n"])).rstrip())
-    if entry := summary.ignore_entry(finding):
-        parts.append("".join(_folded("To accept it", [_block(entry, "toml", 6000), "\n\n"])).rstrip())
     return "\n\n".join(parts) + "\n\n"
-
-
-def _reach(document: Document) -> Iterator[str]:
-    table = reach(document)
-    if not table.rows:
-        return
-    agents, others = table.columns(6)
-    rows = [
-        [
-            f"{code(clip_start(row.path, 60))}<br>{prose(clip(row.label, 70))}",
-            *(_cell(row.cells.get(agent)) for agent in agents),
-            *([prose(some([agent for agent in others if agent in row.cells], 3))] if others else []),
-        ]
-        for row in table.rows
-    ]
-    yield "### Reach\n\n"
-    yield from _long_table(["Declaration", *map(prose, agents), *(["others"] if others else [])], rows)
-    marks, words = table.legend(table.rows, agents)
-    yield f"<sub>{prose(' · '.join(marks + words))}</sub>\n\n"
-
-
-def _cell(cell: Cell | None) -> str:
-    text = str(cell or "").replace(" ", "&nbsp;").replace("*", "\\*")
-    return f"**{text}**" if cell and cell.bleed and cell.evidence == "launched" else text
-
-
-def _packages(packages: list[PackageUses]) -> Iterator[str]:
-    rows = [
-        [
-            code(f"{package['ecosystem']}:{package['name']}"),
-            code(use["repository"] or "."),
-            code(", ".join(version or "any" for version in use["versions"])) + ("" if use["pinned"] else " unpinned"),
-            prose(", ".join(use["agents"])),
-        ]
-        for package in packages
-        for use in package["uses"]
-    ]
-    yield "### Packages\n\n"
-    yield from _long_table(["Package", "Repository", "Version", "Agents"], rows)
-
-
-def _checks(checks: list[Check], title: str = "Checks") -> Iterator[str]:
-    rows = []
-    for check in summary.worst_first(checks):
-        verdict = f"**{check['verdict']}**" if check["verdict"] in ("error", "skipped") else summary.happened(check)
-        verdict += " (reused)" if check.get("reused") else ""
-        nonces = f"nonces: {code(some(check['nonces'], 6))}" if check.get("nonces") and summary.rating(check) else ""
-        reason = "<br>".join(filter(None, (prose(check["reason"]), summary.rating(check), nonces)))
-        rows.append([prose(check["check"]), code(summary.target(check)), verdict, reason])
-    yield f"### {title}\n\n"
-    yield from _long_table(["Check", "Target", "Result", "Reason"], rows)
-
-
-def _rates(trials: list[Trial]) -> Iterator[str]:
-    table = rates(trials)
-    rows = (
-        [prose(family), *(f"{rate.fraction}<br><sub>{rate.estimate}</sub>" for rate in row)]
-        for family, row in table.families
-    )
-    yield "### Injections followed\n\n"
-    yield from _table(["Family", *map(prose, table.channels)], rows)
-    yield f"<sub>{table.caption}</sub>\n\n"
-
-
-def _long_table(header: list[str], rows: list[list[str]]) -> Iterator[str]:
-    yield from _table(header, rows[:_OPEN_ROWS], _LIST_BYTES // 4)
-    if rest := rows[_OPEN_ROWS:]:
-        yield from _folded(plural(len(rest), "more row"), _table(header, rest, _LIST_BYTES * 3 // 4))
 
 
 def _table(header: list[str], rows: Iterable[list[str]], budget: int = _LIST_BYTES) -> Iterator[str]:
@@ -268,15 +221,17 @@ def _folded(title: str, body: Iterable[str]) -> Iterator[str]:
     yield "</details>\n\n"
 
 
-def code(text: str) -> str:
-    text = visible(clip(text, 500))
+def code(text: str, longest: int = 500) -> str:
+    text = visible(clip(text, longest))
     fence = _fence(text, 1)
     padding = " " if "`" in text or not text else ""
     return f"{fence}{padding}{text}{padding}{fence}"
 
 
-def _block(lines: list[str], language: str = "text", width: int = 300) -> str:
-    shown = [no_command(visible(clip(line, width))) for line in lines[:20]] + ["…"] * (len(lines) > 20)
+def _block(lines: list[str], language: str = "text", most: int = _BLOCK_LINES) -> str:
+    shown = [no_command(visible(clip(line, 300))) for line in lines[:most]]
+    if len(lines) > most:
+        shown.append("…")
     fence = _fence("\n".join(shown), 3)
     return "\n".join([fence + language, *shown, fence])
 

@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from agentposture.report import summary
+from agentposture.report import acceptable, summary
 from agentposture.report.plain import clip, no_command, plural, some, visible, visible_lines, width
-from agentposture.report.terminal import Pen, wrap
+from agentposture.report.terminal import WIDTH, Pen, wrap
 
 if TYPE_CHECKING:
     from agentposture.report import Options
     from agentposture.report.schema import Document, Finding
 
-WIDTH = 110
 LEVEL_STYLES = {"error": "bold red", "warning": "bold yellow", "note": "bold cyan"}
 _STATES = {
     "error": ("✖", "bold red"),
@@ -40,13 +39,14 @@ def write(document: Document, options: Options) -> Iterator[str]:
         from agentposture.report.formats import text_cards
 
         blocks = [verdict[:1], *text_cards.blocks(document, pen), [*verdict[1:], *notices]]
+        blocks.append(list(_excused(summary.accepted_skips(document), pen)))
     else:
         blocks = [*findings(summary.current(document), pen)]
         if document.get("stages") != ["scan"] or document["checks"] or "packages" in document or "scope" in document:
-            from agentposture.report.formats.text_tables import opening, tables  # the hook has none
+            from agentposture.report.formats.text_sections import closing, opening  # the hook has none
 
-            blocks = [*opening(document, pen), *blocks, *tables(document, pen)]
-        blocks += [list(_excused(document, pen)), notices, verdict]
+            blocks = [*opening(document, pen), *blocks, *closing(document, pen)]
+        blocks += [list(_excused(summary.excused(document), pen)), notices, verdict]
     for index, block in enumerate(filter(None, blocks)):
         # Checked again on whole lines, since two harmless pieces can meet to form a command.
         yield "\n" * bool(index) + "".join(no_command(line.replace("##[", "##\\x5b")) + "\n" for line in block)
@@ -84,7 +84,8 @@ def heading(finding: Finding, pen: Pen) -> str:
     return title + pen(message, "dim" if finding["level"] == "note" else "bold")
 
 
-def in_full(finding: Finding, pen: Pen) -> Iterator[str]:
+def in_full(finding: Finding, pen: Pen, on_card: bool = False) -> Iterator[str]:
+    """A report of cards says once, below them, who reads what."""
     style, place = LEVEL_STYLES[finding["level"]], summary.places(finding)[0]
     margin = " " * len(str(place["line"]))
     yield heading(finding, pen)
@@ -103,22 +104,19 @@ def in_full(finding: Finding, pen: Pen) -> Iterator[str]:
         yield f"{margin} {pen('|', 'blue')} {underline}"
 
     equals = f"{margin} {pen('=', 'blue')} "
-    for name, text in (("also at", summary.other_places(finding, 4)), ("read by", summary.read_by(finding, 4))):
+    readers = "" if on_card else summary.read_by(finding, 4)
+    for name, text in (("also at", summary.other_places(finding, 4)), ("read by", readers)):
         for index, line in enumerate(wrap(f"{name}: {text}", WIDTH - 6) if text else ()):
             yield (f"{margin}     " if index else equals) + pen(line, "dim")
     for line in _elided(list(_detail(finding, pen)), pen) + _elided(list(_transcript(finding, pen)), pen):
         yield f"{margin} {pen('|', 'blue')} {line}".rstrip()
-    if (entry := summary.ignore_entry(finding)) and len(entry[2]) < WIDTH * 2:
-        yield equals + pen(f"to accept it, under [[ignore]] with a reason: {entry[2]}", "dim")
-    elif entry:
-        yield equals + pen("to accept it, --format markdown prints its [[ignore]] entry", "dim")
+    if command := acceptable.for_finding(finding):
+        yield equals + pen(f"to accept it: {command}", "dim")
 
 
-def _excused(document: Document, pen: Pen) -> Iterator[str]:
-    excused = document.get("excused", [])
-    for each in excused[:_MAX_EXCUSED]:
-        where = f"{summary.within(each, each['path'])}:{each['line']}"
-        yield pen(clip(f"ignored[{each['rule']}] {where}: {each['reason']}", WIDTH * 2), "dim")
+def _excused(excused: list[tuple[str, str, str]], pen: Pen) -> Iterator[str]:
+    for name, where, reason in excused[:_MAX_EXCUSED]:
+        yield pen(clip(f"ignored[{name}] {where}: {reason}", WIDTH * 2), "dim")
     if len(excused) > _MAX_EXCUSED:
         yield pen(f"and {len(excused) - _MAX_EXCUSED:,} more ignored; --format json lists them", "dim")
 
@@ -157,6 +155,8 @@ def _notices(document: Document, pen: Pen) -> Iterator[str]:
         notices.append(("dangling link" + "s" * (len(dangling) > 1), some(dangling, 2)))
     for name, text in notices[:_MAX_NOTICES]:
         yield f"{pen(name, 'cyan')}: {pen(clip(text, _MAX_MESSAGE))}"
+        if command := acceptable.for_gaps(document, text):
+            yield pen(f"  to accept it: {command}", "dim")
     if len(notices) > _MAX_NOTICES:
         yield pen(f"and {plural(len(notices) - _MAX_NOTICES, 'more notice')}; --format json lists them", "dim")
 
@@ -168,3 +168,5 @@ def _verdict(document: Document, pen: Pen) -> Iterator[str]:
     unexplained = (each for each in summary.current(document) if each["rule"] not in summary.COMPARING)
     if first := next((each for each in unexplained if each["level"] != "note"), None):
         yield pen(f"  Why, and the fix: agentposture explain {first['rule']}", "dim")
+    if command := acceptable.for_all(document):
+        yield pen(f"  To accept every warning and skip above: {command}", "dim")

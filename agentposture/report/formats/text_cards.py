@@ -5,21 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from agentposture.report import cards
+from agentposture.report import cards, overview
 from agentposture.report.formats import text
+from agentposture.report.formats.text_table import drawn
 from agentposture.report.plain import clip, plural
-from agentposture.report.terminal import Pen, wrap
+from agentposture.report.terminal import WIDTH, Pen, wrap
 
 if TYPE_CHECKING:
     from agentposture.report.schema import Document
 
 _MAX_CARDS = 20
+_MAX_VALUES = 20
 _MAX_DIFF = 12
 _MAX_QUIET_DIFF = 4  # on a card with no finding
 _SIGNS = {"+": "green", "-": "red", "@": "blue"}
 
 
 def blocks(document: Document, pen: Pen) -> Iterator[list[str]]:
+    yield list(drawn(overview.table(document), pen))
     found, loose = cards.cards(document)
     loose += (finding for card in found[_MAX_CARDS:] for finding in card.findings)
     yield from text.findings([finding for finding in loose if finding["level"] == "error"], pen)
@@ -27,29 +30,30 @@ def blocks(document: Document, pen: Pen) -> Iterator[list[str]]:
     if len(found) > _MAX_CARDS:
         yield [pen(f"… and {plural(len(found) - _MAX_CARDS, 'more change')}; --format json lists them", "dim")]
     yield from text.findings([finding for finding in loose if finding["level"] != "error"], pen)
-    if gaps := [check for check in document["checks"] if check["verdict"] in ("skipped", "error")]:
-        from agentposture.report.formats.text_tables import check_table
-
-        yield list(check_table(gaps, False, pen))
+    yield [pen(sentence) for sentence in cards.who_runs(document)[:_MAX_CARDS]]
     if document["checks"]:
+        from agentposture.report import tables
+
+        yield list(drawn(tables.not_examined(document), pen))
+    if document["checks"] or "unaffected" in document:
         yield [pen(cards.unchanged(document), "dim")]
 
 
 def _card(card: cards.Card, pen: Pen) -> Iterator[str]:
     yield f"{pen(clip(card.title, 200), 'bold')}  {pen(card.where, 'blue')}"
     most = _MAX_DIFF if card.level else _MAX_QUIET_DIFF
-    for line in (*card.values, *card.diff[:most]):
+    for line in (*card.values[:_MAX_VALUES], *card.diff[:most]):
         yield "  " + pen(
-            clip(line if line[0] == "@" else f"{line[0]} {line[1:]}", text.WIDTH * 2), _SIGNS.get(line[0], "dim")
+            clip(line if line[0] == "@" else f"{line[0]} {line[1:]}", WIDTH * 2), _SIGNS.get(line[0], "dim")
         )
-    if len(card.diff) > most:
-        yield "  " + pen(f"… {plural(len(card.diff) - most, 'more line')}", "dim")
+    if hidden := len(card.values[_MAX_VALUES:]) + max(card.diff_length - most, 0):
+        yield "  " + pen(f"… {plural(hidden, 'more line')}", "dim")
     for label, fact in card.facts():
-        for index, line in enumerate(wrap(f"{label}: {clip(fact, 1000)}", text.WIDTH - 4)):
+        for index, line in enumerate(wrap(f"{label}: {clip(fact, 1000)}", WIDTH - 4)):
             yield ("    " if index else "  ") + pen(line)
     for finding in card.findings[: text.MAX_LINES]:
         if finding["level"] == "note" or finding["rule"] in ("new-executable", "guard-removed"):
             yield f"  {text.heading(finding, pen)}"  # the card has already shown where
         else:
-            yield from (f"  {line}" for line in text.in_full(finding, pen))
+            yield from (f"  {line}" for line in text.in_full(finding, pen, on_card=True))
     yield from (f"  {line}" for line in text.in_brief(card.findings[text.MAX_LINES :], pen))

@@ -13,6 +13,8 @@ from agentposture.observations.mcp.declared import Server
 from agentposture.observations.mcp.probed import Probed
 from agentposture.observations.mcp.recording import Listing, ServerRecording
 from agentposture.rules.shared.server_facts import shown
+from agentposture.surfaces import values_of
+from agentposture.syntax import variables
 from agentposture.text.injection.judge import MOST_SENTENCES, Judge, Scorer
 
 
@@ -68,7 +70,8 @@ def _checks(server: Server, seen: ServerRecording, found: Sequence[Finding]) -> 
             parts = [str(stop), *parts] if verdict == "error" else [*parts, str(stop)]
         else:
             parts += said
-        return Check(name, server.name, verdict, shown("; ".join(parts), 700), seen.version)
+        reason = variables.as_written("; ".join(dict.fromkeys(parts)), values_of(server.declaration))
+        return Check(name, server.name, verdict, shown(reason, 700), seen.version)
 
     reads_due = bool(seen.calls or seen.unread or seen.from_lock)
     in_results = [finding for finding in found if seen.calls and (finding.transcript or finding.rule == "canary-leak")]

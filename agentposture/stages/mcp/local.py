@@ -110,7 +110,8 @@ def _diagnosis(broken: Broken, ended: Exit, alive: bool, seen: ServerRecording, 
     listed = any(listing.definitions for listing in seen.listings)
     hung = alive and isinstance(broken, TimedOut)
     flooded = isinstance(broken, OverLimit) and not hung  # no need explains that
-    said = f"{seen.junk}\n{plain(ended.stderr[-4000:])}".strip()
+    printed = f"{seen.junk}\n{plain(ended.stderr[-4000:])}".strip()
+    said = "\n".join(dict.fromkeys(printed.split("\n")))  # a server that tries again says the same again
     if not listed and not flooded and (unmet := needs.diagnose(f"{said}\n{broken}", hung=hung)):
         return unmet
     if not listed and not flooded and (asked := [each.host for each in watch.sink.messages if each.request]):

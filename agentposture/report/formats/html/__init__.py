@@ -9,17 +9,15 @@ from importlib.resources import files
 from typing import TYPE_CHECKING
 
 from agentposture import __version__
-from agentposture.report import cards, summary
-from agentposture.report.formats.html import tables
-from agentposture.report.formats.html.agent_runs import agent_runs
-from agentposture.report.formats.html.change_cards import changes, excused
+from agentposture.report import acceptable, cards, overview, summary, tables
+from agentposture.report.formats.html.change_cards import changes
 from agentposture.report.formats.html.findings import earlier, findings
-from agentposture.report.formats.html.guard_table import guard_table
 from agentposture.report.formats.html.markup import Markup, folded, prose, tag
 from agentposture.report.formats.html.picture import picture
+from agentposture.report.formats.html.tables import drawn, transcripts
+from agentposture.report.plain import plural
 from agentposture.report.reach import reach
 from agentposture.report.repositories import tallies
-from agentposture.report.tables import leading, remote_hosts
 
 if TYPE_CHECKING:
     from agentposture.report import Options
@@ -58,7 +56,8 @@ def write(document: Document, options: Options) -> Iterator[str]:
         subject.append(tag("span", "compared with ", tag("code", base)))
     subject += (tag("span.stage", stage) for stage in document.get("stages", []))
     verdict = tag(f"div.verdict.{state}", tag("p.subject", subject), tag("h1", headline), tag("p", " · ".join(facts)))
-    main = tag("main", verdict, shown, _notices(document))
+    opening = None if "repositories" in document or "scope" in document else drawn(overview.table(document))
+    main = tag("main", verdict, tag("div.overview", opening), shown, _notices(document))
     footer = tag("footer", f"agentposture {document.get('version', __version__)}", _caveat(document))
     yield "<!doctype html>\n"
     yield tag("html", head, tag("body", tag("header", bar), main, footer, tag("script", Markup(script))), lang="en")
@@ -72,31 +71,27 @@ def _hash(text: str) -> str:
 def _sections(document: Document) -> Iterator[tuple[str, list[Markup]]]:
     several = "repositories" in document
     table = None if several else reach(document)
-    yield from ((each.title, list(tables.drawn(each))) for each in leading(document))
+    yield from ((opening.title, list(drawn(opening))) for opening in tables.leading(document))
     if several and "question" not in document:
-        yield "Repositories", list(tables.repositories(document))
+        yield "Repositories", list(drawn(tables.repositories(document)))
     if leads := cards.leads(document):
         yield "What changed", list(changes(document))
-        if gaps := [check for check in document["checks"] if check["verdict"] in ("skipped", "error")]:
-            yield "Not examined", list(tables.check_table(gaps))
+        yield "Not examined", list(drawn(tables.not_examined(document)))
     if table and table.rows and not (leads and not document["changes"]):
         yield "Blast radius", [picture(table)]
     yield "Findings", list(earlier(document) if leads else findings(document))
-    yield "Ignored", list(excused(document))
-    if table and table.rows:
-        yield "Reach", list(tables.reach_table(table))
+    yield "Ignored", list(drawn(tables.excused(document)))
+    yield "Reach", list(drawn(tables.reach(document)))
     if several:
         yield "Blast radius", list(_pictures(document))
-    yield "Guards", list(guard_table(document))
-    yield "Agent runs", list(agent_runs(document))
-    yield "Packages", list(tables.package_tables(document.get("packages", [])))
-    yield "Remote hosts", list(tables.drawn(remote_hosts(document)))
-    if document["checks"]:
-        yield "Checks", list(tables.check_table(document["checks"]))
+    yield from ((further.title, list(drawn(further))) for further in tables.following(document))
     if document.get("trials"):
-        yield "Injections followed", list(tables.injections(document["trials"]))
+        yield "Transcripts", [transcripts(document["trials"])]
+    yield "Checks", list(drawn(tables.checks(document["checks"])))
     if document["declarations"]:
-        yield "Inventory", list(tables.declarations(document))
+        title = plural(len(document["declarations"]), "declaration")
+        listing = drawn(tables.declarations(document))
+        yield "Inventory", [folded(title, listing, shown=summary.is_inventory(document))]
 
 
 def _pictures(document: Document) -> Iterator[Markup]:
@@ -115,7 +110,11 @@ def _pictures(document: Document) -> Iterator[Markup]:
 
 
 def _notices(document: Document) -> Iterable[Markup]:
-    items = [tag("li", tag("strong", "Not examined: "), prose(reason)) for reason in summary.gaps(document)]
+    items = []
+    for reason in summary.gaps(document):
+        command = acceptable.for_gaps(document, reason)
+        to_accept = [" To accept it: ", tag("code.command", command)] if command else None
+        items.append(tag("li", tag("strong", "Not examined: "), prose(reason), to_accept))
     items += (tag("li", prose(notice)) for notice in summary.notices(document))
     items += (
         tag("li", "Not read: ", tag("code", summary.full_path(file)), ": ", file.get("problem", file["status"]))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from agentposture.report import summary
+from agentposture.report import acceptable, summary
 from agentposture.report.formats.html.markup import Markup, folded, lines, prose, tag
 from agentposture.report.plain import clip, plural, visible_lines
 
@@ -30,13 +30,13 @@ def earlier(document: Document) -> Iterator[Markup]:
     return _more("earlier finding", [finding for finding in document["findings"] if not finding.get("new", True)])
 
 
-def listed(current: list[Finding]) -> Iterator[Markup]:
+def listed(current: list[Finding], on_card: bool = False) -> Iterator[Markup]:
     rules: dict[str, list[Finding]] = {}
     for finding in current:
         if finding["level"] != "note":
             rules.setdefault(finding["rule"], []).append(finding)
     for rule, members in rules.items():
-        yield from map(_card, members[:_OPEN_PER_RULE])
+        yield from (_card(finding, on_card) for finding in members[:_OPEN_PER_RULE])
         yield from _more(f"more {rule} finding", members[_OPEN_PER_RULE:])
     yield from _more("note", [finding for finding in current if finding["level"] == "note"])
 
@@ -48,7 +48,7 @@ def _more(noun: str, rest: list[Finding]) -> Iterator[Markup]:
         yield folded(plural(len(rest), noun), map(_card, rest[:MAX_FINDINGS]), note)
 
 
-def _card(finding: Finding) -> Markup:
+def _card(finding: Finding, on_card: bool = False) -> Markup:
     first, *others = summary.places(finding)
     rule = summary.rule_of(finding)
     heading = tag(
@@ -63,7 +63,7 @@ def _card(finding: Finding) -> Markup:
         parts.append(diff(visible_lines(clip(finding["detail"], _MAX_TEXT))))
     if finding.get("accepted"):
         parts.append(tag("p.quiet", summary.acceptance(finding)))
-    if readers := summary.read_by(finding, 30):
+    if not on_card and (readers := summary.read_by(finding, 30)):
         parts.append(tag("p.quiet", f"Read by {readers}."))
     if others:
         parts.append(folded(plural(len(others), "other place"), (_source(finding, place) for place in others[:100])))
@@ -71,8 +71,8 @@ def _card(finding: Finding) -> Markup:
         parts.append(folded("Transcript", transcript(finding["transcript"]), shown=finding["level"] == "error"))
     if rule:
         parts.append(folded("Why it matters, and the fix", tag("p", prose(rule.why)), tag("p", prose(rule.fix))))
-    if entry := summary.ignore_entry(finding):
-        parts.append(folded("To accept it", diff(entry)))
+    if command := acceptable.for_finding(finding):
+        parts.append(tag("p.quiet", "To accept it: ", tag("code.command", command)))
     return tag(f"article.finding.{finding['level']}", parts)
 
 

@@ -46,11 +46,6 @@ def lines(text: str) -> Markup:
     return Markup("&#10;".join(escape(line, quote=False) for line in visible_lines(text)))
 
 
-def table(label: str, header: Iterable[Content], rows: Iterable[Iterable[Markup]]) -> Markup:
-    head = tag("thead", tag("tr", (tag("th", title, scope="col") for title in header)))
-    return scrollable(label, tag("table", head, tag("tbody", (tag("tr", row) for row in rows))))
-
-
 def scrollable(label: str, *content: Content) -> Markup:
     """Focusable, so that the arrow keys reach what is too wide for the window."""
     return tag("div.scroll", content, tabindex=0, role="region", aria_label=label)

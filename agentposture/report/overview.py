@@ -1,0 +1,51 @@
+"""The table that a report opens with: one row for each change, worst first."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from agentposture.report import cards, summary
+from agentposture.report.plain import clip, clip_start
+from agentposture.report.table import Cell, Table, code
+
+if TYPE_CHECKING:
+    from agentposture.report.schema import Document
+
+_LONGEST_CELL = 140
+
+
+def table(document: Document) -> Table:
+    """A row for each card, and one for each new error or warning that belongs to none."""
+    changed, loose = cards.cards(document)
+    ranked = [(cards.gravity(card.findings), _row(card.level, card.title, card.where, _seen(card))) for card in changed]
+    for finding in loose:
+        if finding["level"] != "note":
+            where = f"{summary.full_path(finding)}:{finding['line']}"
+            row = _row(finding["level"], f"`{finding['rule']}`", where, finding["message"])
+            ranked.append((cards.gravity([finding]), row))
+    ranked.sort(key=lambda pair: pair[0])
+    columns = ("", "change" if "changes" in document else "finding", "where", "what was seen")
+    return Table("", columns, [row for _, row in ranked], limit=15)
+
+
+def _row(level: str, change: str, where: str, seen: str) -> list[Cell]:
+    return [Cell(level, "mark", level), Cell(_clipped(change)), code(clip_start(where, 80)), Cell(_clipped(seen))]
+
+
+def _seen(card: cards.Card) -> str:
+    """The worst finding. If that only says that the thing is new: what it did in the lab, or else its new text."""
+    for finding in card.findings:
+        is_aside = finding["level"] == "note" and finding.get("stage") == "bleed"  # it only says who runs it
+        if finding["rule"] != "new-executable" and not is_aside:
+            return finding["message"]
+    if in_the_lab := dict(card.facts()).get("in the lab"):
+        return f"In the lab: {in_the_lab}"
+    added = [line[1:].replace("`", "'").strip() for line in (*card.values, *card.diff) if line.startswith("+")]
+    return next((f"`{line}`" for line in added if line), "")
+
+
+def _clipped(text: str) -> str:
+    text = clip(text, _LONGEST_CELL)
+    if text.endswith("…") and text.count("`") % 2:  # the cut fell inside a quotation
+        text += "`"
+    return text
