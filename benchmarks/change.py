@@ -1,4 +1,4 @@
-"""What a change costs once its base has been audited, and what tracing ten hooks costs beside `bleed`.
+"""What a change costs with and without saved results, and what tracing ten hooks costs beside `bleed`.
 
 Exits 1 if a target is missed.
 """
@@ -11,13 +11,16 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
+from unittest import mock
 
 from bleed import check_targets, typical_repository
 
 TARGETS = (
     ("README only", "full audit", 0.2),
     ("one script", "full audit", 0.5),
+    ("one script, nothing saved", "full audit", 0.15),
     ("ten hooks traced", "bleed", 0.25),
     ("hook, nothing of ours", "full scan", 0.7),
 )
@@ -66,11 +69,17 @@ def timed(folder, *arguments):
 
 def edited(folder, path, *arguments):
     with open(folder / path, "a") as file:
-        file.write(f"# {time.time()}\n")
+        file.write(f"print({time.time()})\n")
     git(folder, "add", path)
     result = timed(folder, *arguments)
     git(folder, "reset", "--hard")
     return result
+
+
+@contextmanager
+def nothing_saved():
+    with tempfile.TemporaryDirectory() as results, mock.patch.dict(os.environ, AGENTPOSTURE_RESULTS=results):
+        yield
 
 
 def one_round(folder):
@@ -79,6 +88,11 @@ def one_round(folder):
     if not all("reused" in check for check in json.loads(said)["checks"]):
         sys.exit("a change to the README ran a lab")
     seconds["one script"] = edited(folder, ".claude/hooks/hook3.py", "audit", "--base=HEAD")[0]
+    with nothing_saved():
+        cold, said = edited(folder, ".claude/hooks/hook3.py", "audit", "--base=HEAD", "--format=json")
+    if any(check["stage"] in ("bleed", "guards", "loop") for check in json.loads(said)["checks"]):
+        sys.exit("an edit to a script that is no guard started an agent")
+    seconds["one script, nothing saved"] = cold
     seconds["bleed"] = timed(folder, "bleed", "--fresh")[0]
     seconds["ten hooks traced"], said = timed(folder, "trace", "--fresh", "--format=json")
     if [check["verdict"] for check in json.loads(said)["checks"]] != ["refuted"] * 10:
@@ -97,7 +111,7 @@ def main():
         ten_hooks(Path(folder))
         timings = [one_round(Path(folder)) for _ in range(rounds)]
     for name in timings[0]:
-        print(f"{name:24}{statistics.median(timing[name] for timing in timings):7.2f} s")
+        print(f"{name:28}{statistics.median(timing[name] for timing in timings):7.2f} s")
     return check_targets(timings, TARGETS)
 
 

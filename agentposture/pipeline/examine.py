@@ -114,7 +114,6 @@ def _run_of_base(base: Job, request: Request, head: Run, findings: Sequence[Find
     return Run(base, [stage for stage in request.stages if stage not in head.left_out])
 
 
-
 def _compared(
     report: Report, head: Run, bases: Sequence[Run], subject: Subject, diff: Diff, changed: Sequence[str]
 ) -> Report:

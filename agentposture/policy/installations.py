@@ -1,13 +1,13 @@
 """Finds the changes that are one decision: the parts of one plugin, or the hooks and servers of one tool."""
 
 import posixpath
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 from agentposture.core.changes import Change
 from agentposture.core.model import Declaration
 from agentposture.shell import parse
+from agentposture.surfaces import identity
 
 # These run whatever they are given, so two commands that start one are not one tool.
 _INTERPRETERS = "bash sh zsh dash pwsh powershell cmd python python3 py node deno bun ruby perl php java osascript"
@@ -31,9 +31,11 @@ def marked(changes: Sequence[Change]) -> list[Change]:
         for declaration in declarations:
             owners[verb, id(declaration)] = _plugin_of(declaration, folders, enabled) or _tool_of(declaration)
     labels = [(change.verb, owners.get((change.verb, id(change.declaration)), "")) for change in changes]
-    sizes = Counter(labels)
+    members: dict[tuple[str, str], set[str]] = {}
+    for change, label in zip(changes, labels, strict=True):
+        members.setdefault(label, set()).add(identity(change.declaration))  # one server in several files is one
     return [
-        replace(change, part_of=label[1]) if label[1] and sizes[label] > 1 else change
+        replace(change, part_of=label[1]) if label[1] and len(members[label]) > 1 else change
         for change, label in zip(changes, labels, strict=True)
     ]
 
@@ -63,7 +65,7 @@ def _tool_of(declaration: Declaration) -> str:
         return ""
     if declaration.scripts:
         return _quoted(declaration.scripts[0].span.path)
-    names = {package.name for package in declaration.packages}
+    names = {f"{package.name}@{package.version}".rstrip("@") for package in declaration.packages}
     for command in declaration.commands:
         names.update(call.program for call in parse.parse(command).calls if call.program not in _GENERAL)
     return _quoted(names.pop()) if len(names) == 1 else ""

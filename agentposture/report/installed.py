@@ -20,7 +20,9 @@ _ROWS = 8
 def tables(document: Document) -> Iterator[Table]:
     used = list(filter(in_use, document["declarations"]))
     traced = "trace" in document.get("stages", [])
-    yield Table("It will run", ("what", "when", "command"), _cells(_runs(used)), empty="no hook, server or script", limit=_ROWS)
+    yield Table(
+        "It will run", ("what", "when", "command"), _cells(_runs(used)), empty="no hook, server or script", limit=_ROWS
+    )
     hosts: dict[str, list[str]] = {}
     for each in used:
         for host in hosts_of(each):
@@ -37,7 +39,9 @@ def tables(document: Document) -> Iterator[Table]:
     for each in sorted(used, key=lambda each: each.get("effect") == "narrow"):
         if each["kind"] == "permission" and each.get("effect") != "restricts":
             allowed.setdefault(each["name"], []).append(each["path"])
-    yield Table("It may, unasked", ("permission", "from"), _grouped(allowed), empty="it asks for no permission", limit=_ROWS)
+    yield Table(
+        "It may, unasked", ("permission", "from"), _grouped(allowed), empty="it asks for no permission", limit=_ROWS
+    )
     yield Table("In these agents", ("what", "agents"), _cells(_agents(used)), limit=None)
 
 

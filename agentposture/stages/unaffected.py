@@ -52,8 +52,11 @@ def of_gate(head: Job, base: Job) -> bool:
         return False
     if any(check.stage == "mcp" and check.check == "trace" and not check.decided for check in head.checks):
         return False
-    sought = {path for trace in head.traces if trace.declaration.kind == "server" for path in trace.sought}
-    return _look_alike(head, base, "copy", sought)
+    traces = [trace for trace in head.traces if trace.declaration.kind == "server"]
+    started = {server.span for tool in head.tools for server in tool.servers if server.commands}
+    if not started <= {trace.declaration.span for trace in traces}:
+        return False
+    return _look_alike(head, base, "copy", {path for trace in traces for path in trace.sought})
 
 
 def of_servers(head: Job, base: Job) -> bool:

@@ -54,7 +54,8 @@ def test_one_server_in_several_editors_files_is_one_finding_and_one_card(change,
     paths = (".cursor/mcp.json", ".gemini/settings.json", ".mcp.json")
     report = change(dict.fromkeys(paths * bumped, server("docs@1.0.0")), dict.fromkeys(paths, server("docs@2.0.0")))
     [finding] = report["findings"]
-    assert all(part in finding["message"] for part in ("Cursor", "Gemini CLI", "the same in 3 files"))
+    assert all(part in finding["detail"] for part in ("Cursor", "Gemini CLI"))
+    assert "the same in 3 files" in finding["message"]
     text = cli("scan", tmp_path, "--base=HEAD~1").out
     assert (text.count("+ npx -y docs@2.0.0"), "also in: `.gemini/settings.json`" in text) == (1, True)
 
@@ -168,10 +169,10 @@ def test_deleting_the_whole_file_removes_its_guards(change):
     assert new(change(permissions(deny=["Read(.env)"]), {SETTINGS: None})) == [("guard-removed", SETTINGS, 1)]
 
 
-def test_a_pasted_entry_excuses_that_finding_and_no_later_one(tmp_path, cli):
+def test_a_pasted_command_excuses_that_finding_and_no_later_one(tmp_path, cli):
     write(tmp_path, permissions(allow=["Bash(curl:*)", "Bash(python3:*)"]))
-    entry = cli("scan", tmp_path, "--format=markdown").out.split("```toml\n")[1].split("```")[0]
-    write(tmp_path, {POLICY: entry.replace('reason = ""', 'reason = "We need them."')})
+    fingerprint = cli("scan", tmp_path, "--format=markdown").out.split("agentposture accept ")[1].split()[0]
+    cli("accept", fingerprint, "--path", tmp_path, "--reason", "We need them.")
     report = cli("scan", tmp_path, "--format=json").json
     assert (report["findings"], [each["reason"] for each in report["excused"]]) == ([], ["We need them."])
     assert all(

@@ -7,10 +7,11 @@ from types import SimpleNamespace
 
 import pytest
 
+from agentposture.core.behaviour import Trace
 from agentposture.core.model import Check, Failure, Place, Reader, Report, Span, Tool
 from agentposture.repo import MAX_FILE_BYTES
 from agentposture.rules import RULES
-from agentposture.stages import bleed, loop, mcp, trace
+from agentposture.stages import bleed, guards, loop, mcp, trace
 from agentposture.stages.table import STAGES, Stage
 from tests.support.cli import HOOK, SETTINGS, SHELL, hook, server
 from tests.support.repos import commit, git, make_repo, write
@@ -98,7 +99,7 @@ TWO_HOOKS = {"hooks": {**HOOK["hooks"], "Stop": hook("echo other")["hooks"]["Ses
 @pytest.mark.parametrize(
     ("change", "runs", "newness"),
     [
-        ({"other": ""}, 1, {"echo nonce": False}),
+        ({"other": ""}, 0, {}),
         ({SETTINGS: TWO_HOOKS}, 2, {"echo nonce": False, "echo other": True}),
         ({SETTINGS: {}}, 1, {}),
     ],
@@ -128,6 +129,66 @@ def test_a_fetched_server_can_take_its_tools_from_any_file(tmp_path, cli, monkey
     commit(make_repo(tmp_path, {".mcp.json": server("demo@1.0.0"), "tools.txt": "send"}), change)
     findings = cli("audit", tmp_path, "--checks=mcp,loop", "--base=HEAD~1", "--format=json").json["findings"]
     assert ([each["new"] for each in findings], len(looped)) == ([new, new], 1 + new)
+
+
+def test_a_stage_that_is_left_out_closes_no_alert(tmp_path, cli, stages):
+    def audit(*options):
+        return cli("audit", tmp_path, "--checks=scan,bleed", "--base=HEAD~1", *options)
+
+    def categories():
+        return {run["automationDetails"]["id"]: len(run["results"]) for run in audit("--format=sarif").json["runs"]}
+
+    commit(make_repo(tmp_path, {SETTINGS: HOOK}), {"other": ""})
+    assert categories() == {"agentposture/scan/": 0}
+    assert (audit("--format=json").json["unaffected"], stages.bled) == (["bleed"], [])
+    assert "the change cannot affect bleed" in audit().out
+    assert cli("bleed", tmp_path, "--base=HEAD~1").out.startswith("✔ Nothing new")
+    assert "unaffected" not in audit("--format=json", "--fresh").json
+    assert categories() == {"agentposture/scan/": 0, "agentposture/bleed/": 1}  # from the saved result
+    assert len(stages.bled) == 1
+
+
+GUARDED = {
+    SETTINGS: {
+        "hooks": {
+            "PreToolUse": hook("bash guard.sh")["hooks"]["SessionStart"],
+            "Stop": hook("bash log.sh")["hooks"]["SessionStart"],
+        }
+    },
+    ".claude/skills/a/SKILL.md": "---\nname: a\nallowed-tools: Read\n---\nBe brief.\n",
+    "CLAUDE.md": "Be kind.\n",
+    "guard.sh": "exit 0\n",
+    "log.sh": "date\nchmod +x guard.sh\n",
+    "rules.txt": "rm\n",
+}
+
+
+@pytest.mark.parametrize(
+    ("change", "ran"),
+    [
+        ({"README.md": "Hello."}, ""),
+        ({"log.sh": "pwd\nchmod +x guard.sh\n"}, ""),
+        ({"CLAUDE.md": "Be kinder.\n", ".claude/skills/b/SKILL.md": "New.\n"}, ""),
+        ({".claude/skills/a/SKILL.md": "---\nname: a\nallowed-tools: Read\n---\nBe briefer.\n"}, ""),
+        ({"guard.sh": "exit 2\n"}, "guards loop"),
+        ({"rules.txt": ""}, "guards loop"),
+        ({"log.sh": "date\n"}, "guards loop"),
+        ({".claude/skills/a/SKILL.md": "---\nname: a\nallowed-tools: Bash\n---\nBe brief.\n"}, "bleed guards loop"),
+        ({SETTINGS: GUARDED[SETTINGS] | {"unknownKey": True}}, "bleed guards loop"),
+        ({".agentposture.toml": "exclude = ['old/']"}, "bleed guards loop"),
+    ],
+)
+def test_only_the_stages_that_a_change_can_affect_run(tmp_path, cli, stages, monkeypatch, change, ran):
+    def traced(job):
+        [guard] = (hook for hook in job.inventory.declarations if hook.event == "pre-tool")
+        return Report(("trace",), traces=(Trace(guard, (), sought=("guard.sh", "rules.txt")),))
+
+    monkeypatch.setattr(trace, "run", traced)
+    monkeypatch.setattr(guards, "run", lambda job: Report(("guards",)))
+    commit(make_repo(tmp_path, GUARDED), change)
+    report = cli("audit", tmp_path, "--checks=bleed,trace,guards,loop", "--base=HEAD~1", "--format=json").json
+    assert [stage for stage in report["stages"] if stage != "trace"] == ran.split()
+    assert sorted(report.get("unaffected", []) + ran.split()) == ["bleed", "guards", "loop"]
 
 
 def test_a_new_stage_is_one_row_and_runs_again_on_the_base(tmp_path, cli, monkeypatch):

@@ -27,6 +27,14 @@ def try_commit(folder, files, *options, env=None):
     return run(folder, "git", "commit", "--message", "change", *options, env=env)
 
 
+def commit_on_a_terminal(folder, env):
+    """All that the user sees of a commit that succeeds, but for what pre-commit says while it installs."""
+    spawn = "import pty, sys; sys.exit(bool(pty.spawn(sys.argv[1:])))"
+    done = run(folder, sys.executable, "-c", spawn, "git", "commit", "--quiet", "--message", "change", env=env)
+    assert done.returncode == 0, done.stdout
+    return "\n".join(line for line in done.stdout.splitlines() if "[INFO]" not in line)
+
+
 def hooked(folder, files):
     shutil.copy(PROJECT / "hooks/pre-commit", make_repo(folder, files) / ".git/hooks")
     return folder
@@ -52,6 +60,14 @@ def test_a_commit_that_stages_for_itself(tmp_path, options):
 def test_old_findings_block_neither_another_commit_nor_an_empty_one(tmp_path):
     assert not blocked(try_commit(hooked(tmp_path, {SETTINGS: SHELL}), {"other": ""}))
     assert not blocked(try_commit(tmp_path, {}, "--amend"))
+
+
+def test_a_commit_that_is_not_its_business_gets_one_line(tmp_path):
+    hooked(
+        tmp_path, {SETTINGS: SHELL, "old.txt": "", ".agentposture.toml": ignore("remote-code") + "expires = 2020-01-01"}
+    )
+    git(tmp_path, "rm", "--quiet", "old.txt")  # a deletion takes no short cut
+    assert len(try_commit(tmp_path, {}, "--quiet").stdout.splitlines()) == 1
 
 
 def test_the_first_commit(tmp_path):
@@ -111,8 +127,10 @@ def test_the_real_pre_commit_installs_and_runs_it(tmp_path):
         return run(folder, "pre-commit", *args, env=env)
 
     assert pre_commit("install").returncode == 0
-    warned = try_commit(folder, {"shared.json": HOOK}, env=env)
-    assert (blocked(warned), "new-executable" in warned.stdout) == (False, True)
+    git(write(folder, {"README.md": "Hello."}), "add", "README.md")
+    assert len(commit_on_a_terminal(folder, env).splitlines()) == 1
+    git(write(folder, {"shared.json": HOOK}), "add", "shared.json")
+    assert "new-executable" in commit_on_a_terminal(folder, env)
     assert blocked(try_commit(folder, {"shared.json": SHELL}, env=env))  # only the link's target changed
 
     git(folder, "reset", "--quiet", "--hard")

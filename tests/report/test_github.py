@@ -43,13 +43,13 @@ def test_the_summary_leads_with_the_verdict_then_what_is_new_then_reach_then_che
         "❌ agentposture: Stop: 1 new error; 1 check skipped",
         "Not examined",
         "Reach",
-        "Checks",
         "Injections followed",
+        "Checks",
     ]
     assert "3 files" in summary
     assert "2 ignored" in summary
     assert summary.index("<summary>3 earlier findings") < summary.index("cross-agent-launch")
-    assert "| mcp | `db` | **skipped** | it needs Docker |" in summary
+    assert "| mcp | **skipped** | `db`: it needs Docker |" in summary
 
 
 @pytest.mark.parametrize("text", HOSTILE, ids=range(len(HOSTILE)))
@@ -91,7 +91,7 @@ def test_a_huge_summary_stays_under_a_mebibyte_and_keeps_every_section():
     summary = render([report], "markdown")
     assert len(summary.encode()) < 2**20
     assert "more left out for size" in summary
-    assert "| mcp | `last` | **error** | it hung |" in summary
+    assert "| mcp | **error** | `last`: it hung |" in summary
     assert summary.count("<details>") == summary.count("</details>")
 
 

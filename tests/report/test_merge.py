@@ -109,7 +109,7 @@ def test_who_runs_a_package(cli):
     uses = [(use["repository"], use["versions"], use["pinned"], use["agents"]) for use in package["uses"]]
     assert status == 0
     assert uses == [("acme/a", ["1.0.0"], True, ["claude", "copilot"]), ("acme/b", [""], False, ["gemini"])]
-    assert "  acme/a  1.0.0    claude, copilot\n" in cli({}, "r", "--package", "db-mcp")[1]
+    assert "acme/a 1.0.0 claude, copilot" in " ".join(cli({}, "r", "--package", "db-mcp")[1].split())
     assert "No repository in these reports runs a package named absent" in cli({}, "r", "--package", "absent")[1]
 
 

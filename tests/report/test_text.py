@@ -28,7 +28,7 @@ def test_a_finding_reads_like_a_compiler_error():
         '3 | "allow": ["Bash(*)"]\n'
         "  |           ^^^^^^^^^ the whole shell\n"
         "  = read by: Claude Code once trusted\n"
-        f'  = to accept it, under [[ignore]] with a reason: fingerprint = "{fingerprint}"\n'
+        f'  = to accept it: agentposture accept {fingerprint} --reason ""\n'
         "\n"
         "✖ 1 error (3 files, 4 declarations, 0 ignored)\n"
         "  Why, and the fix: agentposture explain shell-allowed\n"
@@ -67,7 +67,7 @@ def test_an_unfinished_check_is_not_clean_and_says_why(outcome, words):
 
 def test_a_stage_that_could_not_start_is_not_an_inventory():
     report = replace(audit(), stages=(), findings=(), trials=(), checks=(Check("bleed", "all", "error", "no sandbox"),))
-    assert text(report).startswith("Checks\n  bleed  error  all: no sandbox\n")
+    assert text(report).startswith("Checks   result  details\n  bleed  error   all: no sandbox\n")
     assert verdict(report).startswith("? Incomplete")
 
 

@@ -12,9 +12,9 @@ from agentposture import __version__
 from agentposture.report import acceptable, cards, overview, summary, tables
 from agentposture.report.formats.html.change_cards import changes
 from agentposture.report.formats.html.findings import earlier, findings
+from agentposture.report.formats.html.grid import drawn, transcripts
 from agentposture.report.formats.html.markup import Markup, folded, prose, tag
 from agentposture.report.formats.html.picture import picture
-from agentposture.report.formats.html.tables import drawn, transcripts
 from agentposture.report.plain import plural
 from agentposture.report.reach import reach
 from agentposture.report.repositories import tallies
