@@ -213,6 +213,8 @@ def who_runs(document: Document) -> list[str]:
     for readers, changes in alike.items():
         verb = "run" if all(change["kind"] in ("hook", "server", "command") for change in changes) else "read"
         names = _quoted([clip(change["name"], 40) for change in changes], 3)
+        if len(alike) > 1 and len({change["path"] for change in changes}) == 1:  # files may share a name
+            names += "" if changes[0]["path"].endswith(changes[0]["name"]) else f" in {_quoted([changes[0]['path']])}"
         sentences.append(f"{names}: {verb} by {readers}")
     return sentences
 

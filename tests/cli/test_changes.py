@@ -63,7 +63,7 @@ def test_one_server_in_several_editors_files_is_one_finding_and_one_card(change,
 def test_a_copy_of_a_server_that_differs_has_its_own_finding_and_card(change, cli, tmp_path):
     report = change({}, {".cursor/mcp.json": server("docs@2.0.0"), ".mcp.json": server("docs@2.0.1")})
     assert [path for _, path, _ in new(report)] == [".cursor/mcp.json", ".mcp.json"]
-    assert cli("scan", tmp_path, "--base=HEAD~1").out.count("added server") == 2
+    assert cli("scan", tmp_path, "--base=HEAD~1").out.count("\nadded server") == 2
 
 
 @pytest.mark.parametrize("filler", ["\0", "x" * MAX_FILE_BYTES], ids=["binary", "large"])

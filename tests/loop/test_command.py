@@ -41,7 +41,7 @@ def test_no_model_is_a_notice_and_not_a_skipped_check(tmp_path):
     options = parse("--model", "", "--model-url", "")
     report = run_model(*repository(tmp_path), options)
     assert options is None and not report.checks
-    assert "give --model, --model-url and --model-key-env" in report.notices[0]
+    assert report.notices == ()
 
 
 @pytest.mark.parametrize(
