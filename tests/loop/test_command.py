@@ -37,7 +37,7 @@ def parse(*arguments):
     return model_options(parser.parse_args(arguments))
 
 
-def test_no_model_is_a_notice_and_not_a_skipped_check(tmp_path):
+def test_no_model_is_neither_a_notice_nor_a_skipped_check(tmp_path):
     options = parse("--model", "", "--model-url", "")
     report = run_model(*repository(tmp_path), options)
     assert options is None and not report.checks
