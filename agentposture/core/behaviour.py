@@ -30,6 +30,10 @@ class Act:
     arguments: tuple[str, ...] = ()  # of a `run`
     uploads: bool = False  # of a `connect`: it did more than ask for something
 
+    @property
+    def matters(self) -> bool:
+        return self.action != "run" or not is_plumbing(self.target)
+
 
 @dataclass(frozen=True)
 class Leak:

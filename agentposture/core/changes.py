@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from agentposture.core.behaviour import Act, is_plumbing
+from agentposture.core.behaviour import Act
 from agentposture.core.model import Check, Declaration, Span, Text
 
 
@@ -36,7 +36,7 @@ class Change:
     @property
     def does_more(self) -> bool:
         """Whether the lab saw it do something new that matters."""
-        return any(act.action != "run" or not is_plumbing(act.target) for act in self.acts or ())
+        return any(act.matters for act in self.acts or ())
 
     @property
     def verb(self) -> Literal["added", "removed", "changed"]:

@@ -49,6 +49,9 @@ def _enriched(change: Change, head: Report, base: Run) -> Change:
     traces, tools = _traces(head, after), _tools(head, after)
     if not traces and not tools:
         return change
+    is_notable = tools or any(trace.said or any(act.matters for act in trace.acts) for trace in traces)
+    if before and not is_notable:  # nothing in it could be news, so the base need not run
+        return replace(change, acts=())
     stages = dict.fromkeys(check.stage for check in head.checks if _is_about(check, after))
     earlier = [base.stage(stage) for stage in stages if stage in ("trace", "mcp")] if before else []
     old = [trace for report in earlier for trace in _traces(report, before)]

@@ -6,74 +6,85 @@ from dataclasses import replace
 
 from agentposture.code.powers import Power, powers
 from agentposture.core.changes import Change
-from agentposture.core.model import Declaration, Finding
+from agentposture.core.model import Declaration, Finding, Span, Text
 from agentposture.core.policy_types import Policy
+from agentposture.core.wording import joined
+from agentposture.repo import Tree
 from agentposture.repo.diff import Diff
+from agentposture.rules.shared.phrases import quoted
 from agentposture.stages.trace.wanted import all_powers, script_at
 
 _RULE = "new-executable"
 _DECIDES = re.compile(r"(?i)exit[ (]+2|decision|continue['\"]? *:")
-_EARNED = (
-    "Its changed lines ran in the lab or can do nothing, and neither running nor reading them showed anything new."
-)
+_EARNED = "Neither running nor reading its changed lines showed anything new."
+# For each kind of power: the verb, and what to say if its subject is not known.
+_WORDS = {
+    "run": ("start", "a program that is computed"),
+    "connect": ("reach", "a host that is computed"),
+    "write": ("write", "a path that is computed"),
+    "read": ("read", "a path that is computed"),
+    "evaluate": ("evaluate", "text"),
+    "unresolved": ("use", "a call that cannot be resolved"),
+}
 
 
 def quietened(findings: Sequence[Finding], changes: Iterable[Change], diff: Diff, policy: Policy) -> list[Finding]:
-    """The news of such an edit is a note, unless the policy gives its rule a level."""
-    if _RULE in policy.rules:
-        return list(findings)
+    """The news of such an edit is a note, unless the policy gives its rule a level. Otherwise it says why not."""
     objected: set[str] = set()
     for finding in findings:
         if finding.rule != _RULE and finding.new and finding.level != "note":
             objected.update(place.span.path for place in finding.places)
             objected.update(place.shown.span.path for place in finding.places if place.shown)
-    quiet = set()
-    for change in changes:
-        if (
-            change.check
-            and objected.isdisjoint([change.declaration.span.path, *change.files])
-            and _has_earned_it(change, diff)
-        ):
-            quiet.add(change.declaration.span)
+    objections: dict[Span, str] = {}
+    for change in filter(_ran_and_did_nothing_new, changes):
+        if objected.isdisjoint([change.declaration.span.path, *change.files]):
+            objections[change.declaration.span] = _objection(change, diff)
 
     def judged(finding: Finding) -> Finding:
-        if (
-            finding.rule == _RULE
-            and finding.level == "warning"
-            and all(place.span in quiet for place in finding.places)
-        ):
-            return replace(finding, level="note", detail=_EARNED)
-        return finding
+        if finding.rule != _RULE or finding.level != "warning":
+            return finding
+        reasons = [objections.get(place.span) for place in finding.places]
+        if reason := next(filter(None, reasons), ""):
+            return replace(finding, detail=reason)
+        if None in reasons or _RULE in policy.rules:
+            return finding
+        return replace(finding, level="note", detail=_EARNED)
 
     return [judged(finding) for finding in findings]
 
 
-def _has_earned_it(change: Change, diff: Diff) -> bool:
-    before, after, check = change.before, change.after, change.check
-    if not (before and after and check) or change.restated or change.armed or change.acts is None:
+def _ran_and_did_nothing_new(change: Change) -> bool:
+    if not (change.before and change.after and change.check) or change.restated or change.armed:
         return False
-    if not change.files or not set(change.files) <= set(check.covered):
-        return False
-    if change.tools_added or change.does_more:
-        return False
-    if (_decides(before) or _decides(after)) and not change.decides_alike:
-        return False
-    return not _new_powers(change, before, after, diff)
+    is_covered = bool(change.files) and set(change.files) <= set(change.check.covered)
+    return is_covered and not change.does_more and not change.tools_added
+
+
+def _objection(change: Change, diff: Diff) -> str:
+    """Empty if there is none."""
+    assert change.before and change.after
+    if gained := sorted(_new_powers(change, diff)):
+        return f"As written, it can newly {joined(list(dict.fromkeys(map(_in_words, gained))), 4)}."
+    if (_decides(change.before) or _decides(change.after)) and not change.decides_alike:
+        return "It may block or approve a call, and is not known to decide as it did."
+    return ""
+
+
+def _in_words(power: Power) -> str:
+    verb, unknown = _WORDS[power.kind]
+    return f"{verb} {quoted(power.subject, 60) if power.subject else unknown}"
 
 
 def _decides(hook: Declaration) -> bool:
-    """Whether it may block or approve."""
     if hook.event in ("pre-tool", "permission") or hook.kind == "plugin":
         return True
     return hook.event == "prompt" and any(_DECIDES.search(script.value) for script in hook.scripts)
 
 
-def _new_powers(change: Change, before: Declaration, after: Declaration, diff: Diff) -> set[Power]:
+def _new_powers(change: Change, diff: Diff) -> set[Power]:
     """Those that the old code lacked. On a changed line, one whose subject cannot be told is always new."""
-    old = {text.span.path: text for text in before.scripts} | {
-        path: script_at(diff.base, path) for path in change.files
-    }
-    new = {text.span.path: text for text in after.scripts} | {path: script_at(diff.head, path) for path in change.files}
+    assert change.before and change.after
+    old, new = _scripts(change.before, change.files, diff.base), _scripts(change.after, change.files, diff.head)
     had = {power for script in old.values() for power in all_powers(powers(script, old))}
     gained = set()
     for path, script in new.items():
@@ -83,8 +94,13 @@ def _new_powers(change: Change, before: Declaration, after: Declaration, diff: D
         for hunk in diff.hunks(path):
             for number, line in enumerate(hunk.added, hunk.line):
                 if line.strip() not in moved:
-                    gained |= {power for power in by_line.get(number, ()) if _is_unknown(power)}
+                    gained.update(filter(_is_unknown, by_line.get(number, ())))
     return gained
+
+
+def _scripts(declaration: Declaration, files: Iterable[str], tree: Tree) -> dict[str, Text]:
+    known = {script.span.path: script for script in declaration.scripts}
+    return known | {path: script_at(tree, path) for path in files}
 
 
 def _is_unknown(power: Power) -> bool:

@@ -44,15 +44,19 @@ class Planner:
             return None
         return list(dict.fromkeys(step for route in self._routes.values() for step in route))
 
-    def learn(self, started: Collection[Point], steps: Collection[Step], wanted: Iterable[Point]) -> None:
-        """From one run, in which these points started."""
+    def learn(self, started: Collection[Point], steps: Collection[Step], wanted: Iterable[Point], hung: bool) -> None:
+        """From one run, in which these points started. What `hung` in a statement needs more than a shield."""
         for point in started:
             following = point.following
-            if following and following not in started:
-                self._stops[point] = point.skip if point.shield in steps or point.skip in steps else point.shield
+            if following and following not in started and following.skip not in steps:
+                self._stops[point] = point.skip if hung or point.shield in steps else point.shield
         for point in wanted:
             if point in self._routes and self._route(point, self._failures[point]) == self._routes[point]:
                 self._failures[point] += 1
+
+    def distance(self, wanted: Iterable[Point]) -> int:
+        """How many steps they need, in all."""
+        return sum(len(self._route(point, 0) or ()) for point in wanted)
 
     def is_precaution(self, step: Step) -> bool:
         """Whether it only keeps a forced branch from ending the run, which no real run would go on after."""

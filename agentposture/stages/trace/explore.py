@@ -80,23 +80,21 @@ class _Explorer:
         self._examined: set[object] = set()
 
     def run(self) -> None:
-        ordinary = self._target.conditions()
         if self._is_one_plain_command() and self._line:
             self._natural = self._solid = set(self._points.values())
             return
-        tried = [(condition, self._natural_run(condition)) for condition in ordinary]
-        self._require_the_same_ends([run for _, (run, _) in tried])
-        condition, (_, marks) = max(tried, key=lambda attempt: len(attempt[1][1].started))
-        self._plan_from(marks)
-        gates = dict.fromkeys(filter(None, map(self._planner.obstacle, self._left())))
-        strings = [string for outline in self._outlines for string in outline.strings]
-        for further in inputs.further(self._target.declared, condition, list(gates), strings):
+        tried = [self._natural_run(condition) for condition in self._target.conditions()]
+        self._require_the_same_ends([run for run, _ in tried])
+        declared, condition = self._target.declared, self._plan_from(tried)
+        gates = list(dict.fromkeys(filter(None, map(self._planner.obstacle, self._left()))))
+        for further in inputs.for_gates(declared, condition, gates):
             if self._left():
-                _, reached = self._natural_run(further, is_new=True)
-                if len(reached.started) > len(marks.started):
-                    condition, marks = further, reached
-        self._plan_from(marks)
-        self._force(condition)
+                tried.append(self._natural_run(further, is_new=True))
+        # Such a jumble may pass a gate, but is no ground to force from.
+        strings = [string for outline in self._outlines for string in outline.strings]
+        if self._left() and (jumble := inputs.from_strings(declared, condition, strings)):
+            self._natural_run(jumble, is_new=True)
+        self._force(self._plan_from(tried))
 
     def count(self) -> None:
         """A line has run only if all the points on it have."""
@@ -151,9 +149,14 @@ class _Explorer:
                 left += (point for point in outline.points if any(line in numbers for line in point.lines))
         return [point for point in left if point not in reached]
 
-    def _plan_from(self, marks: Marks) -> None:
-        self._planner = Planner(self._points.values(), marks.started)
-        self._planner.learn(marks.started, (), ())
+    def _plan_from(self, tried: Sequence[tuple[Run, Marks]]) -> Condition:
+        """The one of these runs from which the least must be forced."""
+        planners = [Planner(self._points.values(), marks.started) for _, marks in tried]
+        for planner, (_, marks) in zip(planners, tried, strict=True):
+            planner.learn(marks.started, (), (), marks.hung)
+        left = self._left()
+        self._planner = min(planners, key=lambda planner: planner.distance(left))
+        return tried[planners.index(self._planner)][0].condition
 
     def _attempt(self, condition: Condition, steps: Collection[Step] | None) -> tuple[Run, Marks]:
         """With None for `steps`, the scripts only count."""
@@ -210,7 +213,8 @@ class _Explorer:
                 results[frozenset(steps)] = marks
                 self._note(run, marks, self._forced)
                 self._explain(run, condition, steps)
-            self._planner.learn(results[frozenset(steps)].started, steps, self._left())
+            marks = results[frozenset(steps)]
+            self._planner.learn(marks.started, steps, self._left(), marks.hung)
 
     def _explain(self, run: Run, condition: Condition, steps: list[Step]) -> None:
         """Keeps the run. For each new finding it first keeps a run with only the steps that the finding needs."""

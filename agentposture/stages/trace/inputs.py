@@ -13,23 +13,30 @@ from agentposture.lab.programs.hook_input import PROMPT
 from agentposture.text.credentials import is_secret_name
 from agentposture.text.examples import example_of
 
-_MOST_GATES = 3
+_WORTH_TRYING = re.compile(r"(?=.*\w)[\w ./=:@-]{2,40}")  # words of a command, a path or a prompt
+_MOST_GATES = 2
 _MOST_STRINGS = 60
 
 
-def further(declared: Declared, ordinary: Condition, gates: Sequence[Step], strings: Sequence[str]) -> list[Condition]:
-    """One for each of the first gates, and one from all of the script's `strings`, for a gate that uses a variable."""
-    conditions = [_aimed(declared, ordinary, gate.strings, gate.quote) for gate in gates]
-    conditions = _distinct(conditions, ordinary)[:_MOST_GATES]
-    return _distinct([*conditions, _aimed(declared, ordinary, strings, "")], ordinary)
+def for_gates(declared: Declared, ordinary: Condition, gates: Sequence[Step]) -> list[Condition]:
+    """One for each of the first gates that an input could open."""
+    conditions: list[Condition] = []
+    for gate in gates:
+        condition = _aimed(declared, ordinary, gate.strings, gate.quote)
+        if condition not in (ordinary, *conditions):
+            conditions.append(condition)
+    return conditions[:_MOST_GATES]
 
 
-def _distinct(conditions: Sequence[Condition], ordinary: Condition) -> list[Condition]:
-    return [new for index, new in enumerate(conditions) if new not in (ordinary, *conditions[:index])]
+def from_strings(declared: Declared, ordinary: Condition, strings: Sequence[str]) -> Condition | None:
+    """One from all of a script's strings, for a gate that keeps its own in a variable."""
+    condition = _aimed(declared, ordinary, strings, "")
+    return None if condition == ordinary else condition
 
 
 def _aimed(declared: Declared, ordinary: Condition, strings: Sequence[str], gate: str) -> Condition:
-    examples = list(dict.fromkeys(filter(None, map(example_of, strings))))[:_MOST_STRINGS]
+    examples = [text for text in dict.fromkeys(map(example_of, strings)) if _WORTH_TRYING.fullmatch(text)]
+    del examples[_MOST_STRINGS:]
     if variables := dict(_variables(declared.code, gate, examples)):
         return replace(ordinary, variables=variables)
     moment, text = ordinary.moment, " ".join(examples)

@@ -19,13 +19,15 @@ class Marks:
     hollow: set[Point] = field(default_factory=set)  # it called a made-up value, in place of the real one
     missing: set[str] = field(default_factory=set)  # the files for want of which a point broke
 
+    hung: bool = False
+
     @property
     def ran(self) -> set[Point]:
         return self.started - self.broke.keys()
 
 
 def marks_in(run: Run, points: Mapping[int, Point]) -> Marks:
-    marks, done, last_missing = Marks(), set(), ""
+    marks, done, last_missing = Marks(hung=run.ended.timed_out), set(), ""
     for call in run.calls:
         if call.error == "ENOENT" and call.action in ("read", "write"):
             last_missing = call.target
