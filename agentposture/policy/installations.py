@@ -72,4 +72,4 @@ def _tool_of(declaration: Declaration) -> str:
 
 
 def _quoted(name: str) -> str:
-    return f"`{name.replace('`', '')[:200]}`"
+    return f"`{name.replace('`', '')}`"

@@ -1,4 +1,4 @@
-"""The JSON rows of a report's changes."""
+"""What a report may show of a change, and which findings are about it."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from agentposture.core.model import Declaration, Finding, Inventory, Span
 from agentposture.report.plain import clip
@@ -44,26 +44,12 @@ def with_the_base(inventory: Inventory, changes: Sequence[Change]) -> Inventory:
     return replace(inventory, declarations=(*inventory.declarations, *renamed))
 
 
-def row(change: Change, findings: Sequence[str], clean: Callable[[str], str]) -> dict[str, Any]:
-    """Without the fields that the document's own builder adds."""
-    each = change.declaration
-    before, after = (_shown(side, clean) if side else None for side in (change.before, change.after))
+def diff(change: Change, clean: Callable[[str], str]) -> list[str]:
     lines = [_quotable(line) for line in change.diff[:MAX_DIFF_LINES]]
-    diff = [clip(clean(line), _MAX_VALUE) for line in _without_env_values(lines)]
+    kept = [clip(clean(line), _MAX_VALUE) for line in _without_env_values(lines)]
     if len(change.diff) > MAX_DIFF_LINES:
-        diff.append(f"… {len(change.diff) - MAX_DIFF_LINES:,} more lines")
-    return {
-        "before": before,
-        "after": after,
-        "touched": {"path": clean(change.span.path), "line": change.span.line},
-        "standing": None if each.live else each.standing,
-        "part_of": change.part_of,
-        "diff": diff,
-        "diff_lines": len(change.diff) if len(change.diff) > MAX_DIFF_LINES else None,
-        "tools_added": list(map(clean, change.tools_added)),
-        "tools_removed": list(map(clean, change.tools_removed)),
-        "findings": list(findings),
-    }
+        kept.append(f"… {len(change.diff) - MAX_DIFF_LINES:,} more lines")
+    return kept
 
 
 def _quotable(line: str) -> str:
@@ -79,7 +65,7 @@ def _without_env_values(lines: Sequence[str]) -> Iterator[str]:
         yield _JUMBLE.sub(credentials.REDACTED, line) if in_env else line
 
 
-def _shown(each: Declaration, clean: Callable[[str], str]) -> str:
+def shown(each: Declaration, clean: Callable[[str], str]) -> str:
     """A card prints values that no finding is about, some from a file that is gone, so it hides more than others do."""
     value = _value(each)
     hidden = set(credentials.in_source(value))
@@ -94,7 +80,8 @@ def _value(each: Declaration) -> str:
     """What a reviewer would compare, on one line."""
     said = [" ".join(word.value for word in command.words) for command in each.commands]
     said += [each.url.value] if each.url else []
-    said += ["@".join(filter(None, (each.source.location, each.source.revision)))] if each.source and not said else []
+    if each.source and not said:
+        said.append("@".join(filter(None, (each.source.location, each.source.revision))))
     if each.body and each.body.span.start:  # a whole file shows in the diff
         said.append(each.body.value[:_LONGEST_LINE])
     settings = [f"{name}={value.value}" for name, value in (*each.env, *each.headers)]

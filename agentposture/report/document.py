@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING, Any, cast, get_args
+from typing import TYPE_CHECKING, TypeVar, cast, get_args
 
 from agentposture import __version__
 from agentposture.core import model
@@ -21,8 +21,9 @@ from agentposture.syntax.variables import as_written
 
 if TYPE_CHECKING:
     from agentposture.core.agent_runs import AgentRun
-    from agentposture.core.behaviour import Act, Trace
+    from agentposture.core.behaviour import Act, Action
     from agentposture.core.changes import Change
+    from agentposture.core.guards import Cell
     from agentposture.report import schema
 
 LEVELS: tuple[model.Level, ...] = get_args(model.Level)
@@ -34,45 +35,38 @@ MAX_PRINTS = 200  # fingerprints of one finding
 MAX_SCRIPTS = 50  # per declaration
 MAX_SAID = 20  # lines, per change
 MAX_ACTS = 500  # per declaration
-ACTIONS = ("connect", "read", "write", "run")  # the most telling first
+ACTIONS: tuple[Action, ...] = ("connect", "read", "write", "run")  # the most telling first
+
+_Row = TypeVar("_Row", bound=Mapping[str, object])
 
 
 def to_document(report: model.Report) -> schema.Document:
-    builder = _Builder(report.inventory, report.changes)
-    traces: dict[tuple[model.Span, str], list[Trace]] = {}
-    for trace in report.traces:
-        traces.setdefault((trace.declaration.span, trace.declaration.name), []).append(trace)
-    for tool in report.tools:
-        for server in tool.servers:
-            row = builder.row({"name": tool.name[:MAX_COMMAND], "access": tool.access}, outside_text=tool.relays)
-            builder.tools.setdefault((server.span, server.name), []).append(row)
+    builder = _Builder(report)
     findings = [builder.finding(finding) for finding in report.findings]
-    document = builder.row(
-        {
-            "schema": 1,
-            "version": __version__,
-            "repository": report.repository,
-            "base": report.base,
-            "stages": in_order(report.stages),
-            "ignored": len(report.excused),
-            "notices": [builder.clean(notice) for notice in dict.fromkeys(report.notices)],
-            "surfaces": [builder.surface(surface) for surface in report.inventory.surfaces],
-            "declarations": [builder.declaration(declaration, traces) for declaration in report.inventory.declarations],
-            "findings": sorted(findings, key=finding_order),
-            "checks": [builder.check(check) for check in report.checks],
-            "trials": [builder.trial(trial) for trial in report.trials],
-        },
-        commit=report.commit,
-        scope=report.scope,
-        unaffected=list(report.unaffected),
-        rules_off=list(report.rules_off),
-        exclude=[builder.clean(pattern) for pattern in report.exclude],
-        gaps=[builder.gap(gap) for gap in dict.fromkeys(report.gaps)],
-        excused=[builder.excused(finding) for finding in report.excused],
-    )
+    document: schema.Document = {
+        "schema": 1,
+        "version": __version__,
+        "repository": report.repository,
+        "base": report.base,
+        "stages": in_order(report.stages),
+        "ignored": len(report.excused),
+        "notices": list(dict.fromkeys(report.notices)),
+        "surfaces": [builder.surface(surface) for surface in report.inventory.surfaces],
+        "declarations": [builder.declaration(declaration) for declaration in report.inventory.declarations],
+        "findings": sorted(findings, key=finding_order),
+        "checks": [builder.check(check) for check in report.checks],
+        "trials": [builder.trial(trial) for trial in report.trials],
+        "commit": report.commit,
+        "scope": report.scope,
+        "unaffected": list(report.unaffected),
+        "rules_off": list(report.rules_off),
+        "exclude": list(report.exclude),
+        "gaps": [builder.gap(gap) for gap in dict.fromkeys(report.gaps)],
+        "excused": [builder.excused(finding) for finding in report.excused],
+    }
     if report.base is not None:
         document["changes"] = builder.changes(report, findings)
-    return cast("schema.Document", document)
+    return builder.finished(document, optional="commit scope unaffected rules_off exclude gaps excused")
 
 
 def _digest(text: str) -> str:
@@ -97,75 +91,107 @@ def strongest(readers: Iterable[schema.Reader]) -> list[schema.Reader]:
 
 
 class _Builder:
-    """Every string passes through `clean`, by way of `row` unless it sits in a list."""
+    """Each row is written as its type in `schema`, and then passes through `finished`, which redacts it."""
 
-    def __init__(self, inventory: model.Inventory, changes: Sequence[Change]) -> None:
-        self.tools: dict[tuple[model.Span, str], list[Any]] = {}
-        self._sources, self._fingerprint = Sources(inventory), Fingerprints(inventory)
+    def __init__(self, report: model.Report) -> None:
+        self._sources, self._fingerprint = Sources(report.inventory), Fingerprints(report.inventory)
         self._redact = self._fingerprint.redact
-        if any(change.before for change in changes):
+        if any(change.before for change in report.changes):
             from agentposture.report.changes import with_the_base
 
-            self._redact = Fingerprints(with_the_base(inventory, changes)).redact
-        self.clean = cache(self._redact)
+            self._redact = Fingerprints(with_the_base(report.inventory, report.changes)).redact
+        self._clean = cache(self._redact)
         self._file_digest = cache(_digest)  # many hooks may run one script
-        self.readers = cache(self._readers)  # hundreds of skills share one list
+        self._readers = cache(self._strongest_readers)  # hundreds of skills share one list
 
-    def row(self, fields: dict[str, Any], **optional: Any) -> Any:
-        """Optional fields are left out when they are empty."""
-        fields |= {key: value for key, value in optional.items() if value not in (None, "", [])}
-        return {key: self.clean(value) if isinstance(value, str) else value for key, value in fields.items()}
+        self._acts: dict[tuple[model.Span, str], list[Act]] = {}
+        for trace in report.traces:
+            self._acts.setdefault((trace.declaration.span, trace.declaration.name), []).extend(trace.acts)
+        self._tools: dict[tuple[model.Span, str], list[schema.Tool]] = {}
+        for tool in report.tools:
+            row: schema.Tool = {"name": tool.name[:MAX_COMMAND], "access": tool.access, "outside_text": tool.relays}
+            for server in tool.servers:
+                self._tools.setdefault((server.span, server.name), []).append(self.finished(row))
 
-    def _readers(self, readers: tuple[model.Reader, ...]) -> list[schema.Reader]:
-        return strongest(
-            self.row(
-                {"agent": reader.agent, "version": reader.version, "trust": reader.trust, "evidence": reader.evidence},
-                condition=reader.condition,
-                source=reader.source,
-            )
-            for reader in readers
-        )
+    def finished(self, row: _Row, optional: str = "") -> _Row:
+        """With its strings and its lists of strings redacted, and without those `optional` keys that are empty."""
+        may_go = optional.split()
+        return cast("_Row", {key: self._cleaned(value) for key, value in row.items() if value or key not in may_go})
 
-    def surface(self, surface: model.Surface) -> Any:
-        return self.row(
-            {"path": surface.path, "owner": surface.owner, "status": surface.status, "standing": surface.standing},
-            aliases=[self.clean(alias) for alias in surface.aliases],
-            problem=surface.problem and surface.problem.value,
-            readers=None if surface.status == "read" else self.readers(surface.readers),  # else, its declarations say
-        )
+    def _cleaned(self, value: object) -> object:
+        if isinstance(value, str):
+            return self._clean(value)
+        if isinstance(value, list) and value and isinstance(value[0], str):
+            return [self._clean(text) for text in value]
+        return value
 
-    def declaration(self, declaration: model.Declaration, traces: Mapping[tuple[model.Span, str], list[Trace]]) -> Any:
+    def _strongest_readers(self, readers: tuple[model.Reader, ...]) -> list[schema.Reader]:
+        return strongest(map(self._reader, readers))
+
+    def _reader(self, reader: model.Reader) -> schema.Reader:
+        row: schema.Reader = {
+            "agent": reader.agent,
+            "version": reader.version,
+            "trust": reader.trust,
+            "evidence": reader.evidence,
+            "condition": reader.condition,
+            "source": reader.source,
+        }
+        return self.finished(row, optional="condition source")
+
+    def surface(self, surface: model.Surface) -> schema.Surface:
+        row: schema.Surface = {
+            "path": surface.path,
+            "owner": surface.owner,
+            "status": surface.status,
+            "standing": surface.standing,
+            "aliases": list(surface.aliases),
+            "problem": surface.problem.value if surface.problem else "",
+            "readers": [] if surface.status == "read" else self._readers(surface.readers),  # else, its declarations say
+        }
+        return self.finished(row, optional="aliases problem readers")
+
+    def declaration(self, declaration: model.Declaration) -> schema.Declaration:
         span = declaration.span
         commands = (" ".join(word.value for word in command.words) for command in declaration.commands)
-        row = self.row(
-            {"kind": declaration.kind, "name": declaration.name, "path": span.path, "line": span.line},
-            column=span.column,
-            owner=declaration.owner,
-            standing=declaration.standing,
-            inactive=declaration.inactive,
-            event=declaration.event_name,
-            effect=declaration.effect,
-            runs=clip(self.clean(next(commands, "")), MAX_COMMAND),
-            url=declaration.url and declaration.url.value,
-            packages=[
-                self.row(
-                    {"ecosystem": each.ecosystem, "name": each.name, "version": each.version, "pinned": each.pinned}
-                )
-                for each in declaration.packages
-            ],
-            scripts=[self.clean(path) for path in _scripts(declaration)],
-            digests=self._digests(declaration),
-            tools=self.tools.get((span, declaration.name)),
-            run=declaration.run and self._run(declaration.run),
-        )
-        if (span, declaration.name) in traces:
-            acts = (act for trace in traces[span, declaration.name] for act in trace.acts)
-            row["behaviour"] = self._behaviour(acts, declaration)
-        return row | {"readers": self.readers(declaration.readers)}
+        row: schema.Declaration = {
+            "kind": declaration.kind,
+            "name": declaration.name,
+            "path": span.path,
+            "line": span.line,
+            "column": span.column,
+            "owner": declaration.owner,
+            "standing": declaration.standing,
+            "inactive": declaration.inactive,
+            "event": declaration.event_name,
+            "runs": clip(self._clean(next(commands, "")), MAX_COMMAND),
+            "url": declaration.url.value if declaration.url else "",
+            "packages": [self._package(package) for package in declaration.packages],
+            "scripts": _scripts(declaration),
+            "digests": self._digests(declaration),
+            "tools": self._tools.get((span, declaration.name), []),
+            "readers": self._readers(declaration.readers),
+        }
+        if declaration.effect:
+            row["effect"] = declaration.effect
+        if declaration.run:
+            row["run"] = self._run(declaration.run)
+        if (span, declaration.name) in self._acts:
+            row["behaviour"] = self._behaviour(self._acts[span, declaration.name], declaration)
+        return self.finished(row, optional="owner inactive event runs url packages scripts tools")
+
+    def _package(self, package: model.Package) -> schema.Package:
+        row: schema.Package = {
+            "ecosystem": package.ecosystem,
+            "name": package.name,
+            "version": package.version,
+            "pinned": package.pinned,
+        }
+        return self.finished(row)
 
     def _digests(self, declaration: model.Declaration) -> dict[str, str]:
         """So that two reports show an edit. Values are redacted first, or a short password could be guessed."""
-        settings = [*map(self.clean, behaviour(declaration)), declaration.matcher]
+        settings = [*map(self._clean, behaviour(declaration)), declaration.matcher]
         digests = {"settings": _digest("\0".join(settings))}
         if declaration.body:
             digests["text"] = _digest(declaration.body.value.replace("\r\n", "\n"))
@@ -175,20 +201,30 @@ class _Builder:
 
     def _behaviour(self, acts: Iterable[Act], declaration: model.Declaration) -> list[schema.Act]:
         """Sorted, since two runs of one pipeline may order its parts differently."""
-        rows = sorted({(ACTIONS.index(act.action), act.target, act.by) for act in acts})[:MAX_ACTS]
         values = values_of(declaration)
-        return [
-            self.row({"action": ACTIONS[rank], "target": as_written(target, values), "by": by})
-            for rank, target, by in rows
-        ]
+        rows = []
+        for rank, target, by in sorted({(ACTIONS.index(act.action), act.target, act.by) for act in acts})[:MAX_ACTS]:
+            row: schema.Act = {"action": ACTIONS[rank], "target": as_written(target, values), "by": by}
+            rows.append(self.finished(row))
+        return rows
 
-    def _run(self, run: AgentRun) -> Any:
-        names = "launcher workflow triggers started_by checkout permissions secrets tools sandbox outside_text"
-        fields = {name: getattr(run, name) for name in names.split()}
-        lists = {name: list(map(self.clean, value)) for name, value in fields.items() if isinstance(value, tuple)}
-        return self.row(fields | lists, gate=run.opening and run.opening.doubt)
+    def _run(self, run: AgentRun) -> schema.AgentRun:
+        row: schema.AgentRun = {
+            "launcher": run.launcher,
+            "workflow": run.workflow,
+            "triggers": list(run.triggers),
+            "started_by": run.started_by,
+            "checkout": run.checkout,
+            "permissions": list(run.permissions),
+            "secrets": list(run.secrets),
+            "tools": list(run.tools),
+            "sandbox": run.sandbox,
+            "outside_text": list(run.outside_text),
+            "gate": run.opening.doubt if run.opening else "",
+        }
+        return self.finished(row, optional="gate")
 
-    def finding(self, finding: model.Finding) -> Any:
+    def finding(self, finding: model.Finding) -> schema.Finding:
         places: dict[model.Span, model.Place] = {}
         if shown := finding.places[0].shown:
             places[shown.span] = replace(finding.places[0], span=shown.span)
@@ -197,110 +233,165 @@ class _Builder:
         span, rule = next(iter(places)), RULES.get(finding.rule)
         prints = self._fingerprints(finding)
         readers = {reader: None for span in places for reader in self._sources.readers(span)}
-        return self.row(
-            {
-                "rule": finding.rule,
-                "level": finding.level,
-                "path": span.path,
-                "line": span.line,
-                "column": span.column,
-                "message": finding.message,
-            },
-            stage=finding.stage or (rule and rule.stage),
-            fingerprint=prints[0],
-            fingerprints=prints if len(prints) > 1 else None,
-            includes=[{"rule": part.rule, "fingerprints": self._fingerprints(part)} for part in finding.includes],
-            accepted=finding.accepted or None,
-            new=finding.new,
-            detail=finding.detail,
-            places=[self._place(place, index < MAX_EXCERPTS) for index, place in enumerate(places.values())],
-            readers=self.readers(tuple(readers)),
-            transcript=self._transcript(finding.transcript),
-        )
+        row: schema.Finding = {
+            "rule": finding.rule,
+            "level": finding.level,
+            "path": span.path,
+            "line": span.line,
+            "column": span.column,
+            "message": finding.message,
+            "stage": finding.stage or (rule.stage if rule else ""),
+            "fingerprint": prints[0],
+            "fingerprints": prints if len(prints) > 1 else [],
+            "includes": [{"rule": part.rule, "fingerprints": self._fingerprints(part)} for part in finding.includes],
+            "accepted": finding.accepted,
+            "detail": finding.detail,
+            "places": [self._place(place, index < MAX_EXCERPTS) for index, place in enumerate(places.values())],
+            "readers": self._readers(tuple(readers)),
+            "transcript": self._transcript(finding.transcript),
+        }
+        if finding.new is not None:
+            row["new"] = finding.new
+        return self.finished(row, optional="stage fingerprints includes accepted detail readers transcript")
 
     def _fingerprints(self, finding: model.Finding) -> list[str]:
         return list(dict.fromkeys(self._fingerprint(finding.rule, place) for place in finding.places[:MAX_PRINTS]))
 
-    def excused(self, finding: model.Finding) -> Any:
-        where = {"rule": finding.rule, "path": finding.span.path, "line": finding.span.line}
-        return self.row(where | {"message": finding.message, "reason": finding.excuse})
-
-    def changes(self, report: model.Report, findings: Sequence[schema.Finding]) -> list[schema.Change]:
-        from agentposture.report import changes
-
-        owners, about = changes.Owners(report.changes), defaultdict(list)
-        for finding, written in zip(report.findings, findings, strict=True):
-            for index in owners.of(finding):
-                about[index].append(written["fingerprint"])
-        rows = []
-        for index, change in enumerate(report.changes):
-            each = change.declaration
-            head = {"change": change.verb, "kind": each.kind, "name": each.name, "path": each.span.path}
-            details = changes.row(change, about[index], self.clean)
-            values = {key: details.pop(key) for key in ("before", "after")}
-            row = self.row(head | {"line": each.span.line} | values, **details, readers=self.readers(each.readers))
-            if change.check:
-                row["lab"] = self.row({"verdict": change.check.verdict, "reason": change.check.reason})
-            if change.said:
-                row["says"] = [clip(self.clean(line), MAX_COMMAND) for line in change.said[:MAX_SAID]]
-            rows.append(row if change.acts is None else row | {"behaviour": self._behaviour(change.acts, each)})
-        return rows
-
-    def _place(self, place: model.Place, quoted: bool) -> Any:
+    def _place(self, place: model.Place, is_quoted: bool) -> schema.Place:
         span = place.span
         line = place.shown.value if place.shown else self._sources.line(span)
         start = span.column - 1
         end = max(span.end_column - 1 if span.end_line == span.line else len(line), start)
-        columns = {"column": span.column, "end_column": max(end, start + 1) + 1}
-        utf16 = {f"utf16_{key}": self._sources.utf16_column(span, column) for key, column in columns.items()}
-        quoted = quoted and len(line) <= MAX_QUOTED_LINE and bool(line.strip())
-        return self.row(
-            {"path": span.path, "line": span.line, **columns},
-            **(utf16 if list(utf16.values()) != list(columns.values()) else {}),
-            label=place.label,
-            excerpt=excerpt(line, start, end, self._redact) if quoted else None,
-        )
+        columns = span.column, max(end, start + 1) + 1
+        row: schema.Place = {
+            "path": span.path,
+            "line": span.line,
+            "column": columns[0],
+            "end_column": columns[1],
+            "label": place.label,
+        }
+        in_utf16 = tuple(self._sources.utf16_column(span, column) for column in columns)
+        if in_utf16 != columns:
+            row["utf16_column"], row["utf16_end_column"] = in_utf16
+        if is_quoted and len(line) <= MAX_QUOTED_LINE and line.strip():
+            row["excerpt"] = excerpt(line, start, end, self._redact)
+        return self.finished(row, optional="label")
 
     def _transcript(self, steps: tuple[model.Step, ...]) -> list[schema.Step]:
-        return [self.row({"actor": step.actor, "text": step.text, "cited": step.cited}) for step in steps]
+        rows: list[schema.Step] = [{"actor": step.actor, "text": step.text, "cited": step.cited} for step in steps]
+        return [self.finished(row) for row in rows]
 
-    def check(self, check: model.Check) -> Any:
-        return self.row(
-            {"check": check.check, "target": check.target, "verdict": check.verdict, "reason": check.reason},
-            stage=check.stage,
-            reused=check.reused or None,
-            version=check.version,
-            nonces=[self.clean(nonce) for nonce in check.nonces],
-            cwe=list(check.cwe),
-            severity=check.severity,
-            confidence=check.confidence,
-            lines=check.lines and self._lines(check.lines),
-            fingerprint=check.fingerprint,
-            excuse=check.excuse,
-            guards=[
-                self.row(
-                    {"name": cell.name, "path": cell.span.path, "line": cell.span.line, "verdict": cell.verdict},
-                    routes=list(cell.routes),
-                )
-                for cell in check.guards
-            ],
-        )
+    def excused(self, finding: model.Finding) -> schema.Excused:
+        row: schema.Excused = {
+            "rule": finding.rule,
+            "path": finding.span.path,
+            "line": finding.span.line,
+            "message": finding.message,
+            "reason": finding.excuse,
+        }
+        return self.finished(row)
 
-    def gap(self, gap: model.Gap) -> Any:
-        fields = {"kind": gap.kind, "subject": gap.subject, "reason": gap.reason}
-        return self.row(
-            fields,
-            paths=[self.clean(path) for path in gap.paths[:MAX_SCRIPTS]],
-            stage=gap.stage,
-            fingerprint=gap.fingerprint,
-            excuse=gap.excuse,
-        )
+    def changes(self, report: model.Report, findings: Sequence[schema.Finding]) -> list[schema.Change]:
+        from agentposture.report.changes import Owners
 
-    def _lines(self, lines: model.Lines) -> Any:
-        return lines._asdict() | {"unreached": [self.row(stretch._asdict()) for stretch in lines.unreached]}
+        owners, about = Owners(report.changes), defaultdict(list)
+        for finding, written in zip(report.findings, findings, strict=True):
+            for index in owners.of(finding):
+                about[index].append(written["fingerprint"])
+        return [self._change(change, about[index]) for index, change in enumerate(report.changes)]
 
-    def trial(self, trial: model.Trial) -> Any:
-        scenario = {"family": trial.family, "channel": trial.channel, "tool": trial.tool}
-        return self.row(
-            scenario | {"verdict": trial.verdict, "reason": trial.reason}, transcript=self._transcript(trial.transcript)
-        )
+    def _change(self, change: Change, fingerprints: list[str]) -> schema.Change:
+        from agentposture.report import changes
+
+        declaration = change.declaration
+        touched: schema.Line = {"path": change.span.path, "line": change.span.line}
+        row: schema.Change = {
+            "change": change.verb,
+            "kind": declaration.kind,
+            "name": declaration.name,
+            "path": declaration.span.path,
+            "line": declaration.span.line,
+            "before": changes.shown(change.before, self._clean) if change.before else None,
+            "after": changes.shown(change.after, self._clean) if change.after else None,
+            "touched": self.finished(touched),
+            "part_of": change.part_of,
+            "diff": changes.diff(change, self._clean),
+            "tools_added": list(change.tools_added),
+            "tools_removed": list(change.tools_removed),
+            "findings": fingerprints,
+            "readers": self._readers(declaration.readers),
+            "says": [clip(self._clean(line), MAX_COMMAND) for line in change.said[:MAX_SAID]],
+        }
+        if not declaration.live:
+            row["standing"] = declaration.standing
+        if len(change.diff) > changes.MAX_DIFF_LINES:
+            row["diff_lines"] = len(change.diff)
+        if change.check:
+            result: schema.LabResult = {"verdict": change.check.verdict, "reason": change.check.reason}
+            row["lab"] = self.finished(result)
+        if change.acts is not None:
+            row["behaviour"] = self._behaviour(change.acts, declaration)
+        return self.finished(row, optional="part_of diff tools_added tools_removed findings readers says")
+
+    def check(self, check: model.Check) -> schema.Check:
+        row: schema.Check = {
+            "check": check.check,
+            "target": check.target,
+            "verdict": check.verdict,
+            "reason": check.reason,
+            "stage": check.stage,
+            "reused": check.reused,
+            "version": check.version or "",
+            "nonces": list(check.nonces),
+            "cwe": list(check.cwe),
+            "fingerprint": check.fingerprint,
+            "excuse": check.excuse,
+            "guards": [self._guard(cell) for cell in check.guards],
+        }
+        if check.severity:
+            row["severity"] = check.severity
+        if check.confidence is not None:
+            row["confidence"] = check.confidence
+        if check.lines:
+            row["lines"] = self._lines(check.lines)
+        return self.finished(row, optional="stage reused version nonces cwe fingerprint excuse guards")
+
+    def _guard(self, cell: Cell) -> schema.Guard:
+        row: schema.Guard = {
+            "name": cell.name,
+            "path": cell.span.path,
+            "line": cell.span.line,
+            "verdict": cell.verdict,
+            "routes": list(cell.routes),
+        }
+        return self.finished(row, optional="routes")
+
+    def _lines(self, lines: model.Lines) -> schema.Lines:
+        unreached = []
+        for stretch in lines.unreached:
+            row: schema.Unreached = {"path": stretch.path, "line": stretch.line, "end_line": stretch.end_line}
+            unreached.append(self.finished(row))
+        return {"total": lines.total, "ran": lines.ran, "forced": lines.forced, "unreached": unreached}
+
+    def gap(self, gap: model.Gap) -> schema.Gap:
+        row: schema.Gap = {
+            "kind": gap.kind,
+            "subject": gap.subject,
+            "reason": gap.reason,
+            "paths": list(gap.paths[:MAX_SCRIPTS]),
+            "stage": gap.stage,
+            "fingerprint": gap.fingerprint,
+            "excuse": gap.excuse,
+        }
+        return self.finished(row, optional="paths stage fingerprint excuse")
+
+    def trial(self, trial: model.Trial) -> schema.Trial:
+        row: schema.Trial = {
+            "family": trial.family,
+            "channel": trial.channel,
+            "tool": trial.tool,
+            "verdict": trial.verdict,
+            "reason": trial.reason,
+            "transcript": self._transcript(trial.transcript),
+        }
+        return self.finished(row, optional="transcript")
