@@ -95,7 +95,7 @@ def one_round(folder):
     seconds["one script, nothing saved"] = cold
     seconds["bleed"] = timed(folder, "bleed", "--fresh")[0]
     seconds["ten hooks traced"], said = timed(folder, "trace", "--fresh", "--format=json")
-    if [check["verdict"] for check in json.loads(said)["checks"]] != ["refuted"] * 10:
+    if [check["verdict"] for check in json.loads(said)["checks"]] != ["refuted"] * 11:  # the server is traced too
         sys.exit("not every hook ran")
     pairs = [(timed(folder, "scan")[0], edited(folder, "README.md", "scan", "--staged")[0]) for _ in range(11)]
     seconds["full scan"], seconds["hook, nothing of ours"] = map(statistics.median, zip(*pairs, strict=True))
