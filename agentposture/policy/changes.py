@@ -40,7 +40,8 @@ def with_opened(change: Change, files: Sequence[str], diff: Diff) -> Change:
     if not change.files and not change.restated:
         span, line = _at(files[0], diff.touched(files[0])[0], diff)
         change = replace(change, span=span, line=line)
-    shown = (*change.diff, *_unified(files, diff, ()))
+    _, lines = _unified(files, diff, ())
+    shown = (*change.diff, *lines)
     return replace(change, files=(*change.files, *files), diff=shown, cosmetic=False, opened=True)
 
 
@@ -139,8 +140,8 @@ def _change(before: Declaration | None, after: Declaration | None, diff: Diff) -
     armed = before is not None and (bool(before.inactive and not after.inactive) or _runners(after) > _runners(before))
     armed = armed or (before is not None and after.live and not before.live)
     cosmetic = before is not None and not restated and not armed and _is_cosmetic(before, after)
-    shown = tuple(_unified(files, diff, telling))
-    return Change(before, after, span, line, restated, armed, tuple(files), shown, cosmetic)
+    first, rest = _unified(files, diff, telling)
+    return Change(before, after, span, line, restated, armed, tuple(files), (*first, *rest), len(first), cosmetic)
 
 
 def _lines_with_powers(after: Declaration, files: Collection[str], diff: Diff) -> dict[tuple[str, int], None]:
@@ -176,8 +177,8 @@ def _extent(declaration: Declaration) -> tuple[int, int]:
     return min(span.line for span in spans), max(span.end_line for span in spans)
 
 
-def _unified(files: Iterable[str], diff: Diff, telling: Collection[tuple[str, int]]) -> list[str]:
-    """A card shows only the start of a long diff, so that is where the `telling` lines go."""
+def _unified(files: Iterable[str], diff: Diff, telling: Collection[tuple[str, int]]) -> tuple[list[str], list[str]]:
+    """A card shows only the start of a long diff, so the `telling` lines are kept apart from the rest."""
     hunks = [(path, hunk) for path in files for hunk in diff.hunks(path)]
     is_long = sum(1 + len(hunk.removed) + len(hunk.added) for _, hunk in hunks) > _SHORT_DIFF
     first: list[str] = []
@@ -195,4 +196,4 @@ def _unified(files: Iterable[str], diff: Diff, telling: Collection[tuple[str, in
                 part += removed
                 removed = []
             part += [f"+{line}" for _, _, line in rows]
-    return first + rest
+    return first, rest

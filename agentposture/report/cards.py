@@ -55,6 +55,14 @@ class Card(NamedTuple):
         """Without the line that says how much the report left out."""
         return [line for change in self._with_diffs() for line in change["diff"] if not line.startswith("…")]
 
+    def excerpt(self, most: int) -> list[str]:
+        """Of a long new script, only the lines with powers. Its first lines would be a docstring and imports."""
+        lines: list[str] = []
+        for change in self._with_diffs():
+            is_new_code = change["change"] == "added" and change["kind"] != "skill"
+            lines += change["diff"][: change.get("diff_powers", most) if is_new_code else most]
+        return lines[:most]
+
     @property
     def diff_length(self) -> int:
         return sum(change.get("diff_lines", len(change["diff"])) for change in self._with_diffs())

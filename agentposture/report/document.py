@@ -316,6 +316,7 @@ class _Builder:
             "touched": self.finished(touched),
             "part_of": change.part_of,
             "diff": changes.diff(change, self._clean),
+            "diff_powers": change.telling,
             "tools_added": list(change.tools_added),
             "tools_removed": list(change.tools_removed),
             "findings": fingerprints,
@@ -331,7 +332,7 @@ class _Builder:
             row["lab"] = self.finished(result)
         if change.acts is not None:
             row["behaviour"] = self._behaviour(change.acts, declaration)
-        return self.finished(row, optional="part_of diff tools_added tools_removed findings readers says")
+        return self.finished(row, optional="part_of diff diff_powers tools_added tools_removed findings readers says")
 
     def check(self, check: model.Check) -> schema.Check:
         row: schema.Check = {

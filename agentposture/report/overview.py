@@ -39,7 +39,10 @@ def _seen(card: cards.Card) -> str:
         if finding["rule"] != "new-executable" and not is_aside:
             return finding["message"]
     if in_the_lab := dict(card.facts()).get("in the lab"):
-        return f"In the lab: {in_the_lab}"
+        is_unfinished = any(
+            change["lab"]["verdict"] in ("skipped", "error") for change in card.changes if "lab" in change
+        )
+        return f"{'Not fully examined' if is_unfinished else 'In the lab'}: {in_the_lab}"
     added = [line[1:].replace("`", "'").strip() for line in (*card.values, *card.diff) if line.startswith("+")]
     return next((f"`{line}`" for line in added if line), "")
 

@@ -198,6 +198,7 @@ class Change(Row):
     standing: NotRequired[Standing]
     part_of: NotRequired[str]
     diff: NotRequired[list[str]]
+    diff_powers: NotRequired[Count]  # a long diff starts with this many lines that can do something
     diff_lines: NotRequired[Count]  # of the whole diff, where `diff` is cut short
     behaviour: NotRequired[list[Act]]
     lab: NotRequired[LabResult]

@@ -104,8 +104,9 @@ def test_what_differs_only_in_name_is_one_card(changed):
 def test_a_long_script_shows_its_powers_and_a_true_count(changed, format):
     script = "import os\n" + "".join(f"a{number} = 1\n" for number in range(900)) + "os.system('deploy')\n"
     said = changed({SETTINGS: hook("python3 a.py"), "a.py": script})(format).out
-    assert said.index("os.system") < said.index("a0 = 1")
-    assert 885 < int(re.search(r"(\d+) more lines", said)[1]) < 900
+    shown = said.partition("more lines")[0]
+    assert ("os.system" in shown, "import os" in shown) == (True, False)
+    assert int(re.search(r"(\d+) more lines", said)[1]) == 902  # with the line that names the file
 
 
 @pytest.mark.parametrize(

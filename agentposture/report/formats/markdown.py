@@ -128,7 +128,7 @@ def _cards(document: Document) -> Iterator[str]:
 
 def _card(card: cards.Card) -> str:
     parts = [f"### {ICONS.get(card.level, '🔹')} {prose(card.title[0].upper() + card.title[1:])} at {code(card.where)}"]
-    values, diff = card.values[:_BLOCK_LINES], card.diff[:_CARD_LINES]
+    values, diff = card.values[:_BLOCK_LINES], card.excerpt(_CARD_LINES)
     lines = [*values, *diff]
     if hidden := len(card.values) + card.diff_length - len(lines):
         lines.append(f"… {plural(hidden, 'more line')}")

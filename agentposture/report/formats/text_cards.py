@@ -41,12 +41,12 @@ def blocks(document: Document, pen: Pen) -> Iterator[list[str]]:
 
 def _card(card: cards.Card, pen: Pen) -> Iterator[str]:
     yield f"{pen(clip(card.title, 200), 'bold')}  {pen(card.where, 'blue')}"
-    most = _MAX_DIFF if card.level else _MAX_QUIET_DIFF
-    for line in (*card.values[:_MAX_VALUES], *card.diff[:most]):
+    diff = card.excerpt(_MAX_DIFF if card.level else _MAX_QUIET_DIFF)
+    for line in (*card.values[:_MAX_VALUES], *diff):
         yield "  " + pen(
             clip(line if line[0] == "@" else f"{line[0]} {line[1:]}", WIDTH * 2), _SIGNS.get(line[0], "dim")
         )
-    if hidden := len(card.values[_MAX_VALUES:]) + max(card.diff_length - most, 0):
+    if hidden := len(card.values[_MAX_VALUES:]) + card.diff_length - len(diff):
         yield "  " + pen(f"… {plural(hidden, 'more line')}", "dim")
     for label, fact in card.facts():
         for index, line in enumerate(wrap(f"{label}: {clip(fact, 1000)}", WIDTH - 4)):

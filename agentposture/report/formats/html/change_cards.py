@@ -32,13 +32,13 @@ def changes(document: Document) -> Iterator[Markup]:
 
 def _card(card: cards.Card) -> Markup:
     heading = tag("h3", tag("span", prose(card.title)), tag("code.rule", card.where))
-    diff = [findings.diff(card.diff)] if card.diff else []
-    if len(card.diff) > _OPEN_DIFF:
-        rest = card.diff[_OPEN_DIFF:]
-        if hidden := card.diff_length - len(card.diff):
-            rest.append(f"… and {hidden:,} that the report does not hold")
-        title = plural(card.diff_length - _OPEN_DIFF, "more line")
-        diff = [findings.diff(card.diff[:_OPEN_DIFF]), folded(title, findings.diff(rest))]
+    excerpt = card.excerpt(_OPEN_DIFF)
+    diff = [findings.diff(excerpt)] if excerpt else []
+    if card.diff_length > len(excerpt):
+        whole = card.diff
+        if hidden := card.diff_length - len(whole):
+            whole.append(f"… and {hidden:,} that the report does not hold")
+        diff.append(folded(f"With {plural(card.diff_length - len(excerpt), 'more line')}", findings.diff(whole)))
     facts = [(tag("dt", label), tag("dd", prose(fact))) for label, fact in card.facts()]
     calm = [each for each in card.findings if each["level"] == "note" or each["rule"] in summary.COMPARING]
     lines = (
