@@ -1,10 +1,13 @@
 """What a change adds, removes or alters."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from agentposture.core.behaviour import Act
 from agentposture.core.model import Check, Declaration, Span, Text
+
+if TYPE_CHECKING:
+    from agentposture.core.guards import Shift
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class Change:
     said: tuple[str, ...] = ()  # the lines that it newly gives the model
     opened: bool = False  # only a run showed that it uses some of those files
     decides_alike: bool = False  # of a hook that blocks or approves: both sides were offered the same calls, and agreed
+    lets_through: "tuple[Shift, ...]" = ()  # those of the calls that it is now more lenient with
     part_of: str = ""  # the plugin or tool that it came with, if other changes did too
     tools_added: tuple[str, ...] = ()
     tools_removed: tuple[str, ...] = ()

@@ -2,11 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from agentposture.core.model import Declaration, Span, Verdict
 
 Use = Literal["read", "write", "shell", "fetch", "tool"]
+Decision = Literal["refuses", "asks", "passes", "approves"]  # of a hook. What `passes` is left to the agent's rules
+
+
+class Shift(NamedTuple):
+    """A call that a hook is now more lenient with."""
+
+    call: str  # in words
+    before: Decision
+    after: Decision
 
 
 @dataclass(frozen=True)

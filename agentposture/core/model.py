@@ -238,6 +238,7 @@ class Declaration:
     event: Event = ""
     vendor_event: str = ""  # of a hook, as it is written: `PreToolUse`
     matcher: str = ""  # of a hook: the tools or occasions that it is limited to
+    only_if: str = ""  # of a hook: a permission rule, such as `Bash(git *)`, that limits it further
     effect: Effect | None = None
     rule: PermissionRule | None = None  # of a permission that is about tool calls, unlike a switch
     source: Source | None = None

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from agentposture import policy, repo, rules, surfaces
+from agentposture.core.changes import Change
 from agentposture.core.model import Check, Finding, Gap, Inventory, Report
 from agentposture.pipeline import unseen
 from agentposture.pipeline.fold import folded
@@ -130,11 +131,19 @@ def _compared(
     if report.traces:
         changes = tuple(cards.opened_files(changes, report, before[0], diff))
     changes = cards.enriched(changes, report, bases[0])
+    if _may_decide_otherwise(changes, report):
+        from agentposture.stages.guards.compare import decided
+
+        changes = decided(changes, job, bases[0].job)
     planted = [path for path in changed if all(base.link(path) != job.tree.link(path) for base in subject.bases)]
     news = [*rules.compare(changes, head.declared), *rules.of_links(job.tree, planted, job.policy)]
     news = [replace(found, stage="scan") for found in news]
     links = policy.new_links(before, head.declared)
-    found = (*report.findings, *news) if "scan" in report.stages else report.findings
+    if "scan" not in report.stages:  # only what a lab showed
+        loosened = [change for change in changes if change.lets_through]
+        news = [finding for finding in rules.compare(loosened, head.declared) if finding.rule == "guard-removed"]
+        news = [replace(finding, stage=report.stages[-1]) for finding in news]
+    found = (*report.findings, *news)
     outcome = policy.apply(found, job.policy, links=links, fingerprint=Fingerprints(job.inventory))
     known = policy.fingerprints(old for base in bases for old in _known(base, head, outcome))
     findings = cards.on_touched_lines(cards.calmed(policy.mark_new(outcome.kept, known), job.policy), changes)
@@ -153,6 +162,11 @@ def _compared(
         changes=changes,
         notices=(*notices, *report.notices),
     )
+
+
+def _may_decide_otherwise(changes: Sequence[Change], report: Report) -> bool:
+    had_lab = "trace" in report.stages or "guards" in report.stages
+    return had_lab and any(change.declaration.kind == "hook" for change in changes)
 
 
 def _with_own_lock(findings: list[Finding], report: Report, subject: Subject) -> list[Finding]:

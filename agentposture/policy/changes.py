@@ -103,7 +103,8 @@ def _runners(each: Declaration) -> frozenset[str]:
 
 def _own_state(each: Declaration) -> Hashable:
     body = each.body.value.replace("\r\n", "\n") if each.body else ""
-    return each.name, each.standing, _runners(each), each.inactive, each.effect, body, tuple(behaviour(each))
+    state = each.standing, _runners(each), each.inactive, each.effect, each.only_if
+    return each.name, state, body, tuple(behaviour(each))
 
 
 def _state(each: Declaration) -> Hashable:

@@ -5,15 +5,18 @@ from fnmatch import fnmatchcase
 
 from agentposture.core.changes import Change
 from agentposture.core.model import Declaration, Finding, Inventory, Place
+from agentposture.core.wording import joined
 from agentposture.rules.rule import Rule
 from agentposture.rules.shared.group import RuleHit, digest, grouped
+from agentposture.rules.shared.guards import may_object
 from agentposture.rules.shared.phrases import quoted, titled
 from agentposture.surfaces import identity
 
 _GATES = ("pre-tool", "permission", "prompt")
-_OBJECTS = re.compile(r"""exit\W{1,3}2\b|\bdeny\b|\bblock|guard|protect|forbid|["']ask["']""", re.IGNORECASE)
 # These keep code off. Without them something more runs, which is for `new-executable` to say.
 _OFF_SWITCHES = ("disableAllHooks", "disabledMcpjsonServers")
+_DID = {"refuses": "refused", "asks": "asked about"}
+_DOES = {"asks": "only asks about", "passes": "allows", "approves": "approves"}
 
 
 def compare(changes: Sequence[Change], head: Inventory) -> Iterator[Finding]:
@@ -22,7 +25,15 @@ def compare(changes: Sequence[Change], head: Inventory) -> Iterator[Finding]:
     hits = []
     for change in changes:
         guard = change.before
-        if guard and _is_guard(guard) and (loss := _loss(guard, change.after, guards)):
+        loss = _loss(guard, change.after, guards) if guard and _is_guard(guard) else ""
+        if change.lets_through and not loss:
+            subject = change.declaration
+            place = Place(subject.span, digest(identity(subject), "loosened"), titled(subject), shown=change.line)
+            message = f"{'loosens' if guard else 'adds'} the {titled(subject)}: {_shifts(change)}"
+            hits.append(RuleHit(subject.span.path + identity(subject), message, place))
+        elif guard and loss:
+            if change.lets_through:
+                loss += f": {_shifts(change)}"
             span = change.span if change.span.path == guard.span.path else (change.after or guard).span
             place = Place(span, digest(identity(guard)), titled(guard), shown=change.line)
             hits.append(RuleHit(guard.span.path + identity(guard), loss, place))
@@ -35,12 +46,26 @@ def compare(changes: Sequence[Change], head: Inventory) -> Iterator[Finding]:
         yield RULE.finding(lead.message, lead, *(found.places[0] for found in others))
 
 
+def _shifts(change: Change) -> str:
+    """Such as: it refused `terraform destroy`, and now allows it."""
+    calls: dict[tuple[str, str], list[str]] = {}
+    for shift in change.lets_through:
+        calls.setdefault((shift.before, shift.after), []).append(shift.call)
+    clauses = []
+    for (before, after), named in calls.items():
+        listed, them = joined(named, 4), "it" if len(named) == 1 else "them"
+        if before == "passes":
+            clauses.append(f"it now approves {listed} without asking")
+        else:
+            clauses.append(f"it {_DID[before]} {listed}, and now {_DOES[after]} {them}")
+    return "; ".join(clauses)
+
+
 def _is_guard(each: Declaration) -> bool:
     if not each.live or each.inactive:
         return False
     if each.kind == "hook":
-        code = [*(word for command in each.commands for word in command.words), *each.scripts, each.body]
-        return each.event in _GATES and any(text and _OBJECTS.search(text.value) for text in code)
+        return each.event in _GATES and may_object(each)
     return each.effect == "restricts" and not set(each.route) & set(_OFF_SWITCHES)
 
 
@@ -52,9 +77,10 @@ def _loss(guard: Declaration, after: Declaration | None, guards: Sequence[Declar
         if after and (after.inactive or guard.owner in _agents(guard) - _agents(after)):
             return f"switches off the blocking {titled(guard)}"
         if after and _is_guard(after):
-            return (
-                "" if _hears_as_much(after, guard) else f"narrows the blocking {titled(guard)} to {quoted(after.name)}"
-            )
+            if _hears_as_much(after, guard):
+                return ""
+            limit = after.only_if if after.name == guard.name else after.name
+            return f"narrows the blocking {titled(guard)} to {quoted(limit)}"
         return f"{'disarms' if after else 'removes'} the blocking {titled(guard)}"
     if after:
         # A value that is a risk by itself has a rule of its own.
@@ -93,6 +119,8 @@ def _line(hook: Declaration) -> list[str]:
 
 def _hears_as_much(hook: Declaration, earlier: Declaration) -> bool:
     tools, before = (set(re.findall(r"\w+", each.matcher)) for each in (hook, earlier))
+    if hook.only_if not in ("", earlier.only_if):
+        return False
     return hook.event == earlier.event and (not tools or bool(before and tools >= before))
 
 
@@ -104,7 +132,8 @@ RULE = Rule(
     what=(
         "Compared with the base, a deny or ask rule is gone, a sandbox is switched off, or a hook that can block a "
         "tool is deleted, switched off or narrowed. A rule that moves, or gives way to a broader one, is not reported. "
-        "It appears only with `--base` or `--staged`."
+        "With `trace` or `guards`, both versions of a changed hook are offered the same calls, and the finding names "
+        "those that it now allows or approves. It appears only with `--base` or `--staged`."
     ),
     why="A deleted line is easy to miss in review, and the next change no longer has to get past it.",
     fix="Put it back, or merge the change if it is meant to go.",

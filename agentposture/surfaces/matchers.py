@@ -6,8 +6,9 @@ from string import Template
 from typing import NamedTuple
 
 from agentposture.core.guards import Use
-from agentposture.core.model import Declaration, Inconclusive
+from agentposture.core.model import Declaration, Inconclusive, PermissionRule
 from agentposture.surfaces.hook_protocol import HookProtocol, HookTool, Matching
+from agentposture.surfaces.shapes.permissions import call_in, use_of
 from agentposture.surfaces.vendors import VENDORS
 
 TOOL_EVENTS = ("pre-tool", "post-tool", "permission", "file-change")
@@ -53,6 +54,8 @@ def heard_as(hook: Declaration, call: ToolUse) -> HookTool | None:
     protocol = protocol_of(hook)
     if not protocol.looks_around and re.search(r"\(\?<?[=!]", hook.matcher):
         return None
+    if (rule := condition_of(hook)) and not _fits(rule, call):
+        return None
     for tool in tools_for(hook, call):
         if hook.vendor_event in protocol.matches_subject:
             if selects(hook.matcher, call.subject, "search"):
@@ -62,6 +65,26 @@ def heard_as(hook: Declaration, call: ToolUse) -> HookTool | None:
         if by_alias or selects(hook.matcher, tool.name, protocol.matching):
             return tool
     return None
+
+
+def condition_of(hook: Declaration) -> PermissionRule | None:
+    """Its `if`, as the rule that would deny the same calls."""
+    return PermissionRule("deny", *call_in(hook.only_if)) if hook.only_if else None
+
+
+def _fits(rule: PermissionRule, call: ToolUse) -> bool:
+    if call.use == "tool":
+        return fnmatchcase(f"mcp__{call.subject.replace('/', '__')}", f"{rule.tool}*")
+    if use_of(rule.tool) != call.use:
+        return False
+    pattern = rule.pattern.replace("[", "[[]") or "*"
+    if call.use == "shell":
+        pattern = re.sub(r":\*\Z", " *", pattern)
+        commands = (part.strip() for part in re.split("&&|[;|]", call.subject))
+        return any(fnmatchcase(line, pattern) or line == pattern.removesuffix(" *") for line in commands)
+    if call.use == "fetch":
+        return fnmatchcase(call.subject, f"*://{pattern.removeprefix('domain:')}/*")
+    return fnmatchcase(call.subject, "*/" + re.sub(r"\A[.~]?/+|\*\*/", "", pattern))
 
 
 def selects(matcher: str, name: str, matching: Matching) -> bool:

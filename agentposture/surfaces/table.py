@@ -120,6 +120,7 @@ class Details(TypedDict, total=False):
     event: Event
     vendor_event: str
     matcher: str
+    only_if: str
     effect: model.Effect
     rule: model.PermissionRule | None
     source: model.Source

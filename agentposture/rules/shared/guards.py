@@ -14,6 +14,26 @@ _BULK = re.compile(
     r"(?:\A|/)(?:node_modules|vendor|dist|build|out|target|coverage|__pycache__|\.?venv|\.next|\.cache)(?:/|\Z)"
     r"|[.-]lock(?:\.json|\.yaml)?\Z|\.(?:min\.js|map)\Z"
 )
+_OBJECTS = re.compile(
+    r"""exit\W{1,3}2\b | return[ ]2\b | \bdeny\b | \bblock | guard | protect | forbid | ["']ask["']
+    | continue["']?[ ]*:[ ]*false | cancel["']?[ ]*:[ ]*true""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_APPROVES = re.compile(r"""["'](?:allow|approve)\\?["']""")
+
+
+def code_of(hook: Declaration) -> str:
+    texts = [*(word for command in hook.commands for word in command.words), *hook.scripts, hook.body]
+    return "\n".join(text.value for text in texts if text)
+
+
+def may_object(hook: Declaration) -> bool:
+    """Whether it reads like a hook that refuses something."""
+    return bool(_OBJECTS.search(code_of(hook)))
+
+
+def may_approve(hook: Declaration) -> bool:
+    return bool(_APPROVES.search(code_of(hook)))
 
 
 def may_guard(declaration: Declaration) -> bool:

@@ -79,6 +79,7 @@ def handler(node: Node, event: str, matcher: str, site: Site) -> Iterator[Declar
             event=neutral_event(event),
             vendor_event=event,
             matcher=matcher,
+            only_if=node["if"].string[: limits.KEY] if site.owner == "claude" else "",
             delegates=node["type"].string == "agent",
             url=url.text if url.string else None,
             body=prompt.text if prompt.string else None,

@@ -35,7 +35,7 @@ def use_of(tool: str) -> "Use | None":
     return next((use for use, names in uses.items() if tool.lower() in names), None)
 
 
-def _call(rule: str) -> tuple[str, str]:
+def call_in(rule: str) -> tuple[str, str]:
     """The tool and the pattern of `Tool(pattern)`."""
     tool, _, pattern = rule.strip().removesuffix(")").partition("(")
     return tool.strip(), pattern
@@ -43,7 +43,7 @@ def _call(rule: str) -> tuple[str, str]:
 
 def tool_effect(rule: str, *, prefix: bool = False) -> Effect:
     """A rule such as `Bash(git status:*)`, `WebFetch` or `mcp__docs`. With `prefix`, commands need no `*`."""
-    tool, argument = _call(rule)
+    tool, argument = call_in(rule)
     tool, unlimited = tool.lower(), not argument.removeprefix("domain:").strip("*:/. ")
     if tool in _SHELLS:
         return shell_effect(argument, prefix=prefix)
@@ -75,7 +75,7 @@ def rules(
                 name = f"{dotted(node)} = {item.string}"
                 rule = PermissionRule("allow", tool, item.string) if tool else None
             else:
-                name, rule = item.string, PermissionRule("allow", *_call(item.string))
+                name, rule = item.string, PermissionRule("allow", *call_in(item.string))
             inactive = (ignored or {}).get(item.string, "")
             yield site.declare("permission", name, item, effect=judge(item.string), rule=rule, inactive=inactive)
 
@@ -108,7 +108,7 @@ def restrictions(tool: str = "") -> Shape:
     def shape(node: Node, site: Site) -> Iterator[Declaration]:
         key = str(node.key).rpartition(".")[2]
         for item in strings(node):
-            call = (tool, item.string) if tool else _call(item.string)
+            call = (tool, item.string) if tool else call_in(item.string)
             rule = PermissionRule("ask" if key == "ask" else "deny", *call)
             yield site.declare("permission", f"{key} {item.string}", item, effect="restricts", rule=rule)
 
@@ -141,7 +141,7 @@ def front_matter_tools(node: Node, site: Site) -> Iterator[Declaration]:
             # Editing the project is what most skills are for.
             effect = "narrow" if effect == "broad-allow" and rule.lower() in _WRITERS else effect
             yield site.declare(
-                "permission", rule, item, place.span, effect=effect, rule=PermissionRule("allow", *_call(rule))
+                "permission", rule, item, place.span, effect=effect, rule=PermissionRule("allow", *call_in(rule))
             )
 
 
