@@ -160,6 +160,8 @@ def _join(name: str, shards: list[Document], pool: _ReaderPool) -> Document:
         joined["commit"] = commit
     if (scope := shards[0].get("scope")) and all(shard.get("scope") == scope for shard in shards):
         joined["scope"] = scope
+    if unaffected := {stage for shard in shards for stage in shard.get("unaffected", [])} - set(joined["stages"]):
+        joined["unaffected"] = in_order(unaffected)
     gaps = [group[0][0] for group in copies("gaps", fields("kind", "subject", "reason"))]
     if paths := _disputed(shards):
         reason = f"The reports disagree about {some(paths, 3)}, so one is stale. Both are listed."

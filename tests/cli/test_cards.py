@@ -155,3 +155,12 @@ def test_a_package_that_the_project_pins(tmp_path, cli, command, version, lock, 
 def test_a_git_dependency_in_inline_metadata(tmp_path, cli, metadata, warns):
     make_repo(tmp_path, {SETTINGS: hook("uv run --script h.py"), "h.py": f"# /// script\r\n# {metadata}\r\n# ///\r\n"})
     assert [(row["path"], row["line"]) for row in unpinned(cli, tmp_path)] == ([("h.py", 2)] if warns else [])
+
+
+@pytest.mark.lab
+def test_a_servers_complaint_is_quoted_once_and_names_the_variable(tmp_path, cli):
+    script = "import os, sys\nsys.exit(f'cannot use {os.environ[\"DB\"]}\\n' * 3)\n"
+    server = {"command": "python3", "args": ["db.py"], "env": {"DB": "${DATABASE_URL}"}}
+    make_repo(tmp_path, {".mcp.json": {"mcpServers": {"db": server}}, "db.py": script})
+    [check] = cli("mcp", tmp_path, "--format=json").json["checks"]
+    assert check["reason"].endswith("(cannot use ${DATABASE_URL})")

@@ -143,6 +143,8 @@ def test_a_stage_that_is_left_out_closes_no_alert(tmp_path, cli, stages):
     assert (audit("--format=json").json["unaffected"], stages.bled) == (["bleed"], [])
     assert "the change cannot affect bleed" in audit().out
     assert cli("bleed", tmp_path, "--base=HEAD~1").out.startswith("✔ Nothing new")
+    cli("bleed", tmp_path, "--base=HEAD~1", "--format=json", "--output", tmp_path / ".git/report.json")
+    assert cli("merge", tmp_path / ".git/report.json").out.startswith("✔ Nothing new")
     assert "unaffected" not in audit("--format=json", "--fresh").json
     assert categories() == {"agentposture/scan/": 0, "agentposture/bleed/": 1}  # from the saved result
     assert len(stages.bled) == 1
