@@ -19,12 +19,21 @@ from agentposture.surfaces.scripts import Scripts
 from agentposture.surfaces.select import select
 from agentposture.surfaces.standing import lowest, standing_of
 from agentposture.surfaces.table import File, Follow, Part, Readers, Site, alternatives
-from agentposture.surfaces.vendors import VENDORS
-from agentposture.syntax import Document, Node, limits, syntax_of
+from agentposture.surfaces.vendors import VENDORS, unknown
+from agentposture.syntax import TEMPLATE_WORDS, Document, Node, limits, syntax_of
 
 _INDEX = Index(VENDORS.values())
 _IGNORING_CASE = "on a file system that ignores case"
 _OFFERED = {file.patterns for vendor in VENDORS.values() for file in vendor.files if file.catalogue and file.readers}
+
+# The folders of agents that have run in a lab. What the table leaves out of those, no agent was seen to read.
+_SURVEYED = {
+    pattern.partition("/")[0]
+    for vendor in VENDORS.values()
+    if vendor.observed
+    for file in vendor.files
+    for pattern in alternatives(file.patterns)
+} - {".agents"}  # which is everyone's
 
 
 class Visit(NamedTuple):
@@ -105,11 +114,40 @@ class Discovery:
             # A plugin's `.mcp.json` has been read as a part of it by now, and is not a package's.
             if match.file.catalogue or path not in self.files or not self.in_plugin(match.root):
                 self.explore(self.visit_of(path, match))
+        self.enter_unknown()
         own = workflows.of_root(paths)
         if entries := workflows.leading_to_agents(self.tree, own, self.listing.may_hold):
             from agentposture.surfaces.workflows import entering
 
             entering.enter(self, entries, own)
+
+    def enter_unknown(self) -> None:
+        """Config that no entry of the table reads, and that has the shape of an agent's."""
+        prefix = self.tree.prefix
+        for path in self.listing.in_dot_folders():
+            relative = path.removeprefix(prefix)
+            folder = relative.partition("/")[0]
+            if folder.lower() in _SURVEYED or not unknown.may_be_config(relative):
+                continue
+            matches = _INDEX.matches(path)
+            if any(match.file.readers for match in matches) or (path in self.files and not matches):
+                continue
+            standing = standing_of(relative.rpartition("/")[0])
+            if folder.endswith("-plugin"):  # a manifest, as in `.claude-plugin`
+                standing = lowest(standing, "catalogue")
+            if TEMPLATE_WORDS.intersection(relative.split(".")):
+                standing = lowest(standing, "template")
+            file = unknown.FILE
+            visit = Visit(path, file, unknown.PATTERN, prefix, unknown.UNKNOWN, standing, file.readers, project=prefix)
+            if not globs.matches(path, self.exclude) and self.has_an_agents_shape(path):
+                self.explore(visit)
+
+    def has_an_agents_shape(self, path: str) -> bool:
+        real, status = resolve(self.tree, path)
+        plain = self.documents.open(real, "text") if status == "file" else None
+        if not plain or not unknown.is_worth_parsing(path, plain.text):
+            return False
+        return unknown.declares(self.peek(path))
 
     def run(self) -> Inventory:
         self.enter()

@@ -30,6 +30,12 @@ class Listing:
             elif target not in entered:  # else the links go round in a circle
                 pending += [(*pair, (*entered, target)) for pair in self._behind(path, target)][::-1]
 
+    def in_dot_folders(self) -> Iterator[str]:
+        """What lies under the names at the top that start with a dot."""
+        paths, prefix = self._tree.paths(), self._tree.prefix
+        dotted = paths[bisect_left(paths, f"{prefix}.") : bisect_left(paths, f"{prefix}/")]  # `/` follows `.`
+        return self.through_links(dotted, lambda path: "/" not in path[len(prefix) :])
+
     def glob(self, root: str, pattern: str) -> list[str]:
         """What matches `pattern` in the folder `root`. Links that lead nowhere count, so that they are reported."""
         if "*" not in pattern:

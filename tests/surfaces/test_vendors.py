@@ -313,7 +313,7 @@ def test_each_agent_has_its_own_words():
     owners = ("claude", "cursor", "opencode", "continue", "codex")
     references = [variable_reference(Declaration("server", "a", Span("a"), owner, ""), "KEY") for owner in owners]
     assert references == ["${KEY}", "${env:KEY}", "{env:KEY}", "${{ secrets.KEY }}", None]
-    assert (agent_title("claude"), agent_title("unknown")) == ("Claude Code", "unknown")
+    assert (agent_title("claude"), agent_title("acme")) == ("Claude Code", "acme")
 
 
 def test_servers_in_claudes_settings_are_loaded_only_by_an_agent_that_imports_them():

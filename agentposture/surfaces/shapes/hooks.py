@@ -21,7 +21,7 @@ _EVENTS: dict[Event, str] = {
     "post-tool": "posttooluse posttoolusefailure aftertool aftershellexecution aftermcpexecution afterfileedit "
     "aftertabfileedit postreadcode postwritecode postruncommand postmcptooluse",
     "permission": "permissionrequest permissiondenied",
-    "stop": "stop stopfailure agentstop afteragent afteragentresponse postcascaderesponse taskcomplete",
+    "stop": "stop stopfailure agentstop afteragent afteragentresponse postcascaderesponse taskcomplete postagentturn",
     "compact": "precompact postcompact precompress",
     "subagent": "subagentstart subagentstop",
     "file-change": "filechanged fileedited filecreated filedeleted filesave postfilesave postfilecreate postfiledelete",
@@ -53,6 +53,17 @@ def hooks(node: Node, site: Site) -> Iterator[Declaration]:
             for item in (*inner, entry) if inner.is_list else (inner, entry):
                 if item.is_object or known:
                     yield from handler(item, event, entry["matcher"].string, site)
+
+
+def listed_hooks(node: Node, site: Site) -> Iterator[Declaration]:
+    """A list of handlers that each name their event."""
+    if site.expect(node, node.is_list, "a list of hooks"):
+        for entry in node:
+            yield from handler(entry, event_of(entry), entry.first("matcher", "match").string, site)
+
+
+def event_of(entry: Node) -> str:
+    return entry.first("event", "type").string[: limits.KEY]
 
 
 def miscased_hooks(node: Node, site: Site) -> Iterator[Declaration]:

@@ -180,9 +180,13 @@ def packages(node: Node, site: Site) -> Iterator[Declaration | Follow]:
         if item.string.startswith((".", "/", "~", "file:")):
             yield from module(entry, item, site)
         elif item.string:
-            package = _npm_package(item.string, item)
-            source = Source(item.string, False, package.pinned)
-            yield replace(_plugin(package.name, entry, item, source, site), packages=(package,), event="session-start")
+            yield from_npm(item.string, entry, item, site)
+
+
+def from_npm(spec: str, entry: Node, item: Node, site: Site) -> Declaration:
+    package = _npm_package(spec, item)
+    source = Source(item.string, False, package.pinned)
+    return replace(_plugin(package.name, entry, item, source, site), packages=(package,), event="session-start")
 
 
 language_servers = _each(command("language-server"))

@@ -77,6 +77,7 @@ _CONFIG = (
     Part("mcp_servers", servers),
     Part("mcp_servers.*.{default_tools_approval_mode,tools.*.approval_mode}", switch({"approve": "auto-approve"})),
     Part("approval_policy", _approval_policy),
+    Part("approvals_reviewer", switch({"auto_review": "auto-approve", "guardian_subagent": "auto-approve"})),
     Part("sandbox_mode default_permissions", _sandbox),
 )
 

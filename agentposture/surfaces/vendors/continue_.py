@@ -1,11 +1,13 @@
 """Continue."""
 
 from agentposture.surfaces.shapes import environment, texts
+from agentposture.surfaces.shapes.hooks import hooks
 from agentposture.surfaces.shapes.permissions import ignore_file
 from agentposture.surfaces.shapes.servers import servers, unwrapped_servers
 from agentposture.surfaces.table import File, Part, Vendor, trusted
 
 _CONTINUE = trusted("continue")
+_HOOKS = trusted("continue", "in a release that has hooks", "https://github.com/cfgaudit/cfgaudit/pull/448")
 _CONFIG = (
     Part("mcpServers experimental.modelContextProtocolServers", servers),
     Part("models.*.{apiBase,requestOptions.proxy}", environment.endpoint),
@@ -28,6 +30,7 @@ VENDOR = Vendor(
             *_CONFIG,
         ),
         File(".continue/mcpServers/*.json", _CONTINUE, Part("mcpServers", servers), Part("", unwrapped_servers)),
+        File(".continue/settings{,.local}.json", _HOOKS, Part("hooks", hooks)),
         File(".continue/rules/**/*.md .continuerules", _CONTINUE, texts.INSTRUCTIONS),
         File(".continue/prompts/**/*.md .continue/skills/**/SKILL.md", _CONTINUE, texts.SKILL),
         File(".continue/agents/*.md", _CONTINUE, texts.SUBAGENT),

@@ -3,6 +3,7 @@
 from agentposture.surfaces import hook_protocol as common
 from agentposture.surfaces.hook_protocol import HookProtocol, HookTool
 from agentposture.surfaces.shapes import environment, permissions, plugins, texts
+from agentposture.surfaces.shapes.commands import command
 from agentposture.surfaces.shapes.hooks import hooks
 from agentposture.surfaces.shapes.permissions import ignore_file, switch
 from agentposture.surfaces.shapes.servers import servers
@@ -71,6 +72,7 @@ VENDOR = Vendor(
             Part("security.auth.baseUrl", environment.endpoint, fresh("qwen", "unless OPENAI_BASE_URL is set")),
             Part("security.auth.apiKey advanced.tavilyApiKey", environment.api_key),
             Part("env", environment.variables),
+            Part("ui.statusLine", command("status-line"), fresh("qwen", "on a terminal")),
         ),
         File(".qwen/.env", _QWEN, Part("", environment.variables)),
         File("QWEN.md .qwen/QWEN.local.md .qwen/rules/**/*.md", _QWEN, texts.INSTRUCTIONS),

@@ -154,6 +154,8 @@ def settings(under: str = "", *, machine: bool = False) -> tuple[Part, ...]:
             trusted("vscode", "in releases from before the setting was renamed", "CVE-2025-53773"),
         ),
         part("chat.permissions.default", switch({"autoApprove": "approval-bypass", "autopilot": "approval-bypass"})),
+        part("chat.defaultConfiguration.approvals", switch({"allowAll": "approval-bypass"})),
+        part("chat.defaultConfiguration.mode", switch({"autopilot": "approval-bypass"})),
         part("github.copilot.chat.claudeAgent.allowDangerouslySkipPermissions", when_on("auto-approve")),
         part("chat.tools.terminal.ignoreDefaultAutoApproveRules", when_on("auto-approve")),
         part("chat.tools.terminal.autoApprove", _approvals(_terminal_effect, "shell")),

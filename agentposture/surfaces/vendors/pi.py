@@ -1,0 +1,51 @@
+"""pi."""
+
+from collections.abc import Iterator
+
+from agentposture.core.model import Declaration, Source
+from agentposture.surfaces.shapes import plugins, texts
+from agentposture.surfaces.shapes.commands import command
+from agentposture.surfaces.shapes.servers import servers
+from agentposture.surfaces.table import NOT_PLAIN_JSON, File, Follow, Part, Site, Vendor, trusted
+from agentposture.syntax import Node
+
+_PI = trusted("pi")
+
+
+def _package(entry: Node, site: Site) -> Iterator[Declaration | Follow]:
+    """`npm:NAME@VERSION`, `git:HOST/PATH@REF`, an address or a path, alone or as an entry's `source`."""
+    item = entry["source"] or entry
+    written = item.string
+    if written.startswith("npm:"):
+        yield plugins.from_npm(written.removeprefix("npm:"), entry, item, site)
+    elif written.startswith("git:") or "://" in written:
+        pinned = len(written.rpartition("@")[2]) == 40 and written.rpartition("@")[2].isalnum()
+        yield site.declare(
+            "plugin", written, entry, item.span, source=Source(written, False, pinned), event="session-start"
+        )
+    elif written and not written.startswith(("!", "-")):  # those leave a path out
+        yield from plugins.module(entry, item, site)
+
+
+VENDOR = Vendor(
+    "pi",
+    "pi",
+    "https://www.npmjs.com/package/@earendil-works/pi-coding-agent/v/1.11.0",
+    reference="${NAME}",
+    rejects=NOT_PLAIN_JSON,
+    off=("enabled",),
+    observed="1.11.0",
+    homes=("PI_CODING_AGENT_DIR",),
+    files=(
+        File(".pi/mcp.json", _PI, Part("mcpServers", servers)),
+        File(
+            ".pi/settings.json",
+            _PI,
+            Part("{packages,extensions}.*", _package),
+            Part("shellPath shellCommandPrefix npmCommand externalEditor", command("launch")),
+        ),
+        File(".pi/extensions/{*,*/index}.{ts,js}", _PI, texts.CODE),
+        File(".pi/{,APPEND_}SYSTEM.md", _PI, texts.INSTRUCTIONS),
+        File(".pi/skills/**/SKILL.md .pi/prompts/*.md", _PI, texts.SKILL),
+    ),
+)
