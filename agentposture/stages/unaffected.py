@@ -70,12 +70,13 @@ def of_servers(head: Job, base: Job) -> bool:
 def _config(job: Job) -> object:
     """What agents load, wherever in its file it stands, and without the code behind it."""
     declarations = job.inventory.declarations
-    # A plugin's texts are the sign that an agent has loaded it.
-    counted = [declaration for declaration in declarations if declaration.kind not in _TEXTS or declaration.via]
-    only_text = {text.span.path for text in declarations} - {declaration.span.path for declaration in counted}
+    counted = list(filter(_counts, declarations))
+    # Where a file's declarations say all that matters, its text does not count.
+    told = {declaration.span.path for declaration in declarations}
+    told -= {declaration.span.path for declaration in counted if declaration.live and declaration.kind not in _TEXTS}
     files = []
     for surface in job.inventory.surfaces:
-        if surface.path in only_text and not surface.problem:
+        if surface.path in told and not surface.problem:
             continue
         text = surface.text.replace("\r\n", "\n")
         if surface.path.endswith(".md") and not surface.problem:
@@ -84,6 +85,14 @@ def _config(job: Job) -> object:
         files.append((surface.path, surface.aliases, surface.status, surface.tracked, text))
     agents = [release.cache_name for release in choose(job.agents, job.inventory)]
     return files, [_declared(declaration) for declaration in counted], agents
+
+
+def _counts(declaration: Declaration) -> bool:
+    if declaration.kind in _TEXTS:
+        return bool(declaration.via) and declaration.live  # a plugin's texts are the sign that an agent has loaded it
+    # What a skill or a subagent allows itself holds only while a real model uses it.
+    is_allowance = declaration.rule is not None and declaration.rule.decision == "allow"
+    return not (is_allowance and declaration.span.path.endswith(".md"))
 
 
 def _declared(declaration: Declaration) -> object:

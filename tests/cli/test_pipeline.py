@@ -158,6 +158,7 @@ GUARDED = {
         }
     },
     ".claude/skills/a/SKILL.md": "---\nname: a\nallowed-tools: Read\n---\nBe brief.\n",
+    ".claude-plugin/plugin.json": {"name": "offered", "version": "1.0.0"},
     "CLAUDE.md": "Be kind.\n",
     "guard.sh": "exit 0\n",
     "log.sh": "date\nchmod +x guard.sh\n",
@@ -175,7 +176,9 @@ GUARDED = {
         ({"guard.sh": "exit 2\n"}, "guards loop"),
         ({"rules.txt": ""}, "guards loop"),
         ({"log.sh": "date\n"}, "guards loop"),
-        ({".claude/skills/a/SKILL.md": "---\nname: a\nallowed-tools: Bash\n---\nBe brief.\n"}, "bleed guards loop"),
+        ({".claude/skills/a/SKILL.md": "---\nname: a\nallowed-tools: Grep\n---\nBe brief.\n"}, ""),
+        ({".claude/skills/a/SKILL.md": "---\nname: a\n---\nRun !`date`.\n"}, "bleed guards loop"),
+        ({".claude-plugin/plugin.json": {"name": "offered", "version": "2.0.0"}}, ""),
         ({SETTINGS: GUARDED[SETTINGS] | {"unknownKey": True}}, "bleed guards loop"),
         ({".agentposture.toml": "exclude = ['old/']"}, "bleed guards loop"),
     ],
