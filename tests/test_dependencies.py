@@ -45,4 +45,6 @@ def test_the_pins_satisfy_what_is_declared(file, system, machine):
     pins = filter(applies, (Requirement(line.rstrip(" \\")) for line in lines if line[:1].isalnum()))
     versions = {pin.name: str(pin.specifier).removeprefix("==") for pin in pins}
     for requirement in filter(applies, DECLARED):
+        if requirement.name == "pyte" and file.startswith("action"):  # the Action starts no agent on a terminal
+            continue
         assert versions[canonicalize_name(requirement.name)] in requirement.specifier

@@ -182,6 +182,7 @@ class Reader:
     condition: str = ""
     source: str = ""  # where a `documented` or `recorded` claim comes from
     folder: str = ""  # the nested package that the condition names
+    terminal: str = ""  # when the same version started it for a person at a terminal, such as "unasked"
 
 
 @dataclass(frozen=True)

@@ -135,9 +135,10 @@ class _Builder:
             "trust": reader.trust,
             "evidence": reader.evidence,
             "condition": reader.condition,
+            "terminal": reader.terminal,
             "source": reader.source,
         }
-        return self.finished(row, optional="condition source")
+        return self.finished(row, optional="condition source terminal")
 
     def surface(self, surface: model.Surface) -> schema.Surface:
         row: schema.Surface = {

@@ -26,6 +26,7 @@ class Reader(TypedDict):
     evidence: Evidence
     condition: NotRequired[str]
     source: NotRequired[str]
+    terminal: NotRequired[str]
 
 
 class Surface(Row):

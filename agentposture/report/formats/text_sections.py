@@ -82,6 +82,8 @@ def _readers(declaration: Declaration) -> list[str]:
         trust, evidence = reader["trust"], reader["evidence"]
         if trust == "first-seen" or (reader["agent"], evidence) not in fresh:
             condition = reader.get("condition", summary.TRUST_WORDS[trust])
+            if "terminal" in reader:
+                condition += f"; on a terminal {reader['terminal']}"
             alike.setdefault((trust, condition, evidence), []).append(reader["agent"])
     clauses = (f"{MARKS[key[0]]} {', '.join(agents)}: {key[1]} ({key[2]})" for key, agents in sorted(alike.items()))
     return list(filter(None, [summary.why_unloaded(declaration), *clauses]))
