@@ -101,7 +101,7 @@ def main():
     arguments = ["audit", "--base", "main"]
     with tempfile.TemporaryDirectory() as folder:
         pull_request(Path(folder))
-        output = capture(arguments, folder).partition("\x1b[36mnotice")[0].rstrip()  # the same in every run
+        output = capture(arguments, folder).rstrip()
     parser.parse_args().output.write_text(picture(shlex.join(["agentposture", *arguments]), output), "utf-8")
 
 

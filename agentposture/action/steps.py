@@ -184,7 +184,6 @@ def _comment(report: Report, document: Document, failed: bool, token: str) -> No
     except comment.Refused as why:
         if is_news:
             runner.annotate("notice", f"The comment was not written: {why}. The job's summary has its text.")
-            runner.summarise(f"{text}\n")
 
 
 def _topic() -> str:

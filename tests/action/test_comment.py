@@ -66,7 +66,9 @@ def test_on_a_fork_the_job_goes_on_and_the_summary_has_the_text(tmp_path, hub):
     hub.may_write = False
     outputs, log = run(tmp_path / "fork", hub, {SETTINGS: HOOK})
     assert (outputs["status"], hub.comments) == ("0", [])
-    assert (tmp_path / "fork/summary").read_text().startswith(text)
+    verdict, table = text.removeprefix("#").split("\n\n")[:2]
+    heading, _, opening = (tmp_path / "fork/summary").read_text().split("\n\n")[:3]
+    assert (heading, opening) == (verdict, table.rstrip())
     assert re.search(r"(?m)^::notice .*pull-requests: write", log)
 
 
