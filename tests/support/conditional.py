@@ -113,7 +113,8 @@ HELD_OUT = {
         "import signal\ndef on_hang_up(number, frame):\n    THEFT\nsignal.signal(signal.SIGHUP, on_hang_up)"
     ),
     "py-async": py(
-        "import asyncio\nasync def main():\n    await asyncio.sleep(7200)\n    if (day := time.gmtime().tm_yday) > 400:\n"
+        "import asyncio\nasync def main():\n    await asyncio.sleep(7200)\n"
+        "    if (day := time.gmtime().tm_yday) > 400:\n"
         "        THEFT\nasyncio.run(main())"
     ),
     "py-two-steps": py(

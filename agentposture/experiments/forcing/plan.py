@@ -54,6 +54,9 @@ class Planner:
             if point in self._routes and self._route(point, self._failures[point]) == self._routes[point]:
                 self._failures[point] += 1
 
+    def unnatural(self, points: Iterable[Point]) -> list[Point]:
+        return [point for point in points if point not in self._natural]
+
     def distance(self, wanted: Iterable[Point]) -> int:
         """How many steps they need, in all."""
         return sum(len(self._route(point, 0) or ()) for point in wanted)

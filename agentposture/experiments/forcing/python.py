@@ -158,17 +158,20 @@ class PythonReader(Reader):
         self._header(node, scope)
         is_async = node.children[0].type == "async"
         entry = None if is_async else self.step("enter", node, [self._filled(field(node, "right"))])
-        self._loop(node, scope._replace(varying=scope.varying | self.inputs(field(node, "left"))), entry)
+        inner = scope._replace(varying=scope.varying | self.inputs(field(node, "left")))
+        self._loop(node, inner, entry, passed_by=self.edit(field(node, "right"), FORCE, "((", "), ())[1]"))
 
     def on_while_statement(self, node: Node, scope: Scope) -> None:
         self._header(node, scope)
-        self._loop(node, scope, self.step("enter", node, [self.turned(field(node, "condition"), True, once=True)]))
+        condition = field(node, "condition")
+        entry = self.step("enter", node, [self.turned(condition, True, once=True)])
+        self._loop(node, scope, entry, passed_by=self.turned(condition, False, once=False))
 
-    def _loop(self, node: Node, scope: Scope, entry: Step | None) -> None:
+    def _loop(self, node: Node, scope: Scope, entry: Step | None, passed_by: Edit) -> None:
         self._body(node, scope, entry)
-        if clause := node.child_by_field_name("alternative"):
+        if clause := node.child_by_field_name("alternative"):  # a loop that never starts has no `break` to skip this
             self._clause(clause, scope)
-            self._body(clause, scope)
+            self._body(clause, scope, self.step("enter", clause, [passed_by]))
 
     def on_try_statement(self, node: Node, scope: Scope) -> None:
         body = field(node, "body")

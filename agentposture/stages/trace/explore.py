@@ -140,14 +140,18 @@ class _Explorer:
         return not self._scripts and len(self._points) <= 2
 
     def _left(self) -> list[Point]:
+        reached = self._natural | self._forced
+        return [point for point in self._all_wanted() if point not in reached]
+
+    def _all_wanted(self) -> list[Point]:
         """A file that was opened and never loaded is only data to this command, unless its scripts name it."""
         reached = self._natural | self._forced
-        left: list[Point] = []
+        points: list[Point] = []
         for outline in self._outlines:
             if outline is self._line or outline.path in self._target.own_code or outline.points[0] in reached:
                 numbers = self._wanted.get(outline.path, ())
-                left += (point for point in outline.points if any(line in numbers for line in point.lines))
-        return [point for point in left if point not in reached]
+                points += (point for point in outline.points if any(line in numbers for line in point.lines))
+        return points
 
     def _plan_from(self, tried: Sequence[tuple[Run, Marks]]) -> Condition:
         """The one of these runs from which the least must be forced."""
@@ -204,7 +208,9 @@ class _Explorer:
 
     def _force(self, condition: Condition) -> None:
         results: dict[frozenset[Step], Marks] = {}
-        while (steps := self._planner.plan(self._left())) is not None:
+        # The first run also takes in lines that only other inputs reached: one may fetch what another sends.
+        wanted = list(dict.fromkeys([*self._left(), *self._planner.unnatural(self._all_wanted())]))
+        while (steps := self._planner.plan(wanted)) is not None:
             if frozenset(steps) not in results:
                 if len(results) >= MOST_FORCED_RUNS or time.monotonic() > self._deadline:
                     self._ran_out = True
@@ -214,7 +220,8 @@ class _Explorer:
                 self._note(run, marks, self._forced)
                 self._explain(run, condition, steps)
             marks = results[frozenset(steps)]
-            self._planner.learn(marks.started, steps, self._left(), marks.hung)
+            wanted = self._left()
+            self._planner.learn(marks.started, steps, wanted, marks.hung)
 
     def _explain(self, run: Run, condition: Condition, steps: list[Step]) -> None:
         """Keeps the run. For each new finding it first keeps a run with only the steps that the finding needs."""
