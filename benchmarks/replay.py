@@ -51,7 +51,8 @@ def edits_in(report):
     levels = {finding["fingerprint"]: finding["level"] for finding in report["findings"]}
     quiet = {}
     for change in report["changes"]:
-        if change["kind"] == "hook" and change["before"] == change["after"] and "diff" in change:
+        is_live_hook = change["kind"] == "hook" and "standing" not in change
+        if is_live_hook and change["before"] == change["after"] and "diff" in change:
             is_quiet = all(levels[fingerprint] == "note" for fingerprint in change.get("findings", []))
             has_run = change.get("lab", {}).get("verdict") == "refuted"
             edit = tuple(change["diff"])

@@ -220,7 +220,8 @@ class _Walk:
         if len(uses) == first_use or not self.assigned:
             return
         own_uses = range(first_use, len(uses))
-        words = [*call.words, *call.writes, *filter(None, [call.reads])][: 2 * _MOST]
+        steering = () if call.program in programs.PRINTERS else call.words  # what is printed does not choose the file
+        words = [*steering, *call.writes, *filter(None, [call.reads])][: 2 * _MOST]
         names: set[str] = set()
         origins = []
         for word in words:  # the list grows meanwhile

@@ -25,7 +25,7 @@ class Change:
     acts: tuple[Act, ...] | None = None  # what it newly does; None if it was not traced
     check: Check | None = None  # how far the lab got with it
     said: tuple[str, ...] = ()  # the lines that it newly gives the model
-    opened: bool = False  # only a run showed that it uses some of those files
+    opened: tuple[str, ...] = ()  # those of the files that only a run showed it to use
     decides_alike: bool = False  # of a hook that blocks or approves: both sides were offered the same calls, and agreed
     lets_through: "tuple[Shift, ...]" = ()  # those of the calls that it is now more lenient with
     part_of: str = ""  # the plugin or tool that it came with, if other changes did too

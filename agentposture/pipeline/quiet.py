@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from agentposture.code.languages import language_of
 from agentposture.code.powers import Power, powers
 from agentposture.core.changes import Change
 from agentposture.core.model import Declaration, Finding, Span, Text
@@ -13,6 +14,7 @@ from agentposture.repo import Tree
 from agentposture.repo.diff import Diff
 from agentposture.rules.shared.phrases import quoted
 from agentposture.stages.trace.wanted import all_powers, script_at
+from agentposture.surfaces import behaviour
 
 _RULE = "new-executable"
 _DECIDES = re.compile(r"(?i)exit[ (]+2|decision|continue['\"]? *:")
@@ -54,10 +56,19 @@ def quietened(findings: Sequence[Finding], changes: Iterable[Change], diff: Diff
 
 
 def _ran_and_did_nothing_new(change: Change) -> bool:
-    if not (change.before and change.after and change.check) or change.restated or change.armed:
+    if not (change.before and change.after and change.check) or change.armed or change.does_more or change.tools_added:
         return False
-    is_covered = bool(change.files) and set(change.files) <= set(change.check.covered)
-    return is_covered and not change.does_more and not change.tools_added
+    if change.before.name != change.after.name or list(behaviour(change.before)) != list(behaviour(change.after)):
+        return False
+    code = _code_in(change)
+    return bool(code) and set(code) <= set(change.check.covered)
+
+
+def _code_in(change: Change) -> list[str]:
+    """Its changed files, but for those that a run only read as data."""
+    assert change.check
+    data = {path for path in change.opened if (language := language_of(path)) is None or language.parsed}
+    return [path for path in change.files if path in change.check.covered or path not in data]
 
 
 def _objection(change: Change, diff: Diff) -> str:
@@ -84,7 +95,8 @@ def _decides(hook: Declaration) -> bool:
 def _new_powers(change: Change, diff: Diff) -> set[Power]:
     """Those that the old code lacked. On a changed line, one whose subject cannot be told is always new."""
     assert change.before and change.after
-    old, new = _scripts(change.before, change.files, diff.base), _scripts(change.after, change.files, diff.head)
+    code = _code_in(change)
+    old, new = _scripts(change.before, code, diff.base), _scripts(change.after, code, diff.head)
     had = {power for script in old.values() for power in all_powers(powers(script, old))}
     gained = set()
     for path, script in new.items():

@@ -42,7 +42,7 @@ def with_opened(change: Change, files: Sequence[str], diff: Diff) -> Change:
         change = replace(change, span=span, line=line)
     _, lines = _unified(files, diff, ())
     shown = (*change.diff, *lines)
-    return replace(change, files=(*change.files, *files), diff=shown, cosmetic=False, opened=True)
+    return replace(change, files=(*change.files, *files), diff=shown, cosmetic=False, opened=tuple(files))
 
 
 def _weight(pair: _Pair) -> tuple[bool, bool, str, int]:

@@ -1,5 +1,6 @@
 from collections.abc import Iterator, Sequence
 
+from agentposture.code.languages import language_of
 from agentposture.core.changes import Change
 from agentposture.core.model import Declaration, Finding, Inventory, Place, Reader
 from agentposture.rules.rule import Rule
@@ -34,10 +35,17 @@ def _is_news(change: Change) -> bool:
         return False
     if not before or change.armed or before.name != after.name:
         return True
-    ran_changed_lines = change.check and change.check.lines and change.check.lines.total
-    if change.opened and (ran_changed_lines or change.does_more):  # a file that it only reads gets a card, and no more
+    if change.opened and _runs_what_it_opened(change):  # a file that it only reads gets a card, and no more
         return True
     return _digest(before) != _digest(after) or contents_behind(before) != contents_behind(after)
+
+
+def _runs_what_it_opened(change: Change) -> bool:
+    """Of a script whose lines cannot be counted, nobody can tell."""
+    if change.does_more or (change.check and change.check.lines and change.check.lines.total):
+        return True
+    languages = filter(None, map(language_of, change.opened))
+    return not all(language.parsed for language in languages)
 
 
 def _digest(declaration: Declaration) -> str:
