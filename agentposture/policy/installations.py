@@ -1,4 +1,4 @@
-"""Finds the changes that are one decision: the parts of one plugin, or the hooks and servers of one tool."""
+"""Finds the changes that are one decision: the parts of one plugin or skill, or the hooks and servers of one tool."""
 
 import posixpath
 from collections.abc import Sequence
@@ -28,8 +28,14 @@ def marked(changes: Sequence[Change]) -> list[Change]:
             if plugin.source and plugin.source.local and not _is_marketplace(plugin)
         }
         enabled = {plugin.source.marketplace: plugin.enables for plugin in plugins if plugin.source and plugin.enables}
+        texts = {
+            text.span.path: f"{text.kind} {_quoted(text.name)}"
+            for text in declarations
+            if text.kind in ("skill", "subagent") and text.span.path.endswith(".md")
+        }
         for declaration in declarations:
-            owners[verb, id(declaration)] = _plugin_of(declaration, folders, enabled) or _tool_of(declaration)
+            owner = _plugin_of(declaration, folders, enabled) or texts.get(declaration.span.path)
+            owners[verb, id(declaration)] = owner or _tool_of(declaration)
     labels = [(change.verb, owners.get((change.verb, id(change.declaration)), "")) for change in changes]
     members: dict[tuple[str, str], set[str]] = {}
     for change, label in zip(changes, labels, strict=True):

@@ -33,7 +33,8 @@ class Card(NamedTuple):
     def title(self) -> str:
         first = self.changes[0]
         if "part_of" in first:
-            return f"{first['change']} {first['part_of']}: {_counted(self.changes)}"
+            parts = [change for change in self.changes if not _is_the_whole(change)]
+            return f"{first['change']} {first['part_of']}: {_counted(parts or self.changes)}"
         if self.is_shared_edit:
             return f"{first['change']} the code behind {_counted(self.changes)}"
         if len(self.names) > 1:
@@ -153,6 +154,11 @@ def _likeness(change: Change) -> str | None:
         shown = ("change", "kind", "before", "after", "diff", "standing", "tools_added", "tools_removed")
         return ascii([change.get(key) for key in shown])
     return None
+
+
+def _is_the_whole(change: Change) -> bool:
+    """The skill or subagent that the others on its card are parts of."""
+    return change["kind"] != "plugin" and change.get("part_of") == f"{change['kind']} {_quoted([change['name']])}"
 
 
 def _described(change: Change) -> str:

@@ -100,6 +100,11 @@ def test_what_differs_only_in_name_is_one_card(changed):
     assert all(name in report("text").out for name in (*rules, *EVENTS))
 
 
+def test_a_new_skill_and_its_tools_are_one_card(changed):
+    report = changed({".claude/skills/a/SKILL.md": "---\nname: a\nallowed-tools: Read, Grep\n---\nReview.\n"})
+    assert [row.split(" | ")[1] for row in rows(report)] == ["added skill `a`: 2 permissions"]
+
+
 @pytest.mark.parametrize("format", ["text", "markdown", "html"])
 def test_a_long_script_shows_its_powers_and_a_true_count(changed, format):
     script = "import os\n" + "".join(f"a{number} = 1\n" for number in range(900)) + "os.system('deploy')\n"
