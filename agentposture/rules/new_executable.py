@@ -1,4 +1,5 @@
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from agentposture.code.languages import language_of
 from agentposture.core.changes import Change
@@ -74,6 +75,9 @@ def _cause(change: Change) -> str:
         return digest(declaration.standing, change.part_of)
     if _is_edit_behind(change):
         return digest(declaration.standing, *change.files)
+    if declaration.kind == "hook" and declaration.commands:  # one command, at whichever events
+        sides = [_digest(replace(side, event="")) if side else "" for side in (change.before, change.after)]
+        return digest(declaration.standing, str(change.armed), *sides)
     file = "" if declaration.kind == "server" else declaration.span.path
     return digest(declaration.standing, _deed(change), identity(declaration), _digest(declaration), file)
 
@@ -89,6 +93,8 @@ def _hits(cause: str, alike: Sequence[Change]) -> Iterator[RuleHit]:
         more = f" and {len(alike) - 1} more"
     elif files > 1:
         more = f", the same in {files} files"
+    elif len(alike) > 1:
+        more = f", and {len(alike) - 1} more with the same command"
     for change in alike:
         declaration = change.declaration
         paths = (*(each.span.path for each in declaration.package_scripts), *code_behind(declaration))

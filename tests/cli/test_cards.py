@@ -98,6 +98,7 @@ def test_what_differs_only_in_name_is_one_card(changed):
     report = changed({SETTINGS: hooks("echo done") | {"permissions": {"allow": rules}}})
     assert [row.split(" | ")[1] for row in rows(report)] == ["added 5 hooks", "added 4 permissions"]
     assert all(name in report("text").out for name in (*rules, *EVENTS))
+    assert len(news(report)) == 1
 
 
 def test_a_new_skill_and_its_tools_are_one_card(changed):
