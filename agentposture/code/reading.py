@@ -60,10 +60,10 @@ def _other_languages(script: Text) -> list[Language]:
         return [] if parse.script_dialect(script) else [language]
     if "(" not in script.value or len(script.value) > MAX_SCRIPT or not parse.script_dialect(script):
         return []
-    return [language for language in (PYTHON, JAVASCRIPT) if _parses(language, script.value)]
+    return [language for language in (PYTHON, JAVASCRIPT) if parses(language, script.value)]
 
 
-def _parses(language: Language, code: str) -> bool:
+def parses(language: Language, code: str) -> bool:
     from agentposture.shell import trees
 
     try:

@@ -80,4 +80,5 @@ class Trace:
     uploads: tuple[Upload, ...] = ()
     steady: tuple[str, ...] = ()  # the hosts that got the very same bytes when the decoys were others
     said: tuple[str, ...] = ()  # to the model, line by line
+    crash: str = ""  # its last words, if it crashed on ordinary input and no stand-in had a part in that
     forced: Forcing | None = None

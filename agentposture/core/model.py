@@ -225,7 +225,7 @@ class Declaration:
     commands: tuple[Command, ...] = ()
     packages: tuple[Package, ...] = ()
     scripts: tuple[Text, ...] = ()  # whole files in the repository that its commands run
-    missing_script: str = ""  # of a hook that runs before a tool: the file that it names and the repository lacks
+    missing_script: str = ""  # of a hook: the file that it names and the repository lacks
     package_scripts: tuple[Command, ...] = ()  # the entries of a package.json, and the variables, that they run
     # Other files that decide what it does, such as a skill's scripts or a Makefile. What is no text has a digest.
     behind: tuple[Text, ...] = ()

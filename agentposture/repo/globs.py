@@ -13,6 +13,15 @@ def matches(path: str, patterns: Iterable[str]) -> bool:
     return any(_matches(path.split("/"), pattern) for pattern in patterns)
 
 
+def ignores(path: str, lines: Iterable[str]) -> bool:
+    """By the lines of a `.gitignore`, of which the last that matches decides."""
+    ignored = False
+    for line in map(str.strip, lines):
+        if not line.startswith("#") and _matches(path.split("/"), line.removeprefix("!")):
+            ignored = not line.startswith("!")
+    return ignored
+
+
 def rebased(pattern: str, folder: str) -> str:
     """A pattern that was written in `folder` (empty, or ending in a slash), as seen from the root."""
     if not folder:

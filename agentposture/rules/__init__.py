@@ -45,6 +45,7 @@ STATIC = (
     "foreign-discovery",
     "suspicious-instructions",
     "guard-broken",
+    "hook-broken",
 )
 COMPARING = ("self-approved-server", "new-executable", "guard-removed")
 OBSERVED = (

@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING
 from agentposture.core.model import Declaration, Finding, Inventory
 from agentposture.core.policy_types import Policy
 from agentposture.rules.rule import Rule
+from agentposture.rules.shared.broken_hooks import faults, hit_of, is_guard
+from agentposture.rules.shared.dead_rules import dead_rules
 from agentposture.rules.shared.group import RuleHit, grouped, hit
 from agentposture.rules.shared.guards import is_ignore_line, may_guard
 from agentposture.rules.shared.phrases import quoted, titled
@@ -35,9 +37,12 @@ def evident(inventory: Inventory) -> dict[Declaration, RuleHit]:
             why = dropped[path]
             message = f"{titled(guard)} guards nothing: this file is {why.value} on line {why.span.line}"
             found[guard] = hit(guard, path, message)
-        elif guard.missing_script:
-            message = f"{titled(guard)} cannot check any call: {quoted(guard.missing_script)} is not in the repository"
-            found[guard] = hit(guard, guard.missing_script, message)
+    for hook, fault in faults(inventory):
+        if is_guard(hook, fault):
+            found.setdefault(hook, hit_of(hook, fault))
+    for rule, dead in dead_rules(inventory):
+        message = f"{quoted(rule.name)} does nothing: Claude Code {dead.reason}. Write {quoted(dead.correction, 200)}"
+        found.setdefault(rule, hit(rule, "dead", message)._replace(cause=f"{rule.span.path} {dead.reason}"))
     return found
 
 
@@ -65,9 +70,10 @@ RULE = Rule(
     stage="scan",
     title="A deny rule, ignore file or blocking hook cannot work",
     what=(
-        "A hook that should check tool calls names a missing script, a deny rule sits in a file that its agent "
-        "rejects, or no agent reads an ignore file. `guards` also finds a hook that tries to block a call with an exit "
-        "status that does not block, or whose script is not executable."
+        "A hook that should check tool calls has one of the faults of `hook-broken`. A deny rule is in a form that its "
+        "agent never applies, such as `Write(path)` in Claude Code, and no other rule makes up for it; or it sits in a "
+        "file that its agent rejects. No agent reads an ignore file. `guards` also finds a hook that objects in a way "
+        "that its agent ignores, or whose script is not executable."
     ),
     why="The agent carries on, often without a word, while the team believes that it is protected.",
     fix=(

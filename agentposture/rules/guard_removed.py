@@ -7,6 +7,8 @@ from agentposture.core.changes import Change
 from agentposture.core.model import Declaration, Finding, Inventory, Place
 from agentposture.core.wording import joined
 from agentposture.rules.rule import Rule
+from agentposture.rules.shared.broken_hooks import fault_of
+from agentposture.rules.shared.dead_rules import plain_pattern, why_dead
 from agentposture.rules.shared.group import RuleHit, digest, grouped
 from agentposture.rules.shared.guards import may_object
 from agentposture.rules.shared.phrases import quoted, titled
@@ -62,10 +64,11 @@ def _shifts(change: Change) -> str:
 
 
 def _is_guard(each: Declaration) -> bool:
-    if not each.live or each.inactive:
+    """To remove or repair one that never worked is no loss."""
+    if not each.live or each.inactive or why_dead(each):
         return False
     if each.kind == "hook":
-        return each.event in _GATES and may_object(each)
+        return each.event in _GATES and may_object(each) and not fault_of(each)
     return each.effect == "restricts" and not set(each.route) & set(_OFF_SWITCHES)
 
 
@@ -100,13 +103,7 @@ def _covers(other: Declaration, guard: Declaration) -> bool:
     if not (guard.rule and other.rule):
         return other.name == guard.name
     as_firm = other.rule.decision in ("deny", guard.rule.decision) and other.rule.tool == guard.rule.tool
-    return as_firm and fnmatchcase(_pattern(guard), re.sub(r"\*+", "*", _pattern(other))[:200])
-
-
-def _pattern(guard: Declaration) -> str:
-    """In one spelling: `git push:*` is `git push *`, and `./.env` is `.env`."""
-    pattern = guard.rule.pattern if guard.rule else ""
-    return pattern.removeprefix("./").replace(":*", " *").replace("**/", "*").replace("[", "(") or "*"
+    return as_firm and fnmatchcase(plain_pattern(guard.rule), re.sub(r"\*+", "*", plain_pattern(other.rule))[:200])
 
 
 def _agents(hook: Declaration) -> set[str]:

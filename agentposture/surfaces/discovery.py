@@ -405,8 +405,8 @@ class Discovery:
         packages = declaration.packages
         for command in declaration.commands:
             packages += tuple(pins.packages_of(command, self.peek, self.exists))
-        if declaration.event == "pre-tool" and not (scripts or compiled):
-            declaration = replace(declaration, missing_script=self.scripts.missing(declaration, self.tree.prefix))
+        if declaration.kind == "hook" and not (scripts or compiled):
+            declaration = replace(declaration, missing_script=self.scripts.missing(declaration, self.tree))
         declaration = replace(declaration, packages=packages, scripts=tuple(scripts), package_scripts=tuple(entries))
         return self.behind.of_runner(declaration, compiled)
 

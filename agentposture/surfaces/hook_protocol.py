@@ -35,6 +35,7 @@ class HookProtocol(NamedTuple):
     # Events that fire for some uses only, as the vendor writes them.
     limited: Mapping[str, Use] = {}
     matches_subject: tuple[str, ...] = ()  # events whose matcher is tested on the command line
+    events: tuple[str, ...] = ()  # all that it has, where those are known
     capitalised: "HookProtocol | None" = None  # for events that are written with a capital, if those differ
 
 

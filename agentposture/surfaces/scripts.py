@@ -1,6 +1,8 @@
 """Follows commands to the code in the repository that they run, and keeps count of how much of it is parsed."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from time import thread_time
 from typing import NamedTuple
@@ -9,15 +11,18 @@ from agentposture.code import reading
 from agentposture.code.flow import Reading
 from agentposture.code.languages import ENDINGS
 from agentposture.core.model import Command, Declaration
+from agentposture.repo import Tree, Unreadable, globs
 from agentposture.shell import indirect, launchers, parse
-from agentposture.shell.calls import ShellCall
+from agentposture.shell.calls import UNKNOWN, ShellCall
 from agentposture.surfaces.imports import Imports
 from agentposture.surfaces.listing import Listing
-from agentposture.syntax import Document, limits
+from agentposture.syntax import Document, decode, limits
 
 Read = Callable[[str], Document | None]
 
 _BUILT = frozenset(("node_modules", "dist", "build", "out", "target", "vendor", "venv", ".venv"))
+_ALLOWS_FOR_ABSENCE = re.compile(r"\btest |\[ |command -v|\bif |\|\||\bmake\b|\bbuild\b|Test-Path")
+_ROOT = re.compile(r"\$\{?\w*(?:PROJECT_DIR|PROJECT_ROOT|PLUGIN_ROOT|PWD)\b|\$\{workspace")
 # Of the modules that one declaration imports. `Behind` reads the next ones, and a change further on is a gap.
 _OWN_MODULES = limits.SCRIPTS // 2
 _PROJECT_MODULES = 12
@@ -87,16 +92,29 @@ class Scripts:
             pending += [found for found in self._onward[step] if found not in queued]
             queued.update(self._onward[step])
 
-    def missing(self, runner: Declaration, prefix: str) -> str:
-        """The script that is all that `runner` runs, if it is not there. One that a build would make does not count."""
+    def missing(self, runner: Declaration, tree: Tree) -> str:
+        """A script that `runner` starts and that is not there, unless it tests for it or a build would make it."""
         for command in runner.commands[:1]:
-            call = launchers.only_call(command)
-            paths = launchers.paths_run([call], command.directory) if call else ()
-            if paths and not any(map(self._exists, paths)):
-                is_script = "/" in paths[0] and paths[0].endswith(ENDINGS)
-                if is_script and paths[0].startswith(prefix) and _BUILT.isdisjoint(paths[0].split("/")):
+            calls = parse.parse(command).calls
+            if _ALLOWS_FOR_ABSENCE.search(" ".join(word.value for word in command.words)):
+                continue
+            for call, folders in launchers.placed(calls, command.directory):
+                paths = launchers.resolved(_script_in(call), folders)
+                if paths and not any(map(self._exists, paths)) and self._belongs(paths[0], tree):
                     return paths[0]
         return ""
+
+    def _belongs(self, path: str, tree: Tree) -> bool:
+        """Whether a clone should have it."""
+        if not path.startswith(tree.prefix) or not _BUILT.isdisjoint(path.split("/")) or self._listing.submodule(path):
+            return False
+        names = path.split("/")
+        for depth in range(len(names)):
+            with suppress(Unreadable):
+                lines = decode(tree.read("/".join([*names[:depth], ".gitignore"]))).text.splitlines()
+                if globs.ignores("/".join(names[depth:]), lines[: limits.PLACES]):
+                    return False
+        return True
 
     def _after(self, command: Command) -> list[_Step]:
         result = self._counted(lambda: parse.parse(command), lambda: reading.of_command(command), 0)
@@ -146,6 +164,20 @@ class Scripts:
             for path in manifests if candidates else self._listing.named("package.json")[:WORKSPACES]:
                 steps += [_Step(path, path.removesuffix("package.json"), e) for e in entries]
         return steps
+
+
+def _script_in(call: ShellCall) -> str:
+    """The path that it starts, or gives to an interpreter. Empty if there is none, or if its start is not known."""
+    if not call.words or call.code:
+        return ""
+    path = call.words[0].value
+    if launchers.is_interpreter(call) or call.program == "uv":
+        operands = [value for value in call.arguments if not value.startswith("-") and value != "run"]
+        path = operands[0] if operands and operands[0].endswith(ENDINGS) else ""
+    elif "/" not in path:
+        return ""
+    is_known = _ROOT.match(path) or not path.startswith("$")
+    return path if is_known and UNKNOWN not in path and not re.search(r"[*%{<]", path.partition("/")[2]) else ""
 
 
 def is_agents_own(path: str) -> bool:

@@ -162,7 +162,6 @@ def test_each_tool_and_prefix_of_a_gemini_rule_is_a_rule(tmp_path):
         (hook("node dist/guard.js", "PreToolUse"), None),
         (hook("test -f a/guard.sh && a/guard.sh", "PreToolUse"), None),
         (hook("~/bin/guard.sh", "PreToolUse"), None),
-        (hook("tools/guard.sh", "Stop"), None),
         ({SETTINGS: '{"permissions": {"deny": ["Read(a)", "Read(b)"]}} // mine'}, "because of a comment"),
         ({SETTINGS: DENY[SETTINGS] | hook("true", matcher={"tool": "Read"})[SETTINGS]}, "a matcher that is an object"),
         ({".claudeignore": ".env\n*.pem\n"}, "does not read this file"),

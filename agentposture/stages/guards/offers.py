@@ -68,6 +68,13 @@ def typical(hook: Declaration, policy: GuardsPolicy) -> list[Call]:
     return list(dict.fromkeys(filter(None, [*calls, *asked_for(policy)])))
 
 
+def conditional(hook: Declaration) -> ToolUse | None:
+    """A call that its `if` selects."""
+    rule = condition_of(hook)
+    call = forbidden_by(rule) if rule else None
+    return moment_of(call, project_of(hook)).call if call else None
+
+
 def moment_of(call: Call, project: str) -> Moment:
     if call.use in ("read", "write"):
         return Moment(ToolUse(call.use, located(call.subject, project)))

@@ -76,7 +76,7 @@ def _is_concerned(target: Target, result: Result, job: Job) -> bool:
 def _check(
     declaration: Declaration, pairs: Sequence[tuple[Target, Result]], findings: Sequence[Finding], job: Job
 ) -> Check:
-    grave = (finding for finding in findings if finding.level != "note")
+    grave = (finding for finding in findings if finding.level != "note" and finding.rule != "hook-broken")
     raised = [finding.rule for finding in grave if any(place.span == declaration.span for place in finding.places)]
     count = Count(job.tree)
     gaps: list[Inconclusive] = []

@@ -50,6 +50,8 @@ def outcome_of(target: Target, bench: Bench) -> Outcome:
     # A hook that heard of two tools may rightly ignore one, but must crash on neither.
     if fault := next(filter(None, (_fault(target, run) for run in runs)), ""):
         outcome.gap = Inconclusive(fault)
+        if " crashed: " in fault and not idle:
+            outcome.traces[-1] = replace(outcome.traces[-1], crash=fault.partition(" crashed: ")[2])
     elif idle and not any(run.trace.opened for run in runs):
         outcome.gap = Inconclusive(f"only a stand-in answered for {_named(idle)}, which the lab lacks; {lent.REMEDY}")
     elif target.own_code and all(set(run.trace.opened).isdisjoint(target.own_code) for run in runs):

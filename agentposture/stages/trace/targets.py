@@ -16,6 +16,7 @@ from agentposture.experiments.declared import Declared, commands_of, inherited, 
 from agentposture.lab.layout import WORKSPACE
 from agentposture.lab.programs.hook_input import Moment
 from agentposture.repo.diff import lines
+from agentposture.stages.guards import offers
 from agentposture.stages.job import Job
 from agentposture.surfaces.matchers import TOOL_EVENTS, NotUnderstood, ToolUse, heard_as
 from agentposture.syntax.excerpts import whole
@@ -83,6 +84,8 @@ def _calls(declared: Declared) -> list[ToolUse]:
         ToolUse("fetch", "https://localhost/"),
         ToolUse("tool", f"{named[1]}/{named[2] or 'search'}" if named else "docs/search"),
     ]
+    if conditional := offers.conditional(hook):
+        return [conditional]
     with suppress(NotUnderstood):
         if heard := [call for call in offered if heard_as(hook, call)]:
             return heard

@@ -8,7 +8,11 @@ _OPEN_ENDED = (
     "powershell -command|cmd|cmd /c|eval|exec|source|env|sudo|xargs|nohup|timeout|time|nice|watch|"
     "python|python -c|python -m|node|node -e|deno run|deno eval|bun|bun -e|bun x|ruby|ruby -e|perl|perl -e|php|php -r|"
     "osascript|npx|npx -y|npx --yes|bunx|pnpx|uvx|npm exec|pnpm dlx|pnpm exec|yarn dlx|uv run|uv run python|"
-    "uv tool run|pipx run|poetry run|bundle exec|docker run|docker exec|podman run|curl|curl -s|wget|nc|ssh"
+    "uv tool run|pipx run|poetry run|bundle exec|docker run|docker exec|podman run|curl|curl -s|wget|nc|ssh|"
+    # Each of these takes a command to run: `find -exec`, `system()` in awk, sed's `e`, `git -c alias.x=!…`.
+    "find|find .|awk|gawk|sed|git -c|git config|make|tar|"
+    # An install script runs; `gh` changes anything on GitHub, and has aliases for the shell.
+    "npm install|npm i|pnpm add|yarn add|pip install|gh api"
 )
 # A rule for `npm` covers `npm exec`.
 _PREFIXES = frozenset(

@@ -110,6 +110,13 @@ def _dev_server(entry: Node, site: Site) -> Iterator[Declaration]:
 _TURN = {"prompt_id": "$id", "permission_mode": "default"}
 _ANSWER = {**_TURN, "effort": {"level": "medium"}, "model": "$model", "context_window": {"context_window_size": 200000}}
 _EDITED = {"filePath": "$subject", "structuredPatch": [], "userModified": False}
+_EVENTS = (
+    "PreToolUse PostToolUse PostToolUseFailure PostToolBatch Notification UserPromptSubmit UserPromptExpansion "
+    "SessionStart SessionEnd Stop StopFailure Interrupt SubagentStart SubagentStop PreCompact PostCompact "
+    "PreModelSwitch PostModelSwitch PermissionRequest PermissionDenied Setup TeammateIdle TaskCreated TaskCompleted "
+    "Elicitation ElicitationResult ConfigChange WorktreeCreate WorktreeRemove InstructionsLoaded CwdChanged "
+    "FileChanged DirectoryAdded MessageDisplay"
+)
 HOOKS = HookProtocol(
     (
         HookTool("shell", "Bash", common.COMMAND, {"stdout": "$reply", "stderr": "", "interrupted": False}),
@@ -140,6 +147,7 @@ HOOKS = HookProtocol(
     session_variables={"CLAUDE_ENV_FILE": "$env_file"},
     matching="names",
     ending="\n",
+    events=tuple(_EVENTS.split()),
 )
 
 VENDOR = Vendor(

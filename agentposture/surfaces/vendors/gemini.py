@@ -70,6 +70,10 @@ SETTINGS = (
 )
 
 RESPONSE = {"llmContent": "$reply", "returnDisplay": "$reply"}
+_EVENTS = (
+    "BeforeTool AfterTool BeforeAgent AfterAgent BeforeModel AfterModel BeforeToolSelection SessionStart SessionEnd "
+    "PreCompress Notification"
+)
 HOOKS = HookProtocol(
     (
         HookTool("shell", "run_shell_command", common.COMMAND, RESPONSE),
@@ -87,6 +91,7 @@ HOOKS = HookProtocol(
         "GEMINI_PROJECT_DIR": "$project",
         "GEMINI_SESSION_ID": "$session",
     },
+    events=tuple(_EVENTS.split()),
 )
 
 VENDOR = Vendor(
