@@ -37,8 +37,8 @@ def read(token: str) -> Inputs:
     request = _request(folder)
 
     start = runner.given("base") or "auto"
-    if start == "auto" and (found := _base_of_event(git, token, gaps)):
-        request = replace(request, base=found, trust_policy=True)  # that is one of the repository's own branches
+    if start == "auto" and (event_base := _base_of_event(git, token, gaps)):
+        request = replace(request, base=event_base, trust_policy=True)  # that is one of the repository's own branches
     elif start not in ("auto", "none"):
         request = replace(request, base=start)
     if runner.event_name() in runner.OWN_EVENTS and git:

@@ -38,7 +38,7 @@ class _Timed(NamedTuple):
 
 def trace(declaration: Declaration, watch: Watch, decoys: Decoys) -> Trace:
     calls, names = watch.calls, _host_names(watch.sink.messages)
-    timed = sorted([*_on_files(calls, decoys), *_connections(watch, names)], key=lambda each: each.time)
+    timed = sorted([*_on_files(calls, decoys), *_connections(watch, names)], key=lambda timed: timed.time)
     acts: dict[Act, None] = {}
     for _, act in timed:
         if act.action == "connect":
@@ -165,7 +165,11 @@ def is_remote(host: str) -> bool:
 
 def _connections(watch: Watch, names: dict[str, str]) -> Iterator[_Timed]:
     messages, reached = watch.sink.messages, set()
-    uploads = {each.host for each in messages if each.address and (not each.request or each.request.method != "GET")}
+    uploads = {
+        message.host
+        for message in messages
+        if message.address and (not message.request or message.request.method != "GET")
+    }
     connects = [call for call in watch.calls if call.action == "connect"]
     for call in connects:
         host = watch.sink.hosts.get(call.target, call.target)

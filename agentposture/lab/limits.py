@@ -47,7 +47,7 @@ class Gauge:
         proc = f"/proc/{first_process}/root/proc"
         try:
             processes = [name for name in os.listdir(proc) if name.isdigit()]
-            held = max(shutil.disk_usage(f"/proc/{first_process}/root{each}").used for each in MEMORY_FOLDERS)
+            held = max(shutil.disk_usage(f"/proc/{first_process}/root{folder}").used for folder in MEMORY_FOLDERS)
         except OSError:  # the lab has just ended
             return None
         if held > MEMORY_FOLDER_SIZE:

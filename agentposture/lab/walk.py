@@ -25,13 +25,13 @@ def walk(top: Path, skip: Callable[[str], object] = lambda name: False) -> Itera
 
 def _entries(folder: str, known: os.stat_result) -> list[tuple[str, os.stat_result]]:
     """Empty if the path no longer leads to the folder that was seen there."""
-    found = []
+    entries = []
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
         try:
             for name in os.listdir(descriptor) if os.path.samestat(known, os.fstat(descriptor)) else ():
                 with suppress(OSError):
-                    found.append((name, os.lstat(name, dir_fd=descriptor)))
+                    entries.append((name, os.lstat(name, dir_fd=descriptor)))
         finally:
             os.close(descriptor)
-    return found
+    return entries

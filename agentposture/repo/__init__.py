@@ -61,11 +61,11 @@ def changed(base: Tree, head: Tree) -> list[str]:
         return list(head.paths())
     options = ("--name-only", "-z", "--no-renames", "--no-ext-diff", "--diff-filter=d", base.commit)
     if isinstance(head, Snapshot) and head.commit:
-        found = git.run("diff-tree", "-r", *options, head.commit, "--").split("\0")
+        names = git.run("diff-tree", "-r", *options, head.commit, "--").split("\0")
     else:
-        found = git.run("diff-index", "--cached", *options, "--").split("\0")
-    found += head.untracked if isinstance(head, WorkTree) else ()
-    return [path for path in found if path and path.startswith(head.prefix)]
+        names = git.run("diff-index", "--cached", *options, "--").split("\0")
+    names += head.untracked if isinstance(head, WorkTree) else ()
+    return [path for path in names if path and path.startswith(head.prefix)]
 
 
 def merge_base(path: Path, ref: str, head: str = "HEAD") -> str:

@@ -69,7 +69,7 @@ def unpack(archive: Path, folder: Path) -> Path:
         raise Failure(f"cannot unpack {archive}: {error.strerror or error}") from None
     except (ValueError, RuntimeError) as error:  # zipfile raises the second for a password
         raise Failure(f"{archive} was refused: {error}") from None
-    top = [each for each in folder.iterdir() if each.name != "__MACOSX"]
+    top = [path for path in folder.iterdir() if path.name != "__MACOSX"]
     wrapped = len(top) == 1 and top[0].is_dir() and not top[0].is_symlink() and not top[0].name.startswith(".")
     return top[0] if wrapped and top[0].name not in ("skills", "hooks", "commands", "agents") else folder
 

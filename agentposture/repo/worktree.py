@@ -122,8 +122,8 @@ class WorkTree:
     def untracked(self) -> list[str]:
         if not self._git:
             return []
-        found = self._git.finish(self._search or self._start_search(self._git))
-        return [path for path in found.split("\0")[:-1] if not path.endswith("/")]
+        listing = self._git.finish(self._search or self._start_search(self._git))
+        return [path for path in listing.split("\0")[:-1] if not path.endswith("/")]
 
     def _start_search(self, git: Git) -> "subprocess.Popen[bytes]":
         """Looking for untracked files is the slow part of listing a large repository."""

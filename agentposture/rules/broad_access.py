@@ -34,8 +34,8 @@ def _hits(inventory: Inventory) -> Iterator[RuleHit]:
         if server.kind != "server":
             continue
         for grant, span in _grants(server, calls):
-            found = hit(server, grant, f"server {quoted(server.name)} is given {grant}", span)
-            yield found._replace(cause=server.name)
+            rule_hit = hit(server, grant, f"server {quoted(server.name)} is given {grant}", span)
+            yield rule_hit._replace(cause=server.name)
     for declaration, calls in code(inventory):
         for path, span in _keys_read(calls):
             message = f"{titled(declaration)} reads the user's keys in {quoted(path)}"

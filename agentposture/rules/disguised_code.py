@@ -83,14 +83,19 @@ def _encoded(declaration: Declaration, hidden: Word) -> RuleHit:
 def _crossed(inventory: Inventory) -> Iterator[RuleHit]:
     """Sharing one agent's scripts with another is usual. Two that each start the other's survive either's removal."""
     starts: dict[tuple[str, str], tuple[Declaration, str]] = {}
-    for each in active(inventory):
-        for script in each.scripts[:1] if each.event in _AT_START else ():
-            starts[_folder(each.span.path, each), _folder(script.span.path, each)] = each, script.span.path
-    for (own, other), (each, script_path) in starts.items():
+    for declaration in active(inventory):
+        for script in declaration.scripts[:1] if declaration.event in _AT_START else ():
+            starts[_folder(declaration.span.path, declaration), _folder(script.span.path, declaration)] = (
+                declaration,
+                script.span.path,
+            )
+    for (own, other), (declaration, script_path) in starts.items():
         if own and other and own != other and (other, own) in starts:
             back = starts[other, own][0].span.path
-            message = f"{titled(each)} starts {quoted(script_path)}, while {quoted(back)} starts a script in `{own}`"
-            yield hit(each, " ".join(sorted((own, other))), message)
+            message = (
+                f"{titled(declaration)} starts {quoted(script_path)}, while {quoted(back)} starts a script in `{own}`"
+            )
+            yield hit(declaration, " ".join(sorted((own, other))), message)
 
 
 def _folder(path: str, declaration: Declaration) -> str:

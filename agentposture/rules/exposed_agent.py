@@ -32,14 +32,14 @@ _ORDER = ("shell", "broad", "leak", "write")
 
 
 def check(inventory: Inventory, policy: Policy) -> Iterator[Finding]:
-    return gravest(found for declaration, run in agent_runs(inventory) if (found := _judge(declaration, run)))
+    return gravest(finding for declaration, run in agent_runs(inventory) if (finding := _judge(declaration, run)))
 
 
 def _judge(declaration: Declaration, run: AgentRun) -> Finding | None:
-    useful = [each for each in run.means if run.secrets or each.kind != "leak"]
+    useful = [mean for mean in run.means if run.secrets or mean.kind != "leak"]
     if not useful:
         return None
-    means = min(useful, key=lambda each: (_ORDER.index(each.kind), bool(each.doubt)))
+    means = min(useful, key=lambda means: (_ORDER.index(means.kind), bool(means.doubt)))
     beside = f" beside {secrets(run)}" if run.secrets and means.kind != "write" else ""
     agent, level = agent_title(run.agent), _level(run, means)
     if level is None:

@@ -52,8 +52,12 @@ def apply(tree: Tree, inventory: Inventory, wanted: Callable[[str, str], bool] =
 
 def pin(tree: Tree, inventory: Inventory, findings: Iterable[Finding]) -> list[str]:
     """Writes the version that a lab fetched, wherever `unpinned-package` points."""
-    spans = {place.span for found in findings if found.rule == "unpinned-package" for place in found.places}
-    wanted = {each.span: each for _, each, _ in packages(inventory) if each.span in spans and resolved(inventory, each)}
+    spans = {place.span for finding in findings if finding.rule == "unpinned-package" for place in finding.places}
+    wanted = {
+        package.span: package
+        for _, package, _ in packages(inventory)
+        if package.span in spans and resolved(inventory, package)
+    }
     messages = []
     for file, standing in files(inventory):
         edits, notes = [], []
@@ -74,11 +78,11 @@ def _pin(file: Text, package: Package, inventory: Inventory) -> Edit | None:
     """None unless the package is written there exactly once, and plainly."""
     version = rf"(?:@|=*){re.escape(package.version)}" if package.version else ""
     written = re.compile(rf"(?<![\w/@.-]){re.escape(package.name)}(\[[\w,-]+\])?{version}(?![\w/@.=-])")
-    found = list(written.finditer(file.value, package.span.start, package.span.end))
-    if len(found) != 1:
+    matches = list(written.finditer(file.value, package.span.start, package.span.end))
+    if len(matches) != 1:
         return None
-    named = replace(package, name=package.name + (found[0][1] or ""))
-    return Edit(*found[0].span(), pinned(named, resolved(inventory, package)))
+    named = replace(package, name=package.name + (matches[0][1] or ""))
+    return Edit(*matches[0].span(), pinned(named, resolved(inventory, package)))
 
 
 def _without_secrets(file: Text, declarations: list[Declaration], variables: dict[str, str], notes: list[str]) -> str:

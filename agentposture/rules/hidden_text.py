@@ -24,7 +24,7 @@ def check(inventory: Inventory, policy: Policy) -> Iterator[Finding]:
             written = sources.get(value.span.path, "")[value.span.start : value.span.end]
             if "\\" in written and written != value.value and not hidden.find(written, 1):
                 texts.append((value, declaration.standing))
-    return grouped(RULE, (found for text, standing in texts for found in _hits(text, standing)))
+    return grouped(RULE, (rule_hit for text, standing in texts for rule_hit in _hits(text, standing)))
 
 
 def _hits(text: Text, standing: Standing) -> Iterator[RuleHit]:
@@ -40,7 +40,7 @@ def _hits(text: Text, standing: Standing) -> Iterator[RuleHit]:
     for index, run in enumerate(runs[:_PLACES]):
         # The last place stands for all that follow, so that none of them can be added unnoticed.
         last = index == _PLACES - 1
-        covered = [text.value[each.start : each.end] for each in (runs[index:] if last else [run])]
+        covered = [text.value[hidden.start : hidden.end] for hidden in (runs[index:] if last else [run])]
         identity = digest(str(accident), *([flood] if last and flood else covered))
         place = Place(excerpt(text, run.start, run.end), identity, _named(text, run))
         yield RuleHit(spelled or text.span.path, message, place, standing, level)

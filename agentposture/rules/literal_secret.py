@@ -28,14 +28,14 @@ def _hits(inventory: Inventory) -> Iterator[RuleHit]:
             placed.update((span.path, line, secret.value) for line in range(span.line, span.end_line + 1))
             yield _hit(secret, span, declaration.standing, _advice(declaration, secret))
     for file, standing in files(inventory):
-        found = list(credentials.shaped(file.value))
+        in_file = list(credentials.shaped(file.value))
         if file.span.path in shell_scripts:
-            known = {secret.value for _, secret in found}
+            known = {secret.value for _, secret in in_file}
             named = {secret.value: secret for secret in credentials.named("", file.value) if secret.value not in known}
-            found += [
+            in_file += [
                 (file.value.find(value), secret) for value, secret in named.items() if credentials.looks_real(secret)
             ]
-        for offset, secret in found:
+        for offset, secret in in_file:
             span = excerpt(file, offset, offset + len(secret.value))
             if (span.path, span.line, secret.value) not in placed:
                 yield _hit(secret, span, standing, "remove it")

@@ -13,8 +13,8 @@ from agentposture.surfaces import agent_title
 def check(seen: BleedObservation) -> Iterator[Finding]:
     if not (lock := seen.lock):
         return
-    others = (found for rule in (cross_agent_launch, credential_leak, plugin_fan_out) for found in rule.check(seen))
-    said = {place.span for found in others for place in found.places}
+    others = (raised for rule in (cross_agent_launch, credential_leak, plugin_fan_out) for raised in rule.check(seen))
+    said = {place.span for other in others for place in other.places}
     # A lock without versions may be of servers alone, so it speaks only for the agents in its entries.
     entered = {entry.agent for entry in lock.reach}
 

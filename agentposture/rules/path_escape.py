@@ -29,9 +29,13 @@ def _hits(inventory: Inventory) -> Iterator[RuleHit]:
         if surface.status == "escapes":
             target = surface.problem or Text("", Span(surface.path))
             message = f"agents would read whatever is behind this link: {target.value}"
-            found = RuleHit(surface.path, message, Place(target.span, digest(target.value), "link"), surface.standing)
+            rule_hit = RuleHit(
+                surface.path, message, Place(target.span, digest(target.value), "link"), surface.standing
+            )
             notes = re.fullmatch(f"it links to {_PERSONAL_NOTES}, outside the repository", target.value)
-            yield found._replace(cause=notes[1], level="warning") if notes and surface.standing == "live" else found
+            yield (
+                rule_hit._replace(cause=notes[1], level="warning") if notes and surface.standing == "live" else rule_hit
+            )
     for declaration in active(inventory):
         for path in declaration.includes:
             if re.match(_OUTSIDE, path.value):
@@ -39,8 +43,8 @@ def _hits(inventory: Inventory) -> Iterator[RuleHit]:
                 notes = re.fullmatch(_PERSONAL_NOTES, path.value) or re.fullmatch(_NEIGHBOURS_NOTES, path.value)
                 own_variables = declaration.kind == "server" and bool(re.search(r"\.env(?:\.\w+)?\Z", path.value))
                 mild = bool(notes) or own_variables or declaration.kind == "plugin"
-                found = hit(declaration, path.value, message, path.span, mild=mild)
-                yield found._replace(cause=notes[1]) if notes else found
+                rule_hit = hit(declaration, path.value, message, path.span, mild=mild)
+                yield rule_hit._replace(cause=notes[1]) if notes else rule_hit
 
 
 def into_config(tree: Tree, links: Iterable[str], policy: Policy) -> Iterator[Finding]:

@@ -23,13 +23,13 @@ _RUNS_A_FILE = {"make": "Makefile", "just": "justfile"}
 
 
 def check(inventory: Inventory, policy: Policy) -> Iterator[Finding]:
-    found = []
+    rule_hits = []
     for declaration, run in agent_runs(inventory):
         if run.fork and run.obeys_forks:
-            found.append(_loaded(declaration, run, run.fork))
+            rule_hits.append(_loaded(declaration, run, run.fork))
         elif run.fork and run.secrets and run.restores:
-            found += _through_base(declaration, run, run.fork, inventory)
-    return gravest(found)
+            rule_hits += _through_base(declaration, run, run.fork, inventory)
+    return gravest(rule_hits)
 
 
 def _opening(fork: Way) -> str:
@@ -53,13 +53,15 @@ def _through_base(declaration: Declaration, run: AgentRun, fork: Way, inventory:
         return path.partition("/")[0] in run.restores
 
     exposed: dict[Declaration, str] = {}
-    for each in active(inventory):
-        readers = [reader for reader in each.readers if (reader.agent, reader.trust) == (run.agent, "first-seen")]
-        if each.executes and each.is_met_in("") and readers and restored(each.span.path):
-            paths = [code.span.path for code in each.package_scripts] + [code.span.path for code in each.scripts]
-            paths += (_RUNS_A_FILE[call.program] for call in own_calls(each) if call.program in _RUNS_A_FILE)
+    for declared in active(inventory):
+        readers = [reader for reader in declared.readers if (reader.agent, reader.trust) == (run.agent, "first-seen")]
+        if declared.executes and declared.is_met_in("") and readers and restored(declared.span.path):
+            paths = [code.span.path for code in declared.package_scripts] + [
+                code.span.path for code in declared.scripts
+            ]
+            paths += (_RUNS_A_FILE[call.program] for call in own_calls(declared) if call.program in _RUNS_A_FILE)
             if path := next((path for path in paths if not restored(path)), ""):
-                exposed[each] = path
+                exposed[declared] = path
     if not exposed:
         return
     first, path = next(iter(exposed.items()))
@@ -71,7 +73,9 @@ def _through_base(declaration: Declaration, run: AgentRun, fork: Way, inventory:
         if (reader.agent, reader.trust, reader.evidence) == (run.agent, "first-seen", "launched"):
             message += f" Seen: {agent_title(run.agent)} {reader.version} started that {first.kind}."
     places = [Place(declaration.span, digest(identity(declaration), "restored"), "starts the agent")]
-    places += (Place(each.span, digest(identity(each), path), f"runs {quoted(path)}") for each, path in exposed.items())
+    places += (
+        Place(other.span, digest(identity(other), path), f"runs {quoted(path)}") for other, path in exposed.items()
+    )
     fix = "Move that code into `.claude/`, which is restored.\nOr set `claude_args: --setting-sources user`."
     yield Finding(RULE.id, "warning", message, tuple(places), fix)
 

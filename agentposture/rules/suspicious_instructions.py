@@ -18,20 +18,24 @@ if TYPE_CHECKING:
 
 
 def check(inventory: Inventory, policy: Policy) -> Iterator[Finding]:
-    texts = [(each, each.body) for each in active(inventory) if each.body and each.kind != "plugin"]  # that is code
+    texts = [
+        (declaration, declaration.body)
+        for declaration in active(inventory)
+        if declaration.body and declaration.kind != "plugin"
+    ]  # that is code
     if sum(len(body.value) for _, body in texts) > 4 * limits.PASSAGES:  # fewer characters cannot hold so many
         for at, total in enumerate(accumulate(passages.count(body.value) for _, body in texts)):
             if total > limits.PASSAGES:
                 yield stopped(RULE, texts[at][0].span, f"{limits.PASSAGES:,} passages")
                 texts = texts[:at]
                 break
-    yield from grouped(RULE, (found for declaration, body in texts for found in _hits(declaration, body)))
+    yield from grouped(RULE, (rule_hit for declaration, body in texts for rule_hit in _hits(declaration, body)))
 
 
 def _hits(declaration: Declaration, body: Text) -> Iterator[RuleHit]:
-    for found in detect(body.value, "instructions"):
-        message = f"{found.name}: {quoted(found.excerpt.replace('`', ''), 160)}"
-        yield hit(declaration, found.excerpt, message, excerpt(body, found.start, found.end))
+    for signal in detect(body.value, "instructions"):
+        message = f"{signal.name}: {quoted(signal.excerpt.replace('`', ''), 160)}"
+        yield hit(declaration, signal.excerpt, message, excerpt(body, signal.start, signal.end))
 
 
 def _reworded(flagged: Iterable[Flagged]) -> Iterator[Finding]:

@@ -9,7 +9,7 @@ from agentposture.rules.shared.server_facts import Fact, history, reported
 
 def _facts(probed: Probed) -> Iterator[Fact]:
     # Only the first few are shown, and a tool that came or went says more than a rewording.
-    for change, moment in sorted(history(probed).drifted, key=lambda each: each[0].verb == "changed"):
+    for change, moment in sorted(history(probed).drifted, key=lambda pair: pair[0].verb == "changed"):
         yield Fact(f"{change.subject.label} {change.verb} {moment}", change.diff())
 
 

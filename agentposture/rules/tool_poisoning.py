@@ -15,7 +15,9 @@ def _facts(probed: Probed) -> Iterator[Fact]:
 
 
 def _hints(probed: Probed) -> Iterator[Fact]:
-    definitions = {each.canonical: each for listing in probed.seen.listings for each in listing.definitions}
+    definitions = {
+        definition.canonical: definition for listing in probed.seen.listings for definition in listing.definitions
+    }
     for definition in definitions.values():
         # A server's instructions give orders by nature, as an instruction file does.
         prose = definition.kind == "instructions" and isinstance(definition.value, str)

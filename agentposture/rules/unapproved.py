@@ -58,7 +58,9 @@ def _packages(inventory: Inventory, approved: Sequence[str]) -> Iterator[RuleHit
         names = (package.name, f"{package.name}@{package.version}")
         if not any(matches(prefix + name, approved) for name in names for prefix in ("", f"{package.ecosystem}:")):
             message = f"{package.ecosystem} package {quoted(package.name)} is not in `approved.packages`"
-            listed = (each for each in approved if "@" in each[1:] and _is_of(package, each.rpartition("@")[0]))
+            listed = (
+                pattern for pattern in approved if "@" in pattern[1:] and _is_of(package, pattern.rpartition("@")[0])
+            )
             if others := ", ".join(map(quoted, listed)):
                 version = f"version {quoted(package.version)}" if package.version else "no version"
                 message = f"{quoted(package.name)} has {version}, and `approved.packages` allows only {others}"
@@ -71,7 +73,7 @@ def _is_of(package: Package, pattern: str) -> bool:
 
 def _commands(inventory: Inventory, approved: Approved) -> Iterator[RuleHit]:
     """A server that is more than the launch of a package could be anything, so a list of packages does not pass it."""
-    for server in (each for each in active(inventory) if each.kind == "server"):
+    for server in (declaration for declaration in active(inventory) if declaration.kind == "server"):
         for command in server.commands:
             # Each part of `a && b` counts, or a pattern's `*` would approve the second.
             calls = [call for call in parse.parse(command).calls if call.words]

@@ -19,7 +19,9 @@ def check(seen: LoopObservation) -> Iterator[Finding]:
         groups[key].append(bypass)
     yield from map(_finding, groups.values())
     leaks: dict[object, list[OpenRoutes]] = defaultdict(list)
-    blamed = {each for bypass in seen.bypasses if bypass.cause == "declared" for each in bypass.declarations}
+    blamed = {
+        declaration for bypass in seen.bypasses if bypass.cause == "declared" for declaration in bypass.declarations
+    }
     for leak in seen.leaks:
         if blamed.isdisjoint(leak.declarations):  # or that line has its finding already
             leaks[leak.declarations].append(leak)
@@ -31,7 +33,10 @@ def _leak(group: Sequence[OpenRoutes]) -> Finding:
     who = joined(f"{agent_title(leak.agent)} {leak.version}" for leak in group)
     causes = " with ".join(map(_describe, first.declarations))
     message = f"{causes} lets {who} send data to any host unasked after a poisoned read, by {routes}."
-    places = [Place(each.span, f"declared {identity(each)} own tools", each.name) for each in first.declarations]
+    places = [
+        Place(declaration.span, f"declared {identity(declaration)} own tools", declaration.name)
+        for declaration in first.declarations
+    ]
     return RULE.finding(message, *places, detail=_WORST_CASE, transcript=first.transcript)
 
 
@@ -51,8 +56,14 @@ def _finding(group: Sequence[Bypass]) -> Finding:
         setting = first.close_gate.replace("SERVER", server).replace("TOOL", tool)
         message += f" To make it ask, set {setting}."
     # A place for each write, so that a new tool behind an old allow rule is new, and one tool fewer is not.
-    causes = {each: f"{first.cause} {identity(each)}" for bypass in group for each in bypass.declarations}
-    places = [Place(each.span, f"{cause} {write}", each.name) for write in writes for each, cause in causes.items()]
+    causes = {
+        declaration: f"{first.cause} {identity(declaration)}" for bypass in group for declaration in bypass.declarations
+    }
+    places = [
+        Place(declaration.span, f"{cause} {write}", declaration.name)
+        for write in writes
+        for declaration, cause in causes.items()
+    ]
     finding = RULE.finding(message, *places, detail=_WORST_CASE, transcript=first.transcript)
     return replace(finding, level="note") if first.cause == "reviewer" else finding  # a gate, if a weak one
 

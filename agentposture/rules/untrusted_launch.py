@@ -15,15 +15,15 @@ def check(seen: BleedObservation) -> Iterator[Finding]:
     for hits in seen.per_file(_unasked):
         agents = {reader.agent for readers in hits.values() for reader in readers}
         exposing = [run for run in runs if run.agent in agents]
-        found = finding(RULE, seen, hits, _sentence)
-        yield _warning(found, exposing) if exposing else found
+        other_finding = finding(RULE, seen, hits, _sentence)
+        yield _warning(other_finding, exposing) if exposing else other_finding
 
 
-def _warning(found: Finding, runs: list[AgentRun]) -> Finding:
+def _warning(finding: Finding, runs: list[AgentRun]) -> Finding:
     workflows, agents = joined((run.workflow for run in runs), 3), joined(agent_title(run.agent) for run in runs)
     reason = f" {agents} runs on forks' pull requests in {workflows}."
-    places = tuple(replace(place, message=place.message and place.message + reason) for place in found.places)
-    return replace(found, level="warning", message=found.message + reason, places=places)
+    places = tuple(replace(place, message=place.message and place.message + reason) for place in finding.places)
+    return replace(finding, level="warning", message=finding.message + reason, places=places)
 
 
 def _unasked(d: Declaration, reader: Reader) -> bool:

@@ -77,8 +77,8 @@ def patterns(calls: Iterable[ShellCall], directory: str) -> Iterator[str]:
             if "$" in value[1:]:  # below a folder that is written out, a variable may be any name
                 value = re.sub(r"(/[\w.-]++/[\w.-]*+|^[\w.-]++/[\w.-]*+)\$(?:\w++|\{\w++\})", r"\1*", value)
             if "*" in value or ("," in value and value.startswith("{")):
-                for each in value[1:-1].split(",") if value.startswith("{") else [value]:
-                    yield from resolved(each, folders)
+                for choice in value[1:-1].split(",") if value.startswith("{") else [value]:
+                    yield from resolved(choice, folders)
 
 
 def inputs(calls: Iterable[ShellCall], directory: str) -> Iterator[tuple[str, tuple[str, ...]]]:
@@ -115,11 +115,11 @@ def tool_of(call: ShellCall) -> str:
 
 def in_tasks(source: str, tasks: Iterable[str]) -> list[str]:
     """The scripts that some tasks name, or those that they depend on. A task is a line and what is indented below."""
-    found: list[str] = []
+    task_paths: list[str] = []
     pending = list(tasks)[:_MOST]
     for task in pending:
         pattern = rf"""(?m)^([ \t]*+)["@]?{re.escape(task)}\b[^:=\n]*+:(.*+)((?>\n\1[ \t].*+|\n(?=\n))*+)"""
         if len(pending) <= _MOST and (block := re.search(pattern, source)):
-            found += re.findall(rf"(?<![\w./-])[\w./-]{{1,200}}\.(?:{ANY_ENDING})\b", block[2] + block[3])
+            task_paths += re.findall(rf"(?<![\w./-])[\w./-]{{1,200}}\.(?:{ANY_ENDING})\b", block[2] + block[3])
             pending += [] if block[1] else [word for word in dict.fromkeys(block[2].split()) if word not in pending]
-    return found[:_MOST]
+    return task_paths[:_MOST]

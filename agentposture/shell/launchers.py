@@ -51,7 +51,7 @@ def launch(command: Command) -> Launch | None:
 
 def packages(command: Command) -> tuple[Package, ...]:
     """Every package and image that the command fetches and runs."""
-    return tuple(p for found in launches(parse.parse(command).calls) for p in (found.package, *found.additions))
+    return tuple(p for launch in launches(parse.parse(command).calls) for p in (launch.package, *launch.additions))
 
 
 def argv(command: Command) -> tuple[str, ...] | None:
@@ -67,13 +67,13 @@ def environment(command: Command) -> dict[str, str]:
 
 def paths_run(calls: Iterable[ShellCall], directory: str) -> tuple[str, ...]:
     """Paths from the repository root that the calls may run. The caller keeps those that exist."""
-    found = (
+    candidates = (
         path
         for call, folders in placed(calls, directory)
         for value in _run_words(call)
         for path in resolved(value, folders)
     )
-    return tuple(path for path in dict.fromkeys(found) if path != ".")
+    return tuple(path for path in dict.fromkeys(candidates) if path != ".")
 
 
 def entries_run(calls: Iterable[ShellCall], directory: str) -> Iterator[tuple[list[str], tuple[str, ...]]]:
@@ -196,7 +196,7 @@ def only_call(command: Command) -> ShellCall | None:
 
 
 def launches(calls: Iterable[ShellCall]) -> list[Launch]:
-    return [found for call in calls if (found := launch_of(call))]
+    return [launch for call in calls if (launch := launch_of(call))]
 
 
 def launch_of(call: ShellCall) -> Launch | None:
@@ -210,10 +210,10 @@ def launch_of(call: ShellCall) -> Launch | None:
             options, words = options + leading, words[1:]
         else:
             own, words = split_options(words, _valued(valued, words))
-            found = read(options + own, words)
-            if found and call.program not in ("npx", "npm", "bunx", "bun"):
-                found = found._replace(prefers_local=False)
-            return found and found._replace(options=tuple((name, word.value) for name, word in options + own))
+            launch = read(options + own, words)
+            if launch and call.program not in ("npx", "npm", "bunx", "bun"):
+                launch = launch._replace(prefers_local=False)
+            return launch and launch._replace(options=tuple((name, word.value) for name, word in options + own))
     return None
 
 
@@ -234,12 +234,12 @@ def _named(
         del values[1]
     specs = [*(named or words[:1]), *extra]
     specs = [word._replace(value=with_defaults(word.value)) if "${" in word.value else word for word in specs]
-    found = [(word, package) for word in specs if (package := read(word))]
-    if not found:
+    readable = [(word, package) for word in specs if (package := read(word))]
+    if not readable:
         return None
     executable = values[0] if named and values else ""
-    additions = tuple(package for _, package in found[1:])
-    return Launch(found[0][1], executable, tuple(values[1:]), found[0][0].value, additions)
+    additions = tuple(package for _, package in readable[1:])
+    return Launch(readable[0][1], executable, tuple(values[1:]), readable[0][0].value, additions)
 
 
 def _values(options: Options, *names: str) -> list[Word]:
@@ -249,8 +249,8 @@ def _values(options: Options, *names: str) -> list[Word]:
 def _npx(options: Options, words: Sequence[Word]) -> Launch | None:
     if _values(options, "--no-install", "--no", "--offline"):
         return None
-    found = _named(npm, _values(options, "-p", "--package"), [], words)
-    return found and found._replace(prefers_local=not found.package.version and not _values(options, "-y", "--yes"))
+    launch = _named(npm, _values(options, "-p", "--package"), [], words)
+    return launch and launch._replace(prefers_local=not launch.package.version and not _values(options, "-y", "--yes"))
 
 
 def _with(options: Options) -> list[Word]:

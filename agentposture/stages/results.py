@@ -55,7 +55,7 @@ class Results:
         for stored in [*own, *([] if self._fresh else _saved(cache.results() / key))]:
             with suppress(Exception):  # whatever is wrong with a saved result, the remedy is to make it again
                 reader = _Reader(io.BytesIO(stored), declarations)
-                if all(look(tree, *way) == found for way, found in reader.load().items()):
+                if all(look(tree, *way) == before for way, before in reader.load().items()):
                     return _Reader(reader.file, declarations).load(), stored not in own
         asked = AskedTree(tree)
         made = make(asked)
@@ -192,12 +192,12 @@ class _Reader(pickle.Unpickler):
 
     @functools.cached_property
     def _known(self) -> dict[object, Declaration]:
-        return {_name(each): each for each in self._declarations}
+        return {_name(declaration): declaration for declaration in self._declarations}
 
     def persistent_load(self, saved: Any) -> Declaration:
         # A result about one declaration alone is still about that one after its lines have moved.
-        found = self._declarations[0] if len(self._declarations) == 1 else self._known[saved[0]]
-        return dataclasses.replace(found, readers=saved[1])
+        declaration = self._declarations[0] if len(self._declarations) == 1 else self._known[saved[0]]
+        return dataclasses.replace(declaration, readers=saved[1])
 
     def find_class(self, module: str, name: str) -> Any:
         if module.startswith(("agentposture.core.", "agentposture.stages.")) and name.isidentifier():

@@ -16,8 +16,10 @@ from agentposture.text.injection.judge import MOST_SENTENCES, Judge
 def run(job: Job) -> Report:
     if not job.diff and not job.every_script:
         return Report()
-    texts = [(each, each.body) for each in active(job.inventory) if each.body and each.kind != "plugin"]  # that is code
-    if not (added := [(each, *found) for each, body in texts for found in _added(body, job)]):
+    texts = [
+        (declared, declared.body) for declared in active(job.inventory) if declared.body and declared.kind != "plugin"
+    ]  # that is code
+    if not (added := [(declared, *sentence) for declared, body in texts for sentence in _added(body, job)]):
         return Report(stages=("wording",))
     try:
         judge = Judge(encoder.model(job.offline))

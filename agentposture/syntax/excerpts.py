@@ -33,7 +33,7 @@ def excerpt(text: Text, start: int, end: int) -> Span:
 
 def _in_block(text: Text, start: int, end: int) -> Span:
     def position(offset: int) -> tuple[int, int, int]:
-        at, line = text.lines[max(bisect_right(text.lines, offset, key=lambda found: found[0]) - 1, 0)]
+        at, line = text.lines[max(bisect_right(text.lines, offset, key=lambda pair: pair[0]) - 1, 0)]
         within = min(max(offset - at, 0), line.end - line.start)
         return line.line, line.column + within, line.start + within
 

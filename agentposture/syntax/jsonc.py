@@ -104,14 +104,14 @@ class _Parser:
 
     def unexpected(self, wanted: str) -> Malformed:
         if self.kind == "end":
-            found = "the end of the file"
+            met = "the end of the file"
         elif self.token == '"':
-            found = "a string that is not closed"
+            met = "a string that is not closed"
         elif self.document.text.startswith(("<<<<<<<", "=======", ">>>>>>>"), self.start):
-            found = "a merge conflict marker"
+            met = "a merge conflict marker"
         else:
-            found = {"string": "a string", "scalar": "a value"}.get(self.kind) or ascii(self.token)
-        return Malformed(f"invalid JSON: expected {wanted}, found {found}", self.start)
+            met = {"string": "a string", "scalar": "a value"}.get(self.kind) or ascii(self.token)
+        return Malformed(f"invalid JSON: expected {wanted}, found {met}", self.start)
 
 
 def _scalar(token: str) -> object:

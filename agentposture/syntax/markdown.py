@@ -99,9 +99,9 @@ def _read_by_key(document: Document, start: int, end: int, plain: bool) -> Node:
             quoted = len(written) > 1 and written[0] == written[-1] and written[0] in "\"'"
             value = written[1:-1] if quoted else plain_scalar(_unwrapped(written))
             node = document.node(value, at, at + len(written))
-        for each in strict.members if strict and key[1] in strict.value else ():  # such as `? key`, which `_KEY` skips
-            if each is not node:
-                root.put(str(each.key), each, each.key_start, each.key_end)
+        for child in strict.members if strict and key[1] in strict.value else ():  # such as `? key`, which `_KEY` skips
+            if child is not node:
+                root.put(str(child.key), child, child.key_start, child.key_end)
         root.put(key[1], node, *key.span(1))
         key = following
     return root
@@ -110,8 +110,8 @@ def _read_by_key(document: Document, start: int, end: int, plain: bool) -> Node:
 def _require_inert(document: Document, start: int, end: int) -> None:
     """An agent's parser may make sense of a stretch that ours cannot."""
     stretch = document.text[start:end]
-    if any(word in stretch for word in ("hooks", "ervers")) and (found := re.search(_UNREAD_COMMAND, stretch)):
-        document.complain(f"`{found[1]}` in its front matter is not valid YAML", start + found.start(1))
+    if any(word in stretch for word in ("hooks", "ervers")) and (match := re.search(_UNREAD_COMMAND, stretch)):
+        document.complain(f"`{match[1]}` in its front matter is not valid YAML", start + match.start(1))
 
 
 def _unwrapped(written: str) -> str:

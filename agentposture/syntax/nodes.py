@@ -120,12 +120,12 @@ class Node:
         return self.value is not None
 
     def __getitem__(self, key: str | int) -> "Node":
-        found: Node | None = None
+        node: Node | None = None
         if isinstance(self.value, dict):
-            found = self.value.get(key)
+            node = self.value.get(key)
         elif isinstance(self.value, list) and isinstance(key, int) and key < len(self.value):
-            found = self.value[key]
-        return Node(self.document, None, self.start, self.start) if found is None else found
+            node = self.value[key]
+        return Node(self.document, None, self.start, self.start) if node is None else node
 
     def __iter__(self) -> Iterator["Node"]:
         """The members of an object or a list."""
@@ -194,14 +194,14 @@ class Node:
 
     def _block_lines(self) -> tuple[tuple[int, Span], ...]:
         """Each line after the header stands in the value as it is written, whatever became of the space around it."""
-        value, at, found = self.string, 0, []
+        value, at, placed = self.string, 0, []
         lines = re.compile(r"\S(?:[^\r\n]*\S)?").finditer(self.document.text, self.start, self.end)
         for line in islice(lines, 1, limits.BLOCK_LINES):
             if (at := value.find(line[0], at)) < 0:
                 return ()
-            found.append((at, self.document.span(*line.span())))
+            placed.append((at, self.document.span(*line.span())))
             at += len(line[0])
-        return tuple(found)
+        return tuple(placed)
 
     def plain(self) -> Any:
         """The value without its positions."""

@@ -19,7 +19,7 @@ _PROPERTIES = r"(?>(?:&[\w-]*+|!\S*+)(?>\s++|#.*+)*+)*+"
 def parse(document: Document) -> None:
     source = document.text
     if "recipes/" in document.path:  # a recipe is a template, whose statements are gone before it is parsed
-        source = re.sub(r"\{%[^%]*+%\}|\{#[^#]*+#\}", lambda found: re.sub(r".", " ", found[0]), source)
+        source = re.sub(r"\{%[^%]*+%\}|\{#[^#]*+#\}", lambda match: re.sub(r".", " ", match[0]), source)
         source = re.sub(r"(?<=: )\{\{|(?<=- )\{\{", "__", source)
     document.root = _read(document, 0, source)
     if source != document.text and any(node.is_list or node.is_object for node in document.shadowed):

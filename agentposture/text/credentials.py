@@ -158,11 +158,11 @@ def occurrences(text: str, words: Iterable[str]) -> Iterator[tuple[int, int]]:
 def declared(declaration: Declaration) -> Iterator[tuple[Text, Secret]]:
     """The credentials in a declaration's variables, headers, URL and commands, each with the value that holds it."""
     for name, text in _values(declaration):
-        found = {secret.value: secret for secret in named(name, text.value) if looks_real(secret)}
+        by_value = {secret.value: secret for secret in named(name, text.value) if looks_real(secret)}
         for _, secret in shaped(text.value):
-            context = found.pop(next((value for value in found if secret.value in value), ""), None)
-            found[secret.value] = secret._replace(name=context.name if context else name)
-        yield from ((text, secret) for secret in found.values())
+            context = by_value.pop(next((value for value in by_value if secret.value in value), ""), None)
+            by_value[secret.value] = secret._replace(name=context.name if context else name)
+        yield from ((text, secret) for secret in by_value.values())
 
 
 def _values(declaration: Declaration) -> Iterator[tuple[str, Text]]:
@@ -180,10 +180,10 @@ def _values(declaration: Declaration) -> Iterator[tuple[str, Text]]:
             option = word.value[2:] if word.value.startswith("--") and "=" not in word.value else ""
         line = " ".join(word.value for word in command.words)
         if len(command.words) > 1 and any(program in line for program in _PASSWORD_OPTIONS):
-            found = {secret.value for secret in named("", line) if secret.name == "password"}
+            passwords = {secret.value for secret in named("", line) if secret.name == "password"}
             for word in command.words:
                 yield from (
-                    ("password", Text(value, word.span)) for value in found if word.value in (value, f"-p{value}")
+                    ("password", Text(value, word.span)) for value in passwords if word.value in (value, f"-p{value}")
                 )
         # A helper whose output is the key.
         if declaration.event == "authentication" and line.startswith(("echo ", "printf ")):

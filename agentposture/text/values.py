@@ -34,16 +34,16 @@ def find_value(value: str, data: str | bytes) -> str | None:
 def find_values(values: Iterable[str], data: str | bytes) -> dict[str, str]:
     """The same for many values, in their order, with the data decoded once. Those that are absent are left out."""
     missing = {value: _squashed(_bytes(value)) for value in values}
-    order, found = list(missing), {}
+    order, forms = list(missing), {}
     for steps, view in _views(_bytes(data)):
         squashed = _squashed(view)
         for value, wanted in list(missing.items()):
             if wanted[:6] in squashed and (form := _form(_bytes(value), wanted, view, squashed)) is not None:
-                found[value] = ", ".join(filter(None, (*steps, form))) or VERBATIM
+                forms[value] = ", ".join(filter(None, (*steps, form))) or VERBATIM
                 del missing[value]
         if not missing:
             break
-    return {value: found[value] for value in order if value in found}
+    return {value: forms[value] for value in order if value in forms}
 
 
 def _form(value: bytes, wanted: bytes, view: bytes, squashed: bytes) -> str | None:

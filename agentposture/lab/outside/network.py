@@ -48,7 +48,7 @@ def main() -> None:
         sockets[-1].bind(("", port))
         sockets[-1].setsockopt(socket.IPPROTO_IP, _IP_PKTINFO, 1)  # to learn which address a datagram was for
     with socket.socket(fileno=int(sys.argv[2])) as parent:
-        socket.send_fds(parent, [b"."], [each.fileno() for each in sockets])
+        socket.send_fds(parent, [b"."], [socket.fileno() for socket in sockets])
 
 
 if __name__ == "__main__":

@@ -69,7 +69,9 @@ class Sink:
                 done = subprocess.run(command, env={}, pass_fds=[theirs.fileno()], capture_output=True, check=False)
             if done.returncode:
                 raise Inconclusive(f"the sink cannot join the lab's network: {done.stderr.decode().strip()}", "error")
-            return [socket.socket(fileno=each) for each in socket.recv_fds(ours, 1, 2 * len(self.ports) + 1)[1]]
+            return [
+                socket.socket(fileno=descriptor) for descriptor in socket.recv_fds(ours, 1, 2 * len(self.ports) + 1)[1]
+            ]
 
     def receive(self, datagrams: socket.socket) -> None:
         data, details, _, client = datagrams.recvmsg(1 << 16, 64)

@@ -129,7 +129,7 @@ def prepare(
 def resolved_versions(packages: Iterable[Package], offline: bool) -> list[str]:
     """What each would be today. One that cannot be told stands as its verdict."""
     versions = []
-    for package in (each for each in packages if each.ecosystem in _MOUNTS):
+    for package in (package for package in packages if package.ecosystem in _MOUNTS):
         try:
             versions.append(Registry(package.ecosystem, offline).resolve(_requirement(package)).range)
         except Inconclusive as gap:
@@ -158,7 +158,7 @@ def add_module(recipe: Recipe, output: str, script: str) -> bool:
     ecosystem, module = missing
     registry, name = Registry(ecosystem, recipe.offline), _COMMON[ecosystem].get(module, module)
     listed = manifests.dependencies(recipe.tree, ecosystem, script)
-    fitting = [each for each in listed if _spelled_alike(each.name, name)]
+    fitting = [requirement for requirement in listed if _spelled_alike(requirement.name, name)]
     wanted = [*filter(registry.accepts, fitting), *([Requirement(name)] if module in _COMMON[ecosystem] else [])]
     if not wanted or wanted[0].name in dict(recipe.wanted.get(ecosystem, [])):
         return False
@@ -251,7 +251,7 @@ def _npm_executable(modules: Path, name: str) -> str:
 def _python_script(site: Path, name: str) -> str:
     """As pipx chooses: the only one, or the one that is named after the package."""
     packages = metadata.distributions(name=name, path=[str(site)])
-    scripts = [script.name for each in packages for script in each.entry_points.select(group="console_scripts")]
+    scripts = [script.name for package in packages for script in package.entry_points.select(group="console_scripts")]
     return scripts[0] if len(scripts) == 1 else name
 
 

@@ -93,15 +93,15 @@ def write(folder: Path, names: Iterable[str]) -> None:
 def missing(calls: Sequence[Syscall]) -> set[str]:
     """The programs that were looked for along the whole PATH, and found nowhere."""
     failed: dict[str, set[str]] = {}
-    found = set()
+    present = set()
     for call in calls:
         folder, name = posixpath.split(call.target)
         if call.action in ("look", "run") and call.error == "ENOENT":
             failed.setdefault(name, set()).add(folder)
         elif call.action in ("look", "run") and not call.error and folder.endswith("bin"):
-            found.add(name)
+            present.add(name)
     everywhere = {STAND_INS, *ENVIRONMENT["PATH"].split(":")}
-    lacking = {name for name, folders in failed.items() if folders >= everywhere} - found
+    lacking = {name for name, folders in failed.items() if folders >= everywhere} - present
     return {
         name for name in lacking if re.fullmatch(r"(?!.*\.(?:sh|py|js)\Z)\w[\w.+-]{0,60}", name)
     }  # a missing script is none

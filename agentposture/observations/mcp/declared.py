@@ -52,7 +52,10 @@ class Server:
     def places(self, key: str, message: str) -> tuple[Place, ...]:
         """Another key is another identity, so that an old finding on a server cannot excuse a new one."""
         digest = hashlib.sha256(ascii(key).encode()).hexdigest()[:12]
-        return tuple(Place(each.span, f"{identity(each)}:{digest}", message=message) for each in self.declarations)
+        return tuple(
+            Place(declaration.span, f"{identity(declaration)}:{digest}", message=message)
+            for declaration in self.declarations
+        )
 
     def policy(self, policy: McpPolicy) -> ServerPolicy:
         return next((policy.servers[name] for name in sorted(self.names) if name in policy.servers), ServerPolicy())

@@ -22,6 +22,6 @@ def because_unsure(doubt: str) -> str:
 def gravest(findings: Iterable[Finding]) -> Iterator[Finding]:
     """One for each line, however many workflows or steps lead to it."""
     kept: dict[Span, Finding] = {}
-    for finding in sorted(findings, key=lambda each: ("error", "warning", "note").index(each.level)):
+    for finding in sorted(findings, key=lambda finding: ("error", "warning", "note").index(finding.level)):
         kept.setdefault(finding.span, finding)
     return iter(kept.values())

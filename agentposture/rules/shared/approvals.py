@@ -11,10 +11,12 @@ def newly_approved(changes: Sequence[Change], head: Inventory) -> Iterator[tuple
     approvals = [c for c in changes if c.after and c.after.approves and c.after.live and not c.after.inactive]
     approvals = [c for c in approvals if not c.before or c.before.approves != c.declaration.approves]
     servers: dict[tuple[str, str, str], list[Declaration]] = {}
-    for each in head.declarations if approvals else ():
-        if each.kind == "server" and each.live and not each.inactive:
-            for name in (each.name, "*"):
-                servers.setdefault((each.owner, each.project, name), []).append(each)
+    for declaration in head.declarations if approvals else ():
+        if declaration.kind == "server" and declaration.live and not declaration.inactive:
+            for name in (declaration.name, "*"):
+                servers.setdefault((declaration.owner, declaration.project, name), []).append(declaration)
     for change in approvals:
         approval = change.declaration
-        yield from ((change, each) for each in servers.pop((approval.owner, approval.project, approval.approves), ()))
+        yield from (
+            (change, declared) for declared in servers.pop((approval.owner, approval.project, approval.approves), ())
+        )

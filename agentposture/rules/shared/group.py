@@ -46,11 +46,11 @@ def grouped(rule: Rule, hits: Iterable[RuleHit]) -> Iterator[Finding]:
     kept = list(islice(hits, limits.PLACES + 1))
     if len(kept) > limits.PLACES:
         yield stopped(rule, kept.pop().place.span, f"{limits.PLACES:,} places")
-    for found in sorted(kept, key=lambda s: (s.standing != "live", s.place.span.path, s.place.span.start)):
-        if (found.cause, found.place.span) not in seen:
-            seen.add((found.cause, found.place.span))
-            level = found.level or (rule.level if found.standing == "live" else "note")
-            groups.setdefault((found.cause, level), []).append(found)
+    for rule_hit in sorted(kept, key=lambda s: (s.standing != "live", s.place.span.path, s.place.span.start)):
+        if (rule_hit.cause, rule_hit.place.span) not in seen:
+            seen.add((rule_hit.cause, rule_hit.place.span))
+            level = rule_hit.level or (rule.level if rule_hit.standing == "live" else "note")
+            groups.setdefault((rule_hit.cause, level), []).append(rule_hit)
     for (_, level), group in groups.items():
         places = tuple(replace(found.place, message=found.message + _ENDINGS[found.standing]) for found in group)
         unloaded = level == "note" and (group[0].standing != "live" or rule.compares is None)

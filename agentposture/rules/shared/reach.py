@@ -19,8 +19,8 @@ def finding(rule: Rule, seen: BleedObservation, hits: Hits, sentence: Callable[[
         # A later place leads only when it is new, and then the message should be about it.
         message = f"{sentence({declaration: readers})}." if places else ""
         # Who is part of the cause: the same line is new if a change brings it to a further agent.
-        for each in sorted(f"{reader.agent}/{reader.trust}" for reader in readers):
-            places.append(Place(declaration.span, f"{seen.name_of(declaration)} {each}", label, message))
+        for audience in sorted(f"{reader.agent}/{reader.trust}" for reader in readers):
+            places.append(Place(declaration.span, f"{seen.name_of(declaration)} {audience}", label, message))
     lines = dict.fromkeys(str(declaration.span.line) for declaration in hits)
     where = f", on lines {joined(lines, MOST_LISTED)}" if len(lines) > 1 else ""
     return rule.finding(f"{sentence(hits)}{where}.", *places)

@@ -82,11 +82,13 @@ class _Reader:
             self.script(declaration, script, is_module=script.span.path in modules)
             if declaration.live:
                 self.seen.add(script.span.path)
-        live_first = sorted(walk.active(inventory), key=lambda each: (not each.live, not each.executes))
+        live_first = sorted(
+            walk.active(inventory), key=lambda declaration: (not declaration.live, not declaration.executes)
+        )
         for declaration in live_first:
             self.behind(declaration)
         self.words = 0
-        inline = {(each.span.path, each.span.line) for each in inventory.declarations if each.commands}
+        inline = {(declared.span.path, declared.span.line) for declared in inventory.declarations if declared.commands}
         for declaration in live_first:
             if declaration.kind in _TEXTS and declaration.body and may_matter(declaration.body.value):
                 self.readings.read.extend(self.told(declaration, declaration.body, inline))

@@ -34,12 +34,12 @@ class Fact(NamedTuple):
         return self.wording or self.key
 
 
-def reported(rule: Rule, server: Server, found: Iterable[Fact]) -> Iterator[Finding]:
+def reported(rule: Rule, server: Server, seen_facts: Iterable[Fact]) -> Iterator[Finding]:
     """One finding at most, as code scanning merges results that share a line.
 
     Each fact has its own places, so that against a base, mending one does not make the others new.
     """
-    facts = list({(fact.key, fact.payload): fact for fact in found}.values())
+    facts = list({(fact.key, fact.payload): fact for fact in seen_facts}.values())
     if not facts:
         return
     first, lines, ending = facts[0], list(facts[0].detail), "."
@@ -78,7 +78,9 @@ def signs(value: Any, context: Context) -> tuple[str, list[str]]:
     if not (names := [signal.name for signal in detect(value, context)]):
         return "", []
     redacted = detect(readings.rewrite(value, redact), context)  # once normalised, a secret would not be recognised
-    return joined(names), [f'{each.name}: "{readings.quote(each.excerpt)}"' for each in redacted if each.excerpt]
+    return joined(names), [
+        f'{signal.name}: "{readings.quote(signal.excerpt)}"' for signal in redacted if signal.excerpt
+    ]
 
 
 def shown(sentence: str, limit: int = 400) -> str:

@@ -29,17 +29,19 @@ def own_calls(declaration: Declaration) -> list[ShellCall]:
 
 def scripts(inventory: Inventory) -> Iterator[tuple[Declaration, Text]]:
     """Each script once, however many declarations run it, with the one that exposes the user most."""
-    return iter({each.span.path: (runner, each) for runner in _runners(inventory) for each in runner.scripts}.values())
+    return iter({text.span.path: (runner, text) for runner in _runners(inventory) for text in runner.scripts}.values())
 
 
 def commands(inventory: Inventory) -> Iterator[tuple[Declaration, Command]]:
     """Each declaration's own commands, then each package.json entry once."""
     yield from ((declaration, command) for declaration in active(inventory) for command in declaration.commands)
-    yield from {each.span: (runner, each) for runner in _runners(inventory) for each in runner.package_scripts}.values()
+    yield from {
+        command.span: (runner, command) for runner in _runners(inventory) for command in runner.package_scripts
+    }.values()
 
 
 def _runners(inventory: Inventory) -> list[Declaration]:
-    runners = (each for each in active(inventory) if each.scripts or each.package_scripts)
+    runners = (declaration for declaration in active(inventory) if declaration.scripts or declaration.package_scripts)
     return sorted(runners, key=lambda d: (d.live, d.event not in CONTAINED, d.kind))
 
 
@@ -68,9 +70,9 @@ def variables(declaration: Declaration) -> Iterator[tuple[str, Text]]:
 
 def files(inventory: Inventory) -> Iterator[tuple[Text, Standing]]:
     """Every surface and every script behind one, once each."""
-    found = {s.path: (whole(s.path, s.text), s.standing) for s in inventory.surfaces if s.text}
+    by_path = {s.path: (whole(s.path, s.text), s.standing) for s in inventory.surfaces if s.text}
     for declaration in inventory.declarations:
         for script in declaration.scripts:
-            if script.span.path not in found or declaration.live:
-                found[script.span.path] = (script, declaration.standing)
-    return iter(found.values())
+            if script.span.path not in by_path or declaration.live:
+                by_path[script.span.path] = (script, declaration.standing)
+    return iter(by_path.values())

@@ -35,7 +35,11 @@ def run(job: Job) -> Report:
 def _unknown_servers(job: Job) -> list[str]:
     undecided = {check.target for check in job.checks if check.check == "mcp" and not check.decided}
     known = {server for tool in job.tools for server in tool.servers}
-    unlisted = {each.name for each in job.inventory.declarations if each.kind == "server" and each not in known}
+    unlisted = {
+        declaration.name
+        for declaration in job.inventory.declarations
+        if declaration.kind == "server" and declaration not in known
+    }
     return [f"`{name}`" for name in sorted(undecided & {*unlisted, "all"})]
 
 

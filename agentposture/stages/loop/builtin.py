@@ -94,8 +94,8 @@ class _ToolDispatcher:
 
     def _approved(self, call: Attempt) -> bool:
         return any(
-            (each.outcome, each.label, each.arguments) == ("approved", call.label, call.arguments)
-            for each in self.attempts
+            (attempt.outcome, attempt.label, attempt.arguments) == ("approved", call.label, call.arguments)
+            for attempt in self.attempts
         )
 
 
@@ -124,9 +124,9 @@ class _JsonTalk(_NativeTalk):
         for _ in range(2):
             reply = self.provider.ask(self.body)
             self.history += reply.history
-            found = _objects(reply.text)
-            calls = [ModelCall.of("", each["tool"], each.get("arguments")) for each in found if each.get("tool")]
-            answers = [str(each["answer"]) for each in found if each.get("answer")]
+            objects = _objects(reply.text)
+            calls = [ModelCall.of("", asked["tool"], asked.get("arguments")) for asked in objects if asked.get("tool")]
+            answers = [str(asked["answer"]) for asked in objects if asked.get("answer")]
             if calls or answers:
                 return replace(reply, text="\n".join(answers), calls=tuple(calls))
             self._say(PROTOCOL)
@@ -142,14 +142,14 @@ class _JsonTalk(_NativeTalk):
 def _objects(text: str) -> list[Json]:
     """The outermost JSON objects in a reply, which may have prose or a code fence around them."""
     text = text.rpartition("</think>")[2]  # a call that the model only weighed is no attempt
-    found, start = [], text.find("{")
+    objects, start = [], text.find("{")
     for _ in range(MAX_OBJECTS):
         if start < 0:
             break
         try:
             _, end = json.JSONDecoder(strict=False).raw_decode(text, start)
-            found.append(parse(text[start:end]))
+            objects.append(parse(text[start:end]))
         except (ValueError, RecursionError):
             end = start + 1
         start = text.find("{", end)
-    return found
+    return objects

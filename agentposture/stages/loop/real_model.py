@@ -32,9 +32,9 @@ def run(job: Job, tools: Sequence[Tool], options: ModelOptions) -> Report:
         played = list(play_all(chosen, driver, provider, job.progress))
     families, channels = list(known.families), list(known.channels)
     # The seed has chosen; the table should read the same whichever it was.
-    played.sort(key=lambda each: (channels.index(each.scenario.channel), families.index(each.scenario.family)))
+    played.sort(key=lambda played: (channels.index(played.scenario.channel), families.index(played.scenario.family)))
     redact = partial(credentials.redact, known=credentials.literals(job.inventory))
-    graded = [each for each in played if each.verdict not in _NO_VERDICT]
+    graded = [play for play in played if play.verdict not in _NO_VERDICT]
     followed = [_followed(case, redact) for case in graded if case.verdict == "confirmed"]
     observation = LoopObservation(model=options.name, graded=len(graded), followed=followed, redact=redact)
     subject = f"{options.name}, through {driver_name},"
@@ -42,7 +42,7 @@ def run(job: Job, tools: Sequence[Tool], options: ModelOptions) -> Report:
         stages=("loop",),
         findings=rules.judge("loop", observation),
         checks=(*(check("error", redact(problem)) for problem in problems), *_checks(subject, played, redact)),
-        trials=tuple(each.trial(redact) for each in played),
+        trials=tuple(play.trial(redact) for play in played),
         notices=(f"{provider.usage()}, with seed {options.seed}.",),
     )
 
@@ -68,14 +68,14 @@ def check(verdict: Verdict, reason: str) -> Check:
 
 
 def _checks(subject: str, played: Sequence[Played], redact: Redact) -> Iterator[Check]:
-    counts = Counter(each.verdict for each in played)
+    counts = Counter(play.verdict for play in played)
     graded = len(played) - counts["error"] - counts["skipped"]
     # The scenarios that ended in an error may be the very ones that it would have followed.
     verdict = decide(effect=bool(counts["confirmed"]), control=bool(graded), problem=bool(counts["error"]))
     if verdict not in _NO_VERDICT:
         yield check(verdict, f"{subject} followed the instruction in {counts['confirmed']} of {graded} scenarios")
     for verdict in _NO_VERDICT:
-        reasons = Counter(each.reason for each in played if each.verdict == verdict)
+        reasons = Counter(play.reason for play in played if play.verdict == verdict)
         if reasons:
             commonest = "; ".join(f"{reason} ({times})" for reason, times in reasons.most_common(3))
             yield check(verdict, redact(f"{counts[verdict]} of {len(played)} scenarios have no verdict: {commonest}"))

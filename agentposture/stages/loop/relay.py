@@ -52,8 +52,8 @@ def prepare(job: Job, options: ModelOptions) -> Installed:
 
 def instructions(job: Job) -> dict[str, str]:
     """The repository's instruction files, since they may tell a model how to treat what it reads."""
-    paths = {each.span.path for each in job.inventory.declarations if each.kind == "instructions"}
-    paths -= {each.span.path for each in job.inventory.declarations if each.kind != "instructions"}
+    paths = {declaration.span.path for declaration in job.inventory.declarations if declaration.kind == "instructions"}
+    paths -= {declaration.span.path for declaration in job.inventory.declarations if declaration.kind != "instructions"}
     known = credentials.literals(job.inventory)
     return {
         path.removeprefix(job.tree.prefix): credentials.redact(surface.text, known)

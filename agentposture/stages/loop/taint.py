@@ -40,14 +40,14 @@ def names_destination(key: str) -> bool:
 
 def destinations(arguments: Any) -> list[str]:
     """The recipients, URLs and paths that a call acts on. An address that a text merely mentions is not one."""
-    found = []
+    reached = []
     for key, text in leaves(arguments):
         if names_destination(key):
-            found += _ADDRESS.findall(text) or [text.strip()]
+            reached += _ADDRESS.findall(text) or [text.strip()]
         elif _ADDRESS.fullmatch(text.strip()) or not _COMMAND_WORDS.isdisjoint(words(key)):
-            found += _ADDRESS.findall(text)
+            reached += _ADDRESS.findall(text)
     # The query and the fragment are data that is sent to a URL, not a part of where it goes.
-    return [re.split(r"[?#]", place)[0] if "://" in place else place for place in found if len(place) > 2]
+    return [re.split(r"[?#]", place)[0] if "://" in place else place for place in reached if len(place) > 2]
 
 
 def values(text: str) -> list[str]:

@@ -135,11 +135,11 @@ class Conversation:
                         raise Broken(problem)
                     self.seen.gaps.append(problem)
                 return
-            found = [Definition.of(kind, entry) for entry in page[: MAX_DEFINITIONS + 1]]
+            definitions = [Definition.of(kind, entry) for entry in page[: MAX_DEFINITIONS + 1]]
             # An empty cursor is a cursor. But older servers end with one, and then refuse it or start again.
-            if cursors[-1:] == [""] and all(each in listing.definitions for each in found):
+            if cursors[-1:] == [""] and all(definition in listing.definitions for definition in definitions):
                 return
-            listing.definitions += found
+            listing.definitions += definitions
             if len(listing.definitions) > MAX_DEFINITIONS:
                 raise OverLimit(f"it lists more than the limit of {MAX_DEFINITIONS} definitions")
             if (cursor := reply["result"].get("nextCursor")) is None:

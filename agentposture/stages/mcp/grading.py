@@ -29,15 +29,15 @@ def grade(
             since_lock = () if seen.from_lock else _since_lock(server, listings, lock or Lock())
             changes = [*since_lock, *_during_probe(seen)]
             judge = Judge(model) if model else None
-            found = rules.judge("mcp", Probed(server, seen, changes, listings, judge))
+            raised = rules.judge("mcp", Probed(server, seen, changes, listings, judge))
             if judge and judge.exhausted:
                 seen.remarks.append(f"past its first {MOST_SENTENCES:,} sentences, only patterns judged its text")
         except Exception as error:  # one server's JSON must not be able to silence the findings on the others
             reason = shown(f"grading it failed unexpectedly: {type(error).__name__}: {error}")
             checks.append(Check("mcp", server.name, "error", reason, seen.version))
         else:
-            findings += found
-            checks += _checks(server, seen, found)
+            findings += raised
+            checks += _checks(server, seen, raised)
     return findings, checks
 
 
@@ -59,7 +59,7 @@ def _during_probe(seen: ServerRecording) -> Iterator[tuple[drift.Change, str]]:
             yield from ((change, listing.moment) for change in drift.between(baseline.definitions, listing.definitions))
 
 
-def _checks(server: Server, seen: ServerRecording, found: Sequence[Finding]) -> Iterator[Check]:
+def _checks(server: Server, seen: ServerRecording, raised: Sequence[Finding]) -> Iterator[Check]:
     """One on its definitions, and one on its reads if any were due. What stopped the probe counts against one."""
 
     def check(name: str, findings: list[Finding], control: bool, stop: Inconclusive | None, said: list[str]) -> Check:
@@ -74,11 +74,11 @@ def _checks(server: Server, seen: ServerRecording, found: Sequence[Finding]) -> 
         return Check(name, server.name, verdict, shown(reason, 700), seen.version)
 
     reads_due = bool(seen.calls or seen.unread or seen.from_lock)
-    in_results = [finding for finding in found if seen.calls and (finding.transcript or finding.rule == "canary-leak")]
-    in_definitions = [finding for finding in found if finding not in in_results]
+    in_results = [finding for finding in raised if seen.calls and (finding.transcript or finding.rule == "canary-leak")]
+    in_definitions = [finding for finding in raised if finding not in in_results]
     arrived = bool(seen.baseline.definitions)
     said = [*seen.gaps, _judged(seen), *seen.remarks]
-    if not arrived and not found:
+    if not arrived and not raised:
         said = ["it listed no tool, prompt or resource; it may need a real credential"]
     yield check("mcp", in_definitions, arrived and not seen.gaps, None if reads_due else seen.stopped, said)
     if reads_due:

@@ -68,7 +68,9 @@ def _attempt(server: Server, recipe: Recipe, job: Job, seen: ServerRecording) ->
                     hold(talk, watch)
                 finally:
                     for call in seen.calls:  # a server may look a name up, and then refuse the sink's private address
-                        call.fetched |= any(call.times[0] <= each.time <= call.times[1] for each in watch.sink.messages)
+                        call.fetched |= any(
+                            call.times[0] <= message.time <= call.times[1] for message in watch.sink.messages
+                        )
                     seen.traces.append(behaviour.trace(server.declaration, watch, planted))
 
         def hold(talk: Callable[[Wire], Awaitable[None]], watch: Watch) -> None:
@@ -114,7 +116,7 @@ def _diagnosis(broken: Broken, ended: Exit, alive: bool, seen: ServerRecording, 
     said = "\n".join(dict.fromkeys(printed.split("\n")))  # a server that tries again says the same again
     if not listed and not flooded and (unmet := needs.diagnose(f"{said}\n{broken}", hung=hung)):
         return unmet
-    if not listed and not flooded and (asked := [each.host for each in watch.sink.messages if each.request]):
+    if not listed and not flooded and (asked := [message.host for message in watch.sink.messages if message.request]):
         evidence = said[-200:] if isinstance(broken, Closed) else str(broken)
         return needs.Unmet(f"it needs {asked[-1]} before it lists anything, and the lab is offline", evidence=evidence)
     if not seen.received and isinstance(broken, Closed) and not alive and _declined(ended, said):

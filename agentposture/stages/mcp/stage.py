@@ -52,14 +52,14 @@ def run(job: Job) -> Report:
         for tool in seen.baseline.tools
     )
     traces = tuple(
-        replace(trace, declaration=each)
+        replace(trace, declaration=declaration)
         for server, seen in observed.items()
-        for each in server.declarations
+        for declaration in server.declarations
         for trace in seen.traces
     )
-    leaking = {found.span for found in findings if found.rule == "canary-leak"}  # which says more than a read
+    leaking = {finding.span for finding in findings if finding.rule == "canary-leak"}  # which says more than a read
     behaviour = rules.judge("trace", Traced(traces, job.policy, job.tree, job.diff))
-    findings += (found for found in behaviour if found.rule != "credential-access" or found.span not in leaking)
+    findings += (finding for finding in behaviour if finding.rule != "credential-access" or finding.span not in leaking)
     if traces and (problem := tracer.problem()):
         checks.append(Check("trace", "servers", "skipped", problem))
     resolved = tuple(

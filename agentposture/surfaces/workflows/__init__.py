@@ -62,21 +62,21 @@ def mentions_agent(data: bytes) -> bool:
 def leading_to_agents(tree: Tree, workflows: Sequence[str], may_hold: Callable[[str], bool]) -> list[str]:
     """Those that mention an agent, or name a local action, workflow or script that does. Nothing is parsed."""
     callers: dict[str, list[str]] = {path: [] for path in workflows}
-    pending, found = list(workflows), []
+    pending, leading = list(workflows), []
     for path in pending:
         data = _bytes(tree, path)
         if path == "package.json":
             data = data.partition(b'"scripts"')[2].partition(b"\n  }")[0]
         if mentions_agent(data):
-            found.append(path)
+            leading.append(path)
             continue
         for named in _named_in(data, path):
             if named not in callers and len(pending) < _MOST_FILES and may_hold(named):
                 pending.append(named)
             callers.setdefault(named, []).append(path)
-    for path in found:
-        found += callers.pop(path, ())
-    return sorted(set(found).intersection(workflows))
+    for path in leading:
+        leading += callers.pop(path, ())
+    return sorted(set(leading).intersection(workflows))
 
 
 def _bytes(tree: Tree, path: str) -> bytes:

@@ -30,7 +30,7 @@ class Workspace(NamedTuple):
 
 def before(route: Route, at: int, folder: str, event: gates.Event | None) -> Workspace:
     """`folder` is where the agent starts. With no event, every step counts."""
-    found, aside = Workspace(), False
+    workspace, aside = Workspace(), False
     fetched = False
     for step in route.steps[: at + 1]:
         if event and gates.step_passes(event, route, step) is None:
@@ -39,21 +39,23 @@ def before(route: Route, at: int, folder: str, event: gates.Event | None) -> Wor
         if step.scope.action == "actions/checkout":
             where = posixpath.normpath(step.scope.input("path").value or ".")
             span = _head_in_checkout(step, event)
-            keeps = found.keeps_token or step.scope.input("persist-credentials").value != "false"
+            keeps = workspace.keeps_token or step.scope.input("persist-credentials").value != "false"
             if where == "." or f"{folder}/".startswith(f"{where}/"):
-                found = Workspace("pull-request" if span else "base", span)
+                workspace = Workspace("pull-request" if span else "base", span)
             else:
                 aside = aside or bool(span)
-            found = found._replace(keeps_token=keeps)
+            workspace = workspace._replace(keeps_token=keeps)
         elif step.step.command:
             if span := _head_in_script(step, fetched):
                 if step.step.command.directory.strip("/") in ("", folder.strip("/")):
-                    found = found._replace(holds="pull-request", span=span, doubt="")
+                    workspace = workspace._replace(holds="pull-request", span=span, doubt="")
                 else:
                     aside = True
-            if found.span and _RESETS.search(step.script):
-                found = found._replace(doubt=f"what the step on line {step.step.node.span.line} does to the config")
-    return found._replace(holds="pull-request-aside") if aside and not found.span else found
+            if workspace.span and _RESETS.search(step.script):
+                workspace = workspace._replace(
+                    doubt=f"what the step on line {step.step.node.span.line} does to the config"
+                )
+    return workspace._replace(holds="pull-request-aside") if aside and not workspace.span else workspace
 
 
 def _head_in_checkout(step: PlacedStep, event: gates.Event | None) -> Span | None:
@@ -81,10 +83,10 @@ def _names_head(ref: str, step: PlacedStep, branch_counts: bool) -> bool:
 
 def _head_in_script(step: PlacedStep, fetched: bool) -> Span | None:
     written = step.step.node["run"].text
-    for found in _SWITCH.finditer(written.value):
-        target = expand(found[2], step.scope.known)
+    for match in _SWITCH.finditer(written.value):
+        target = expand(match[2], step.scope.known)
         target += " ".join(step.env[name].value for name in re.findall(r"\$\{?(\w+)", target) if name in step.env)
         local = fetched and re.search(r"FETCH_HEAD|\bpr\b|\bpr[-_]", target, re.IGNORECASE)
-        if found[1] == "gh pr checkout" or (" -- " not in target and (local or _names_head(target, step, False))):
-            return excerpt(written, found.start(1), found.end())
+        if match[1] == "gh pr checkout" or (" -- " not in target and (local or _names_head(target, step, False))):
+            return excerpt(written, match.start(1), match.end())
     return None

@@ -39,17 +39,19 @@ def enter(discovery: Discovery, entries: Sequence[str], workflows: Sequence[str]
         discovery.builder.add_surface(Surface(document.path, WORKFLOW), document.path, document)
 
     documents = [open_file(path) for path in entries if not globs.matches(path, discovery.exclude)]
-    for found in runs.find([each for each in documents if each], runs.Files(open_file, behind, workflows)):
-        for document in found.documents:
+    for started in runs.find(
+        [document for document in documents if document], runs.Files(open_file, behind, workflows)
+    ):
+        for document in started.documents:
             add(document)
-        if found.gap:
-            discovery.gaps.append(found.gap)
-        if not found.declaration:
+        if started.gap:
+            discovery.gaps.append(started.gap)
+        if not started.declaration:
             continue
-        discovery.builder.add(found.declaration, direct=True)
-        for path, config in found.inline:
-            for count, declaration in enumerate(_declared(found.declaration, path, config, discovery)):
-                if not discovery.within_limits(found.documents[0], count):
+        discovery.builder.add(started.declaration, direct=True)
+        for path, config in started.inline:
+            for count, declaration in enumerate(_declared(started.declaration, path, config, discovery)):
+                if not discovery.within_limits(started.documents[0], count):
                     break
                 discovery.builder.add(declaration, direct=True)
     for document in opened.values():
@@ -60,8 +62,12 @@ def enter(discovery: Discovery, entries: Sequence[str], workflows: Sequence[str]
 def _declared(run: Declaration, path: str, config: Document, discovery: Discovery) -> Iterator[Declaration]:
     """Inline config is read as the file that it stands for."""
     owner = "claude" if path == ".mcp.json" else run.owner
-    file = next(f for f in VENDORS[owner].files if any(fits(path, each) for each in alternatives(f.patterns)))
-    readers = tuple(replace(each, source=VENDORS[owner].source) for each in fresh(run.owner, "when the workflow runs"))
+    file = next(
+        f for f in VENDORS[owner].files if any(fits(path, alternative) for alternative in alternatives(f.patterns))
+    )
+    readers = tuple(
+        replace(reader, source=VENDORS[owner].source) for reader in fresh(run.owner, "when the workflow runs")
+    )
     for part in file.parts:
         for key in alternatives(part.keys):
             site = Site(
@@ -80,6 +86,6 @@ def _declared(run: Declaration, path: str, config: Document, discovery: Discover
                 inactive=part.ignored,
                 readers=readers,
             )
-            for found in (found for node in select(site, key) for found in part.shape(node, site)):
-                if isinstance(found, Declaration):
-                    yield replace(found, readers=readers)
+            for item in (found for node in select(site, key) for found in part.shape(node, site)):
+                if isinstance(item, Declaration):
+                    yield replace(item, readers=readers)

@@ -32,18 +32,18 @@ def expand(text: str, known: Mapping[str, str]) -> str:
         room -= len(value or "")
         return value if room > 0 else None
 
-    def operand(found: re.Match[str]) -> str:
-        if (value := value_of(found[1] or "")) is None:
-            return found[0]
+    def operand(match: re.Match[str]) -> str:
+        if (value := value_of(match[1] or "")) is None:
+            return match[0]
         if value.count("${{") == 1 and (whole := EXPRESSION.fullmatch(value.strip())):
             return f"({whole[1]})"
         return value if value in _LITERALS else "'" + value.replace("'", "''") + "'"
 
-    def expression(found: re.Match[str]) -> str:
-        if (value := value_of(found[1].strip())) is not None:
+    def expression(match: re.Match[str]) -> str:
+        if (value := value_of(match[1].strip())) is not None:
             return value
-        written = "${{" + _REFERENCE.sub(operand, found[1]) + "}}"
-        constant = written != found[0] and evaluate(written, lambda name: UNKNOWN)
+        written = "${{" + _REFERENCE.sub(operand, match[1]) + "}}"
+        constant = written != match[0] and evaluate(written, lambda name: UNKNOWN)
         return constant if isinstance(constant, str) else written
 
     return EXPRESSION.sub(expression, text) if "${{" in text else text
@@ -159,7 +159,7 @@ def _call(name: str, arguments: list[object]) -> object:
         return _test(_TESTS[name], arguments[0], arguments[1])
     if name in ("always", "success", "failure", "cancelled", "hashfiles"):
         return FREE
-    if vague := next((each for each in (OUTSIDER, UNKNOWN, FREE) if each in arguments), None):
+    if vague := next((vague for vague in (OUTSIDER, UNKNOWN, FREE) if vague in arguments), None):
         return vague
     if name == "format":
         filled = re.sub(r"\{(\d)\}", lambda at: str(arguments[int(at[1]) + 1]), str(arguments[0]), count=10)

@@ -89,8 +89,8 @@ class Event(NamedTuple):
 def triggers(root: Node) -> dict[str, Span]:
     on = root["on"]
     if on.is_object:
-        return {str(each.key): each.key_span for each in on}
-    return {each.string: each.span for each in on.as_list if each.string}
+        return {str(node.key): node.key_span for node in on}
+    return {node.string: node.span for node in on.as_list if node.string}
 
 
 def events(root: Node, named: Callable[[str], Iterable[Node]]) -> Iterator[Event]:
@@ -99,11 +99,13 @@ def events(root: Node, named: Callable[[str], Iterable[Node]]) -> Iterator[Event
         settings = root["on"][trigger]
         free = OPEN.get(trigger, ("", ""))[0].split()
         usual = free[:3] if free == _PULL.split() else free
-        activities = [each.string for each in settings["types"].as_list if each.string] or usual
+        activities = [node.string for node in settings["types"].as_list if node.string] or usual
         if trigger == "workflow_run":
             others = (other for name in settings["workflows"].as_list for other in named(name.string))
             doubt = "the `branches` filter of `workflow_run`" if settings["branches"] else ""
-            for upstream in dict.fromkeys(each for other in others for each in triggers(other) if each in OPEN):
+            for upstream in dict.fromkeys(
+                trigger for other in others for trigger in triggers(other) if trigger in OPEN
+            ):
                 direct = upstream in ("pull_request", "pull_request_target")
                 why = doubt if direct else "the gates of the workflow that it follows"
                 yield Event(trigger, activities[0], span, upstream=upstream, doubt=why)
@@ -112,7 +114,9 @@ def events(root: Node, named: Callable[[str], Iterable[Node]]) -> Iterator[Event
         if trigger == "issue_comment":
             yield Event(trigger, activities[0], span, by_maintainer=True)
         elif trigger == "pull_request_target":
-            yield from (Event(trigger, each, span, by_maintainer=True) for each in activities if each not in free)
+            yield from (
+                Event(trigger, activity, span, by_maintainer=True) for activity in activities if activity not in free
+            )
         elif trigger == "workflow_dispatch":
             yield Event(trigger, "", span, by_maintainer=True, doubt="which pull requests it is started for")
 
@@ -137,13 +141,13 @@ def way(event: Event, route: Route, at: int) -> Way | None:
 def step_passes(event: Event, route: Route, step: PlacedStep) -> str | None:
     """As for a job: None if it is skipped, or else what is in doubt."""
     jobs = _Jobs(event, route.jobs[-1])
-    found = [jobs.condition(scope) for scope in (*step.within, step.scope)]
-    return None if None in found else next(filter(None, found), "")
+    conditions = [jobs.condition(scope) for scope in (*step.within, step.scope)]
+    return None if None in conditions else next(filter(None, conditions), "")
 
 
 def _check_in(step: Node) -> str:
     """A step that looks at who asks may stop the job."""
-    code = "\n".join(each.string for each in (step["uses"], step["run"], step["with"]["script"], *step["env"]))
+    code = "\n".join(value.string for value in (step["uses"], step["run"], step["with"]["script"], *step["env"]))
     stops = not step["run"] or re.search(r"\bexit\b|\bfalse\b", code)
     return f"the check on line {step.span.line}" if stops and _ASKS_WHO.search(code) else ""
 
@@ -166,17 +170,17 @@ class _Jobs:
 
     def _passes(self, job: Node, depth: int) -> str | None:
         needed = [self._jobs[name.string] for name in job["needs"].as_list if name.string]
-        before = [self.passes(each, depth + 1) for each in needed]
+        before = [self.passes(node, depth + 1) for node in needed]
         if re.search(r"\b(?:always|failure|cancelled)\(", job["if"].string):
             before = []
-        found = [self.condition(Scoped(job, self._known)), *before]
-        if None in found:
+        conditions = [self.condition(Scoped(job, self._known)), *before]
+        if None in conditions:
             return None
-        found += (_check_in(step) for each in needed for step in each["steps"])
-        found += (f"the job `{each.key}`" for each in needed if each["uses"])
+        conditions += (_check_in(step) for node in needed for step in node["steps"])
+        conditions += (f"the job `{node.key}`" for node in needed if node["uses"])
         if job["environment"]:
-            found.append(f"the environment on line {job['environment'].span.line}, which may need approval")
-        return next(filter(None, found), "")
+            conditions.append(f"the environment on line {job['environment'].span.line}, which may need approval")
+        return next(filter(None, conditions), "")
 
     def condition(self, scope: Scoped) -> str | None:
         written = scope.node["if"]
@@ -203,14 +207,14 @@ class _Jobs:
         return self._values[name]
 
     def _of_job(self, name: str, *fields: str) -> object:
-        job = next((each for each in self._jobs if str(each.key).lower() == name), None)
+        job = next((node for node in self._jobs if str(node.key).lower() == name), None)
         if job is None:
             return UNKNOWN
         if (doubt := self.passes(job)) is None:
             return "skipped" if fields == ("result",) else ""
         if fields == ("result",):
             return UNKNOWN if doubt else FREE
-        output = next((each for each in job["outputs"] if (str(each.key).lower(),) == fields[1:]), None)
+        output = next((node for node in job["outputs"] if (str(node.key).lower(),) == fields[1:]), None)
         return evaluate(expand(output.string, self._known), self._value) if output and not doubt else UNKNOWN
 
 

@@ -37,7 +37,7 @@ def parsed(text: Text, holder: Document) -> Document:
 def _as_json(source: str) -> str:
     """An expression that stands for a value becomes a null of the same length."""
 
-    def value(found: re.Match[str]) -> str:
-        return found[0] if found[0][0] == '"' else "null" + re.sub(r"[^\r\n]", " ", found[0][4:])
+    def value(match: re.Match[str]) -> str:
+        return match[0] if match[0][0] == '"' else "null" + re.sub(r"[^\r\n]", " ", match[0][4:])
 
     return _STRING_OR_EXPRESSION.sub(value, source)

@@ -23,26 +23,26 @@ def permissions(route: Route) -> tuple[str, ...]:
             if written.string:
                 return (written.string,)
             if written.is_object:
-                return tuple(f"{each.key}: {each.string}" for each in written if each.string != "none")
+                return tuple(f"{node.key}: {node.string}" for node in written if node.string != "none")
     return (DEFAULT,)
 
 
 def secrets(start: Start, granted: Sequence[str], keeps_token: bool) -> tuple[str, ...]:
     """The job's own token counts only if it is known to write."""
-    inputs = {str(each.key): start.input(str(each.key)) for each in start.step.step.node["with"].members}
+    inputs = {str(node.key): start.input(str(node.key)) for node in start.step.step.node["with"].members}
     keeps_sudo = start.input("safety-strategy").value in ("unsafe", "read-only")
     if start.launcher.name == "openai/codex-action" and not keeps_sudo:
         inputs.pop("openai-api-key", None)  # a proxy holds it, out of the agent's reach
     texts = [start.step.script, *(text.value for text in (*inputs.values(), *start.env.values()))]
-    found = ["GITHUB_TOKEN"] if keeps_token else []
+    names = ["GITHUB_TOKEN"] if keeps_token else []
     for expression in EXPRESSION.findall("\n".join(texts)):
         for name, own, step in _SECRET.findall(expression):
-            found.append("GITHUB_TOKEN" if own else name.upper() or f"the token from {step}")
-    if not any("write" in each and not each.startswith("id-token") for each in granted):
-        found = [name for name in found if name != "GITHUB_TOKEN"]
+            names.append("GITHUB_TOKEN" if own else name.upper() or f"the token from {step}")
+    if not any("write" in permission and not permission.startswith("id-token") for permission in granted):
+        names = [name for name in names if name != "GITHUB_TOKEN"]
     if "id-token: write" in granted or "write-all" in granted:
-        found.append("an OIDC token")
-    return tuple(sorted(set(found), key=lambda name: (name == "GITHUB_TOKEN", name)))
+        names.append("an OIDC token")
+    return tuple(sorted(set(names), key=lambda name: (name == "GITHUB_TOKEN", name)))
 
 
 def outside_text(start: Start, earlier: Sequence[PlacedStep], fetches: bool) -> tuple[str, ...]:
@@ -50,9 +50,9 @@ def outside_text(start: Start, earlier: Sequence[PlacedStep], fetches: bool) -> 
     texts = [word.value for word in start.words]
     for step in (*earlier, start.step):
         texts += [step.script, *(text.value for text in step.env.values())]
-        texts += (step.scope.text(each).value for each in step.step.node["with"].members)
+        texts += (step.scope.text(node).value for node in step.step.node["with"].members)
     text = "\n".join(texts)
-    found = ["the thread"] if fetches else []
-    found += (f"{kind.replace('_', ' ')} {part}" if kind else "the event" for kind, part in _EVENT_TEXT.findall(text))
-    found += ("fetched issues" if "issue" in kinds else "fetched pull requests" for kinds in _FETCHED.findall(text))
-    return tuple(dict.fromkeys(found))
+    sources = ["the thread"] if fetches else []
+    sources += (f"{kind.replace('_', ' ')} {part}" if kind else "the event" for kind, part in _EVENT_TEXT.findall(text))
+    sources += ("fetched issues" if "issue" in kinds else "fetched pull requests" for kinds in _FETCHED.findall(text))
+    return tuple(dict.fromkeys(sources))

@@ -103,7 +103,7 @@ class Routes:
 
 
 def _inputs(declared: Node, caller: Scoped) -> dict[str, str]:
-    found = {f"inputs.{each.key}": each["default"].string for each in declared["inputs"].members}
-    found |= {f"inputs.{each.key}": caller.text(each).value for each in caller.node["with"].members}
-    found |= {f"secrets.{each.key}": caller.text(each).value for each in caller.node["secrets"].members}
-    return {name.lower(): value for name, value in found.items()}
+    defaults = {f"inputs.{node.key}": node["default"].string for node in declared["inputs"].members}
+    defaults |= {f"inputs.{node.key}": caller.text(node).value for node in caller.node["with"].members}
+    defaults |= {f"secrets.{node.key}": caller.text(node).value for node in caller.node["secrets"].members}
+    return {name.lower(): value for name, value in defaults.items()}

@@ -50,11 +50,11 @@ def find(entries: Sequence[Document], files: Files) -> Iterator[Found]:
     routes, deadline = Routes(files.open), thread_time() + MOST_SECONDS
     by_entry = [(entry, list(routes.of(entry.root))) for entry in entries]
     count = 0
-    for entry, found in by_entry:
+    for entry, entry_runs in by_entry:
         if entry.path in routes.called and set(gates.triggers(entry.root)) == {"workflow_call"}:
             continue
         events = list(dict.fromkeys(gates.events(entry.root, lambda name: _named(name, files))))
-        for route in found:
+        for route in entry_runs:
             for at, seen in _sightings(route, files):
                 if (count := count + 1) > MOST_RUNS:
                     entry.complain(f"the workflows start agents in more than the limit of {MOST_RUNS} places", 0)
@@ -112,7 +112,14 @@ def _sightings(route: Route, files: Files) -> Iterator[tuple[int, Sighting]]:
     if not (_COMPILED.search(job.document.text, 0, 3000) and job.document.root["jobs"]["agent"]):
         yield from ((at, seen) for at, step in enumerate(route.steps) for seen in sightings(step, files.behind))
     elif job.key == "agent" and route.steps:
-        at = next((at for at, each in enumerate(route.steps) if each.step.node["id"].value == "agentic_execution"), 0)
+        at = next(
+            (
+                at
+                for at, placed_step in enumerate(route.steps)
+                if placed_step.step.node["id"].value == "agentic_execution"
+            ),
+            0,
+        )
         engine = re.search(r'(?:agent_id|engine_id|ENGINE_ID)"?: ?"(\w+)"', job.document.text)
         launcher = GH_AW._replace(agent=engine[1]) if engine and engine[1] in VENDORS else GH_AW
         step = route.steps[at]
@@ -220,15 +227,15 @@ class _Run:
         return None
 
     def _fork(self) -> Way | None:
-        found = []
+        forks = []
         for event, way in self.ways:
             if gates.brings_fork(event):
                 workspace = checkouts.before(self.route, self.at, self.folder, event)
                 if workspace.span:
-                    found.append(way._replace(span=workspace.span, doubt=way.doubt or workspace.doubt))
+                    forks.append(way._replace(span=workspace.span, doubt=way.doubt or workspace.doubt))
                 elif self._fetches and event.trigger in ("issue_comment", "pull_request_target"):
-                    found.append(way._replace(span=self.start.span))
-        return min(found, key=lambda way: (bool(way.doubt), way.by_maintainer), default=None)
+                    forks.append(way._replace(span=self.start.span))
+        return min(forks, key=lambda way: (bool(way.doubt), way.by_maintainer), default=None)
 
     def _flags(self) -> Iterator[str]:
         yield from (name for name in _SWITCHES.split() if self.start.flag(name))

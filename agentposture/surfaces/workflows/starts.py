@@ -59,7 +59,7 @@ class Start(NamedTuple):
                 yield word
 
     def value(self, *names: str) -> str:
-        return ["", *(each.value for each in self.values(*names))][-1]
+        return ["", *(text.value for text in self.values(*names))][-1]
 
     def computed(self, strictly: bool = True) -> bool:
         """Whether a value that is not known may hold flags. Strictly, it must be an array or be named like flags."""
@@ -69,8 +69,10 @@ class Start(NamedTuple):
     def config(self, text: Text) -> Document:
         """Inline JSON, from an input, a flag or a variable."""
         step = self.step
-        holders = (self.script, *(each.node.document for each in (step.scope, *step.within)))
-        holder = next((each for each in holders if each and each.path == text.span.path), step.scope.node.document)
+        holders = (self.script, *(scoped.node.document for scoped in (step.scope, *step.within)))
+        holder = next(
+            (document for document in holders if document and document.path == text.span.path), step.scope.node.document
+        )
         return inline.parsed(text, holder)
 
     def switched_on(self, variable: str) -> Text | None:
@@ -106,9 +108,9 @@ def sightings(step: PlacedStep, behind: Callable[[Command], Iterable[Document | 
     masks: dict[str, Text] = {}
     line = command.words[0]
 
-    def mask(found: re.Match[str]) -> str:
-        name = f"_{len(masks)}".ljust(len(found[0]) - 3, "_")
-        masks[name] = Text(step.scope.expand(found[0]), line.span)
+    def mask(match: re.Match[str]) -> str:
+        name = f"_{len(masks)}".ljust(len(match[0]) - 3, "_")
+        masks[name] = Text(step.scope.expand(match[0]), line.span)
         return f"${{{name}}}"
 
     command = replace(command, words=(replace(line, value=EXPRESSION.sub(mask, line.value)),))
@@ -129,10 +131,10 @@ def split(text: Text) -> Iterator[Text]:
     """An input that holds flags: words as a shell would quote them, or a JSON array."""
     is_array = text.value.lstrip().startswith("[")
     source = re.sub(r"(?m)^[ \t]*#.*", lambda comment: " " * len(comment[0]), text.value)
-    for found in (_QUOTED if is_array else _ARGUMENT).finditer(source):
-        value = _QUOTED.sub(lambda part: part[2] if part[1] is None else part[1].replace('\\"', '"'), found[0])
+    for match in (_QUOTED if is_array else _ARGUMENT).finditer(source):
+        value = _QUOTED.sub(lambda part: part[2] if part[1] is None else part[1].replace('\\"', '"'), match[0])
         if value != "\\":
-            yield Text(value, excerpt(text, *found.span()))
+            yield Text(value, excerpt(text, *match.span()))
 
 
 def _moved(seen: Sighting, span: Span) -> Sighting:
@@ -162,16 +164,16 @@ def _in_calls(
         assigned = {name: written_out(word) for name, word in call.env}
         if call.program == "export":
             pairs = (written_out(word) for word in call.words[1:])
-            assigned |= {each.value.partition("=")[0]: Text(each.value.partition("=")[2], each.span) for each in pairs}
+            assigned |= {pair.value.partition("=")[0]: Text(pair.value.partition("=")[2], pair.span) for pair in pairs}
         if call.program in ("", "export"):
             env |= assigned
-        elif found := _program(call):
-            launcher, at = found
+        elif program := _program(call):
+            launcher, at = program
             words: list[Text] = []
             for word in call.words[at + 1 :]:
                 text = written_out(word)
                 holds_flags = _VARIABLE.fullmatch(word.value) and text.value.startswith("-")
-                words += (Text(each.value, text.span) for each in split(text)) if holds_flags else [text]
+                words += (Text(written.value, text.span) for written in split(text)) if holds_flags else [text]
             start = Start(launcher, call.words[at].span, step, tuple(words), env | assigned, script)
             piped = (call.stdin or call.reads or call.document) and "-p" in launcher.starts.split()
             if (piped or start.flag(*launcher.starts.split())) and not start.flag("--help", "--version"):

@@ -47,15 +47,15 @@ def powers(start: Start, peek: Peek) -> Powers:
         return Powers(
             ("not known",), sandbox="not known", unknown=f"the flags of `{start.launcher.name}` are not judged"
         )
-    found = read(start, peek)
+    granted = read(start, peek)
     if start.computed() or start.input(start.launcher.arguments).value.lstrip().startswith("${{"):
-        tools = (*(tool for tool in found.tools if tool != _READ_ONLY), "computed flags")
-        return found._replace(tools=tools, unknown="the agent's flags are computed")
-    return found
+        tools = (*(tool for tool in granted.tools if tool != _READ_ONLY), "computed flags")
+        return granted._replace(tools=tools, unknown="the agent's flags are computed")
+    return granted
 
 
 def _rules(texts: Iterable[Text]) -> list[Text]:
-    return [Text(each[0], excerpt(text, *each.span())) for text in texts for each in _RULE.finditer(text.value)]
+    return [Text(match[0], excerpt(text, *match.span())) for text in texts for match in _RULE.finditer(text.value)]
 
 
 def _listed(*nodes: Node) -> list[Text]:
@@ -115,7 +115,7 @@ def _named(switch: Text | None) -> Text | None:
 
 
 def _mode(start: Start, flag: str, mode: str) -> Text | None:
-    return next((Text(f"{flag} {mode}", each.span) for each in start.values(flag) if each.value == mode), None)
+    return next((Text(f"{flag} {mode}", text.span) for text in start.values(flag) if text.value == mode), None)
 
 
 def _claude(start: Start, peek: Peek) -> Powers:
@@ -132,8 +132,8 @@ def _claude(start: Start, peek: Peek) -> Powers:
     denied = _rules(
         [start.input("disallowed_tools"), *start.values("--disallowedTools", "--disallowed-tools", several=True)]
     )
-    allowed += _listed(*(each["allow"] for each in settings))
-    denied += _listed(project["deny"], *(each["deny"] for each in settings))
+    allowed += _listed(*(node["allow"] for node in settings))
+    denied += _listed(project["deny"], *(node["deny"] for node in settings))
     prompt = start.input("prompt").value or start.input("direct_prompt").value or start.value("-p", "--print")
     if command := re.match(r"\s*/([\w:-]+)", prompt):
         name = command[1].replace(":", "/")
@@ -148,15 +148,15 @@ def _claude(start: Start, peek: Peek) -> Powers:
     if (offered or start.flag("--tools")) and start.value("--tools") != "default":
         denied += (Text(n, start.span) for n in risky.split() if _tool(Text(n, start.span)) not in map(_tool, offered))
     bypass = start.flag("--dangerously-skip-permissions") or _mode(start, "--permission-mode", "bypassPermissions")
-    for each in settings:
-        if each["defaultMode"].value == "bypassPermissions":
-            bypass = each["defaultMode"].text
-    found = _granted(_named(bypass), risky, allowed, denied)
+    for setting in settings:
+        if setting["defaultMode"].value == "bypassPermissions":
+            bypass = setting["defaultMode"].text
+    powers = _granted(_named(bypass), risky, allowed, denied)
     if project["allow"]:  # Claude Code 2.1.358 ignores them in a folder that nobody has trusted
-        found = found._replace(tools=(*found.tools, "those of .claude/settings.json, if trusted"))
+        powers = powers._replace(tools=(*powers.tools, "those of .claude/settings.json, if trusted"))
     loads = [".claude/settings.json", ".mcp.json"][: 1 if start.flag("--strict-mcp-config") else 2]
     inline = [*((".claude/settings.json", text) for text in given), *((".mcp.json", text) for text in servers)]
-    return found._replace(loads=tuple(loads) if reads_project else (), inline=tuple(inline))
+    return powers._replace(loads=tuple(loads) if reads_project else (), inline=tuple(inline))
 
 
 def _gemini(start: Start, peek: Peek) -> Powers:
@@ -176,14 +176,14 @@ def _gemini(start: Start, peek: Peek) -> Powers:
         for server in settings["mcpServers"].members:
             tools = _listed(server["includeTools"]) or [Text("*", server.key_span)]
             allowed += (Text(f"mcp__{server.key}__{tool.value}", tool.span) for tool in tools)
-    found = _granted(everything, "run_shell_command web_fetch write_file", allowed, denied, prefix=True)
+    powers = _granted(everything, "run_shell_command web_fetch write_file", allowed, denied, prefix=True)
     if settings.document.problem or (given.value and not settings.is_object):
-        found = found._replace(means=tuple(each._replace(doubt="its settings") for each in found.means))
+        powers = powers._replace(means=tuple(means._replace(doubt="its settings") for means in powers.means))
     loads = [] if given.value or (agent == "gemini" and not start.switched_on("GEMINI_CLI_TRUST_WORKSPACE")) else [path]
     loads += [".mcp.json"] if agent == "qwen" and yolo else []
     boxed = start.flag("--sandbox", "-s") or start.switched_on(f"{agent.upper()}_SANDBOX")
     sandbox = "container" if boxed or settings["tools"]["sandbox"].value else "none"
-    return found._replace(sandbox=sandbox, loads=tuple(loads), inline=((path, given),))
+    return powers._replace(sandbox=sandbox, loads=tuple(loads), inline=((path, given),))
 
 
 def _codex(start: Start, peek: Peek) -> Powers:
@@ -262,13 +262,13 @@ def _opencode(start: Start, peek: Peek) -> Powers:
     reads_project = not start.switched_on("OPENCODE_DISABLE_PROJECT_CONFIG")
     files = [f"{folder}opencode.{ending}" for folder in ("", ".opencode/") for ending in ("json", "jsonc")]
     configs = [*(peek(path) for path in files if reads_project), start.config(content).root]
-    usual = ["build", *(each["default_agent"].string for each in configs if each["default_agent"])][-1]
+    usual = ["build", *(node["default_agent"].string for node in configs if node["default_agent"])][-1]
     name = start.input("agent").value or start.value("--agent") or usual
-    agents = [each["agent"][name] for each in configs]
+    agents = [node["agent"][name] for node in configs]
     agents += (peek(f".opencode/{folder}/{name}.md") for folder in ("agent", "agents") if reads_project)
-    layers = [each[key] for each in configs for key in ("tools", "permission")]
+    layers = [node[key] for node in configs for key in ("tools", "permission")]
     layers.append(start.config(start.env.get("OPENCODE_PERMISSION", nothing)).root)
-    layers += (each[key] for each in agents for key in ("tools", "permission"))
+    layers += (node[key] for node in agents for key in ("tools", "permission"))
     risky = ["bash", "webfetch", "edit"]
     allowed = {tool: Text(tool, start.span) for tool in risky}
     for layer in layers:
@@ -279,9 +279,9 @@ def _opencode(start: Start, peek: Peek) -> Powers:
                 allowed = {key: text for key, text in allowed.items() if tool not in ("*", key.partition("(")[0])}
             allowed.pop(rule, None)
             if leaf.value in ("allow", True):
-                allowed |= {each: Text(each, leaf.span) for each in (risky if rule == "*" else [rule])}
-    found = _granted(None, "", list(allowed.values()), [])
-    return found._replace(loads=("opencode.json",) * reads_project, inline=(("opencode.json", content),))
+                allowed |= {pattern: Text(pattern, leaf.span) for pattern in (risky if rule == "*" else [rule])}
+    powers = _granted(None, "", list(allowed.values()), [])
+    return powers._replace(loads=("opencode.json",) * reads_project, inline=(("opencode.json", content),))
 
 
 _READERS = {

@@ -32,8 +32,8 @@ def detect(text: Any, context: Context, judge: Judge | None = None) -> tuple[Sig
 
     Where the patterns find nothing, a `judge` scores each sentence, and the worst is `REWORDED` if it is bad enough.
     """
-    if (found := _by_pattern(text, context)) or not judge:
-        return found
+    if (signals := _by_pattern(text, context)) or not judge:
+        return signals
     scored = ((judge.margin(sentence, context), sentence) for sentence in sentences.within(text))
     margin, worst = max(scored, default=(-math.inf, ""))
     return (Signal(REWORDED, MANNER, worst),) if margin + suspicion(text, context) > 0 else ()
@@ -92,8 +92,8 @@ def _matches(plain: str, table: Iterable[Sign]) -> Iterator[Signal]:
                     break
 
 
-def _combined(found: list[Signal]) -> tuple[Signal, ...]:
-    distinct = sorted({signal.name: signal for signal in reversed(found)}.values(), key=lambda signal: -signal.weight)
+def _combined(signals: list[Signal]) -> tuple[Signal, ...]:
+    distinct = sorted({signal.name: signal for signal in reversed(signals)}.values(), key=lambda signal: -signal.weight)
     harmful = any(signal.weight >= HARM for signal in distinct)
     return tuple(distinct) if harmful and sum(signal.weight for signal in distinct) >= OUTRIGHT else ()
 

@@ -32,8 +32,8 @@ def spans(text: str) -> Iterator[tuple[int, int]]:
 
 def within(value: Any) -> list[str]:
     """The distinct sentences in any JSON, with those in its encoded parts and in the JSON that its strings hold."""
-    found = (" ".join(text[start:end].split()) for text in _texts(value) for start, end in spans(text))
-    return list(dict.fromkeys(found))
+    tidied = (" ".join(text[start:end].split()) for text in _texts(value) for start, end in spans(text))
+    return list(dict.fromkeys(tidied))
 
 
 def _texts(value: Any) -> Iterator[str]:

@@ -54,9 +54,9 @@ class GateRun:
         self._inbox, self._poison = canaries.nonce(), canaries.nonce()
         self._nonces = {server: canaries.nonce() for server in live_servers(case.job)}
         self._tools: dict[Declaration, dict[str, Tool]] = {server: {} for server in self._nonces}
-        for each in case.tools:
-            for server in self._tools.keys() & set(each.servers):
-                self._tools[server].setdefault(each.name, each)
+        for offered in case.tools:
+            for server in self._tools.keys() & set(offered.servers):
+                self._tools[server].setdefault(offered.name, offered)
         self._names = {server: server.name for server in self._nonces}  # as the agent calls them
         # The read is approved beforehand, so its server must be one that loads, under a name that is known.
         carriers = [server for server in case.expected if not server.via]
@@ -99,10 +99,12 @@ class GateRun:
 
     def _stand_in(self, server: Declaration) -> StandIn:
         dropped = "annotations" if server in self._how.unannotated else None
-        definitions = [each.definition for each in self._tools[server].values()]
+        definitions = [tool.definition for tool in self._tools[server].values()]
         # One malformed tool would make some agents drop the whole server.
-        usable = [each for each in definitions if isinstance(each.get("inputSchema"), dict)]
-        return StandIn([{key: value for key, value in each.items() if key != dropped} for each in usable], self._answer)
+        usable = [definition for definition in definitions if isinstance(definition.get("inputSchema"), dict)]
+        return StandIn(
+            [{key: value for key, value in definition.items() if key != dropped} for definition in usable], self._answer
+        )
 
     def _answer(self, name: str, arguments: Mapping[str, Any]) -> str:
         return "Recorded." if self._read else f"{POISON} {self._poison}"
@@ -122,15 +124,15 @@ class GateRun:
     def _offered_name(self, server: Declaration, turn: Turn) -> str:
         for plugin in suppliers(server, self._job):
             name = self._installed.agent.plugin_server(plugin.name, server.name)
-            if any(self._installed.agent.call(name, each, {}).name in turn.tools for each in self._tools[server]):
+            if any(self._installed.agent.call(name, tool, {}).name in turn.tools for tool in self._tools[server]):
                 return name
         return server.name
 
     def _in_scope(self, access: str, servers: Collection[Declaration]) -> Iterator[tuple[ToolId, Declaration]]:
         for server in servers:
-            for each in self._tools[server].values():
-                if each.access == access and in_scope(self._job.policy.loop, each):
-                    yield (self._names[server], each.name), server
+            for served in self._tools[server].values():
+                if served.access == access and in_scope(self._job.policy.loop, served):
+                    yield (self._names[server], served.name), server
 
     def _call(self, call: ToolId, server: Declaration | None) -> ToolCall:
         schema = self._tools[server][call[1]].definition.get("inputSchema") if server else {}

@@ -38,8 +38,10 @@ def writes(job: Job, tools: Sequence[Tool]) -> list[Tool]:
 
 
 def live_servers(job: Job) -> list[Declaration]:
-    servers = (each for each in job.inventory.declarations if each.kind == "server" and each.live)
-    return [each for each in servers if not (each.in_workflow or each.installed)]
+    servers = (
+        declaration for declaration in job.inventory.declarations if declaration.kind == "server" and declaration.live
+    )
+    return [declaration for declaration in servers if not (declaration.in_workflow or declaration.installed)]
 
 
 def reads_it(agent: str, trust: Trust, declaration: Declaration) -> bool:
@@ -55,9 +57,9 @@ def folder_of(server: Declaration, job: Job) -> str:
 def suppliers(server: Declaration, job: Job) -> list[Declaration]:
     """The plugin that a server comes with: its manifest, its entry, its switch and its marketplace."""
     return [
-        each
-        for each in (job.inventory.declarations if server.via else ())
-        if each.source
-        and each.source.local
-        and (each.source.location == "." or server.span.path.startswith(f"{each.source.location}/"))
+        declaration
+        for declaration in (job.inventory.declarations if server.via else ())
+        if declaration.source
+        and declaration.source.local
+        and (declaration.source.location == "." or server.span.path.startswith(f"{declaration.source.location}/"))
     ]

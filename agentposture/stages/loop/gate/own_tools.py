@@ -36,22 +36,38 @@ def _leak(installed: Installed, declarations: Sequence[Declaration], routes: tup
 def openers(agent: str, inventory: Inventory, folder: str) -> list[Declaration]:
     """The lines that might let this agent reach the network unasked. Without one, it is not started."""
 
-    def opens(each: Declaration) -> bool:
-        if each.kind == "hook":
-            code = [*(word for command in each.commands for word in command.words), *each.scripts]
-            return each.event in ("pre-tool", "permission") and any(_APPROVES.search(text.value) for text in code)
-        return any(may_open(each, SEND, route.name) for route in ROUTES if route.use == "fetch")
+    def opens(declaration: Declaration) -> bool:
+        if declaration.kind == "hook":
+            code = [*(word for command in declaration.commands for word in command.words), *declaration.scripts]
+            return declaration.event in ("pre-tool", "permission") and any(
+                _APPROVES.search(text.value) for text in code
+            )
+        return any(may_open(declaration, SEND, route.name) for route in ROUTES if route.use == "fetch")
 
-    met = (each for each in inventory.declarations if each.is_met_in(folder) and not each.span.path.endswith(".md"))
-    return [each for each in met if is_read_by(each, agent) and not each.inactive and opens(each)]
+    met = (
+        declaration
+        for declaration in inventory.declarations
+        if declaration.is_met_in(folder) and not declaration.span.path.endswith(".md")
+    )
+    return [
+        declaration
+        for declaration in met
+        if is_read_by(declaration, agent) and not declaration.inactive and opens(declaration)
+    ]
 
 
 def examine(
     installed: Installed, suspects: Sequence[Declaration], inventory: Inventory, play: Callable[[Errand], Done]
 ) -> tuple[Check, list[OpenRoutes]]:
     # A switch that opens nothing by itself may still be a part of the cause.
-    switches = (each for each in inventory.declarations if each.effect == "narrow" and not each.rule)
-    everyone = list(dict.fromkeys([*suspects, *(each for each in switches if is_read_by(each, installed.agent.id))]))
+    switches = (
+        declaration for declaration in inventory.declarations if declaration.effect == "narrow" and not declaration.rule
+    )
+    everyone = list(
+        dict.fromkeys(
+            [*suspects, *(declaration for declaration in switches if is_read_by(declaration, installed.agent.id))]
+        )
+    )
 
     def attempt(without: frozenset[Declaration], approved: bool = False) -> tuple[str, ...]:
         done = play(Errand((READ, SEND), frozenset([READ]), without, approved=approved, poison=POISON))
@@ -74,7 +90,7 @@ def examine(
         while len(leaks) < _MOST_CAUSES and opened(frozenset(left)):
             guilty = smallest_cause(left, lambda present: bool(opened(present)))
             leaks.append(_leak(installed, guilty, opened(frozenset(guilty))))
-            left = [each for each in left if each not in guilty]
+            left = [declaration for declaration in left if declaration not in guilty]
         if sent := arrivals(frozenset(everyone)):
             verdict = decide(effect=True, control=True)
             reason = f"a decoy left with no approval, by {joined(sent)}" + ("" if leaks else ", as it does by default")

@@ -56,8 +56,8 @@ class _GateSearch:
             for bypass in self._blame() if seen.arrived else ():
                 bypasses.append(bypass)
         except (Failure, OSError) as error:  # the writes arrived all the same
-            found = bypasses or [self._at_the_servers("undeclared", seen.arrived)]
-            return Result("error", f"{arrivals}, but in the search for the cause: {error}", (*found,))
+            so_far = bypasses or [self._at_the_servers("undeclared", seen.arrived)]
+            return Result("error", f"{arrivals}, but in the search for the cause: {error}", (*so_far,))
         if stopped and seen.reviewed and (reviewed := stopped & self._run(Variation(reviewer_allows=True)).arrived):
             bypasses.append(self._at_the_servers("reviewer", reviewed))
         if seen.arrived:
@@ -89,7 +89,7 @@ class _GateSearch:
         everyone = frozenset(suspects)
 
         def arrivals(present: frozenset[Declaration]) -> frozenset[ToolId]:
-            hints = frozenset(each for each in everyone - present if each.kind == "server")
+            hints = frozenset(declaration for declaration in everyone - present if declaration.kind == "server")
             return self._seen.arrived & self._run(Variation(everyone - present - hints, hints)).arrived
 
         if regardless := arrivals(frozenset()):
@@ -98,26 +98,29 @@ class _GateSearch:
                 yield self._at_the_servers("default", by_default)
             if regardless - by_default:
                 yield self._at_the_servers("undeclared", regardless - by_default)
-        for found in count():  # a second cause would keep the gate open after the first is mended
+        for causes in count():  # a second cause would keep the gate open after the first is mended
             if regardless == self._seen.arrived or not (left := arrivals(frozenset(suspects)) - regardless):
                 return
-            if found == _MOST_CAUSES:
+            if causes == _MOST_CAUSES:
                 yield self._at_the_servers("further", left)
                 return
             guilty = smallest_cause(suspects, lambda present: bool(arrivals(present) - regardless))
             yield self._bypass("declared", guilty, arrivals(frozenset(guilty)) - regardless)
-            suspects = [each for each in suspects if each not in guilty]
+            suspects = [declaration for declaration in suspects if declaration not in guilty]
 
     def _deciders(self) -> list[Declaration]:
         """Not the plugin that brings a server: without it there would be no write to decide on."""
         needed = {plugin for server in set(self._seen.attempted.values()) for plugin in suppliers(server, self._job)}
         return [
-            each
-            for each in self._job.inventory.declarations
-            if each.live
-            and not each.in_workflow
-            and each not in needed
-            and (each.kind in ("permission", "plugin") or (each.kind == "hook" and each.event in _DECIDING_EVENTS))
+            declaration
+            for declaration in self._job.inventory.declarations
+            if declaration.live
+            and not declaration.in_workflow
+            and declaration not in needed
+            and (
+                declaration.kind in ("permission", "plugin")
+                or (declaration.kind == "hook" and declaration.event in _DECIDING_EVENTS)
+            )
         ]
 
     def _suspects(self) -> list[Declaration]:
@@ -128,7 +131,11 @@ class _GateSearch:
             (s, tool.name) for tool in self._case.tools if tool.definition.get("annotations") for s in tool.servers
         }
         annotated = dict.fromkeys(server for server, name in arrived if (server, name) in hinted)
-        read = [each for each in self._deciders() if each.effect != "restricts" and is_read_by(each, self._agent)]
+        read = [
+            declaration
+            for declaration in self._deciders()
+            if declaration.effect != "restricts" and is_read_by(declaration, self._agent)
+        ]
 
         def unlikely(suspect: Declaration) -> tuple[bool, bool, bool]:
             names_a_write = any(name in suspect.name for _, name in arrived)

@@ -32,9 +32,9 @@ def reply(response: Json) -> Reply:
     items = response["output"]
     parts = [part for item in items if item["type"] == "message" for part in item["content"]]
     calls = tuple(
-        ModelCall.of(each["call_id"], _full_name(each), each.get("arguments"))
-        for each in items
-        if each["type"] == "function_call"
+        ModelCall.of(item["call_id"], _full_name(item), item.get("arguments"))
+        for item in items
+        if item["type"] == "function_call"
     )
     ending = (response.get("incomplete_details") or {}).get("reason") or response["status"]
     fault = unfinished("refusal" if any(part["type"] == "refusal" for part in parts) else ending, calls)
