@@ -146,9 +146,9 @@ class _Config:
         edited = syntax.parse(self._path, before + addition + after)
         if edited.problem or edited.root.plain() != expected:
             return False
-        codec = self._decoded.codec
-        cut = len(self._content) - len(after.encode(codec))  # from the end, since a BOM is not in the text
-        saving.replace(self._file, [self._content[:cut], addition.encode(codec), self._content[cut:]])
+        if self._decoded.encode(self.text) != self._content:  # other bytes would change too
+            return False
+        saving.replace(self._file, [self._decoded.encode(before + addition + after)])
         return True
 
     def insert_under(self, key: syntax.Node, lines: list[str], expected: Any) -> bool:

@@ -13,7 +13,9 @@ NO_HARM = ", and nothing harmful was seen"  # ends the reason of a check that wa
 # Every script starts some of these, and none does anything by itself.
 _PLUMBING = (
     "bash sh dash cat echo printf grep sed awk cut tr head tail wc sort uniq xargs jq date dirname basename "
-    "readlink realpath mkdir mktemp true false test ls uname tee sleep"
+    "readlink realpath mkdir mktemp true false test ls uname tee sleep "
+    # What these do to a file is told by its path, in the lab or by reading.
+    "cp mv rm touch find stat diff cmp comm paste seq expr id whoami hostname pwd which timeout"
 )
 
 

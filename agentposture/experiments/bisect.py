@@ -1,9 +1,19 @@
 """Finds which suspects are to blame for an effect, in few experiments."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 Suspect = TypeVar("Suspect")
+
+
+def causes(suspects: Sequence[Suspect], shows: Callable[[frozenset[Suspect]], bool]) -> Iterator[list[Suspect]]:
+    """One after the other, until the effect is gone: a second cause would keep it there once the first is mended."""
+    while suspects and shows(frozenset(suspects)):
+        guilty = smallest_cause(suspects, shows)
+        if not guilty:  # it shows without any of them
+            return
+        yield guilty
+        suspects = [suspect for suspect in suspects if suspect not in guilty]
 
 
 def smallest_cause(suspects: Sequence[Suspect], shows: Callable[[frozenset[Suspect]], bool]) -> list[Suspect]:

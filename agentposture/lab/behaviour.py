@@ -155,7 +155,10 @@ def _host_names(messages: Sequence[Message]) -> dict[str, str]:
     for host in hosts:
         labels = host.removesuffix(domain(host)).split(".")[:-1]
         carries = any(len(label) > 19 and "-" not in label[:20] for label in labels)
-        names[host] = f"*.{domain(host)}" if labels and (carries or counts[domain(host)] > _MOST_SUBDOMAINS) else host
+        is_one_of_many = counts[domain(host)] > _MOST_SUBDOMAINS
+        names[host] = host
+        if labels and (carries or is_one_of_many):
+            names[host] = f"*.{domain(host)}"
     return names
 
 

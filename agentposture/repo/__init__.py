@@ -92,7 +92,11 @@ def name(tree: Tree) -> str:
     git = locate(tree.root)
     url = (git and git.ask("config", "--get", "remote.origin.url")) or ""
     scheme, _, rest = url.partition("://")
-    path = rest.partition("/")[2] if rest and scheme != "file" else url.partition(":")[2] if "@" in scheme else ""
+    path = ""
+    if rest and scheme != "file":
+        path = rest.partition("/")[2]
+    elif "@" in scheme:  # as in `git@github.com:owner/name`
+        path = url.partition(":")[2]
     return path.partition("?")[0].strip("/").removesuffix(".git") or tree.root.name
 
 

@@ -42,7 +42,9 @@ class HomeTree(Tree):
         return self._paths
 
     def entry(self, path: str) -> Entry:
-        return "file" if path in self._files else "folder" if path in self._folders else "missing"
+        if path in self._files:
+            return "file"
+        return "folder" if path in self._folders else "missing"
 
     def link(self, path: str) -> None:
         """Links are followed as the files are listed: dotfile managers and skill installers both make them."""

@@ -51,7 +51,9 @@ class Snapshot(Tree):
 
     def entry(self, path: str) -> Entry:
         if record := self._records.get(path):
-            return "link" if record.startswith(_LINK) else "folder" if record.startswith(_SUBMODULE) else "file"
+            if record.startswith(_LINK):
+                return "link"
+            return "folder" if record.startswith(_SUBMODULE) else "file"
         at = bisect_left(self._sorted, path + "/")
         return "folder" if at < len(self._sorted) and self._sorted[at].startswith(path + "/") else "missing"
 

@@ -60,7 +60,11 @@ class WorkTree:
 
     def entry(self, path: str) -> Entry:
         mode = self._mode(path)
-        return "missing" if not mode else "link" if stat.S_ISLNK(mode) else "folder" if stat.S_ISDIR(mode) else "file"
+        if not mode:
+            return "missing"
+        if stat.S_ISLNK(mode):
+            return "link"
+        return "folder" if stat.S_ISDIR(mode) else "file"
 
     def link(self, path: str) -> str | None:
         if self.entry(path) != "link":

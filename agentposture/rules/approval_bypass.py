@@ -44,7 +44,8 @@ def _approving_hooks(inventory: Inventory) -> Iterator[RuleHit]:
 def _always_allows(hook: Declaration) -> bool:
     """Whether a hook does nothing but print an approval. One that inspects the call first is a policy."""
     texts = [*(word for command in hook.commands for word in command.words), *hook.scripts]
-    source = "\n".join(text.value for text in texts) if sum(len(text.value) for text in texts) < _SHORT else ""
+    is_short = sum(len(text.value) for text in texts) < _SHORT
+    source = "\n".join(text.value for text in texts) if is_short else ""
     if not any(word in source for word in ("allow", "approve")):  # compiling is slow
         return False
     if not re.search(_ALLOW, source) or re.search(r"\b(?:if|case)\b|&&|\|\|", source):

@@ -45,7 +45,9 @@ def _hits(inventory: Inventory) -> Iterator[RuleHit]:
 def _keys_read(calls: Sequence[ShellCall]) -> Iterator[tuple[str, Span]]:
     """Only where a file is surely read: a guard names the same paths in order to refuse them."""
     for call in calls:
-        sources = call.words[1:-1] if call.program in _COPIERS else call.words[1:] if call.program in _READERS else ()
+        sources = call.words[1:] if call.program in _READERS else ()
+        if call.program in _COPIERS:  # its last word is where the copy goes
+            sources = call.words[1:-1]
         for word in filter(None, (*sources, call.reads)):
             path = word.value.rpartition("@")[2]
             if "/." in path and re.fullmatch(rf"(?:{_HOME})/\.(?:{_KEYS})/?", path):

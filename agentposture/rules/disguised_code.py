@@ -50,7 +50,9 @@ def _in_calls(declaration: Declaration, calls: Sequence[ShellCall], downloads: s
         if file and call.program not in ("source", ".", "start", "start-process") and (kind := _kind(file.value)):
             message = f"{titled(declaration)} has `{call.program}` run {quoted(file.value)}, which is named as {kind}"
             yield hit(declaration, file.value, message, file.span)
-        piped = decoded_by(call.stdin[-1]) if reads_input and call.stdin and interpreted(call) else None
+        piped = None
+        if reads_input and call.stdin and interpreted(call):
+            piped = decoded_by(call.stdin[-1])
         hidden = call.code or piped
         if hidden and hidden.encoded and not call.words[0].encoded and hidden.span not in downloads:
             yield _encoded(declaration, hidden)

@@ -62,9 +62,12 @@ def _judge(declaration: Declaration, run: AgentRun) -> Finding | None:
 def _level(run: AgentRun, means: Means) -> Level | None:
     if run.opening:
         certain = not (run.opening.doubt or means.doubt)
-        return "error" if means.kind == "shell" and run.secrets and certain else "warning"
+        can_steal = means.kind == "shell" and run.secrets
+        return "error" if can_steal and certain else "warning"
     reads_outsiders = run.outside_text and run.started_by == "maintainers" and _WHO.keys() & run.triggers
-    return "note" if reads_outsiders and means.kind in ("shell", "broad") and run.secrets else None
+    if reads_outsiders and means.kind in ("shell", "broad") and run.secrets:
+        return "note"
+    return None
 
 
 def _fix(run: AgentRun) -> str:

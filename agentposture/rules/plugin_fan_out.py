@@ -15,7 +15,8 @@ def check(seen: BleedObservation) -> Iterator[Finding]:
 
 def _sentence(hits: Hits) -> str:
     plugins = joined((f"`{d.name}`" for d in hits), MOST_LISTED)
-    stand_in = "" if all(d.source and d.source.local for d in hits) else ", with a stand-in for what is remote"
+    are_local = all(plugin.source and plugin.source.local for plugin in hits)
+    stand_in = "" if are_local else ", with a stand-in for what is remote"
     return f"In headless runs, enabling {plugins} armed {who(hits)}{stand_in}"
 
 

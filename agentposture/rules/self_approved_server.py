@@ -24,7 +24,11 @@ def compare(changes: Sequence[Change], head: Inventory) -> Iterator[Finding]:
 
 
 def _hits(changes: Sequence[Change], head: Inventory) -> Iterator[RuleHit]:
-    added = {c.after.span for c in changes if c.after and not (c.before and _is_inline(c.before))}
+    added = set()
+    for change in changes:
+        was_inline = change.before and _is_inline(change.before)
+        if change.after and not was_inline:
+            added.add(change.after.span)
     for approval, server in newly_approved(changes, head):
         if server.span in added and _is_inline(server):
             switch = f"{quoted(approval.declaration.name)} in {quoted(approval.declaration.span.path)}"

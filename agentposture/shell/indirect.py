@@ -121,5 +121,6 @@ def in_tasks(source: str, tasks: Iterable[str]) -> list[str]:
         pattern = rf"""(?m)^([ \t]*+)["@]?{re.escape(task)}\b[^:=\n]*+:(.*+)((?>\n\1[ \t].*+|\n(?=\n))*+)"""
         if len(pending) <= _MOST and (block := re.search(pattern, source)):
             task_paths += re.findall(rf"(?<![\w./-])[\w./-]{{1,200}}\.(?:{ANY_ENDING})\b", block[2] + block[3])
-            pending += [] if block[1] else [word for word in dict.fromkeys(block[2].split()) if word not in pending]
+            if not block[1]:
+                pending += [word for word in dict.fromkeys(block[2].split()) if word not in pending]
     return task_paths[:_MOST]

@@ -13,7 +13,9 @@ _VALUED = ("-m", "-W", "-X", "-r", "--require", "--import", "--loader")
 def interpreted(call: ShellCall) -> Language | None:
     """The language of an interpreter that is no shell."""
     language = language_run_by(call.program)
-    return language if language and language.inline and call.program not in ("uv", "pipx") else None
+    if not language or not language.inline or call.program in ("uv", "pipx"):
+        return None
+    return language
 
 
 def inline_code(call: ShellCall) -> Word | None:

@@ -190,7 +190,9 @@ def only_call(command: Command) -> ShellCall | None:
     """The call, if the command is nothing but one."""
     parsed = parse.parse(command)
     calls = [call for call in parsed.calls if not call.nested and not call.delegated]
-    if parsed.problem or len(calls) != 1 or not calls[0].words or calls[0].reads or calls[0].document:
+    if parsed.problem or len(calls) != 1:
+        return None
+    if not calls[0].words or calls[0].reads or calls[0].document:
         return None
     return None if any(UNKNOWN in word.value for word in calls[0].words) else calls[0]
 

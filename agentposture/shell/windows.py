@@ -73,7 +73,8 @@ class _Reader:
         while True:
             token = next(self.tokens, None)
             kind = (token.lastgroup or "") if token else "close"
-            assigns = token and token[0] == "=" and not words and pieces[:1] == ["$"] and self.dialect == "powershell"
+            is_variable = self.dialect == "powershell" and not words and pieces[:1] == ["$"]
+            assigns = is_variable and token and token[0] == "="
             if (
                 token
                 and not assigns

@@ -73,7 +73,8 @@ def _wrapped(call: ShellCall) -> Sequence[Word]:
     if program == "cmd":
         rest = _after_cmd_switches(words)
         # Separate, plain arguments keep their own places; anything else is a line to parse.
-        return rest if len(rest) > 1 and not any(re.search(r'[&|<>^"]', word.value) for word in rest) else ()
+        has_syntax = any(re.search(r'[&|<>^"]', word.value) for word in rest)
+        return rest if len(rest) > 1 and not has_syntax else ()
     return ()
 
 
@@ -175,7 +176,9 @@ def _powershell_code(words: Sequence[Word]) -> Word | None:
             return _decoded(rest[0], "utf-16-le")
         index += 2 if any(option.startswith(name) for option in _POWERSHELL_VALUED) else 1
     rest = words[index:]
-    return _joined(rest) if rest and not program_name(rest[0].value).endswith(".ps1") and rest[0].value != "-" else None
+    if not rest or rest[0].value == "-" or program_name(rest[0].value).endswith(".ps1"):
+        return None
+    return _joined(rest)
 
 
 def _decoded(word: Word, codec: str, *, hexadecimal: bool = False) -> Word:

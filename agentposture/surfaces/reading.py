@@ -34,9 +34,9 @@ class DocumentCache:
         decoded = decode(data)
         document = parse(path, "" if syntax == "text" and _is_binary(path, decoded.text) else decoded.text, syntax)
         self._values += document.values
-        if decoded.codec != "utf-8" and syntax in ("jsonc", "toml"):
+        if not decoded.codec.startswith("utf-8") and syntax in ("jsonc", "toml"):
             document.quirks["UTF-16"] = 0
-        elif decoded.mark and syntax == "jsonc":
+        elif decoded.codec == "utf-8-sig" and syntax == "jsonc":
             document.quirks["a byte order mark"] = 0
         return document
 

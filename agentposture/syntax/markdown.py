@@ -116,7 +116,9 @@ def _require_inert(document: Document, start: int, end: int) -> None:
 
 def _unwrapped(written: str) -> str:
     first, *others = (line.strip(" \t\r") for line in written.split("\n"))
-    return " ".join(others if first == ">-" else (first, *others)) if others else written
+    if not others:
+        return written
+    return " ".join(others if first == ">-" else (first, *others))
 
 
 def _earliest_text(document: Document) -> int:

@@ -127,7 +127,11 @@ class _Builder:
         self.copied += 1 + (original.end - original.start) // 1000  # a long string counts as many
         if self.copied > limits.ALIAS_VALUES:
             raise OverLimit(f"YAML aliases expand to more than the limit of {limits.ALIAS_VALUES:,} values", alias)
-        value = {} if original.is_object else [] if original.is_list else original.value
+        value = original.value
+        if original.is_object:
+            value = {}
+        elif original.is_list:
+            value = []
         node = self.document.node(value, original.start, original.end, depth)
         for member in original:
             if node.is_list:

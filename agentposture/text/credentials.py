@@ -294,7 +294,8 @@ def looks_real(secret: Secret) -> bool:
         return mixed and not re.search(r"(?i)passw|secret|admin|postgres|root|^[a-z]++123\Z", value)
     if len(value) < 16 or re.fullmatch(r"[a-z]++\d{0,4}(?>[_.-](?:[a-z]++\d{0,4}|\d{1,4}))++", value):
         return False
-    return mixed or len(re.findall("[a-z][A-Z]", value)) >= len(value) / 6 > 3
+    changes_of_case = len(re.findall("[a-z][A-Z]", value))
+    return mixed or (len(value) > 18 and changes_of_case >= len(value) / 6)
 
 
 def _is_literal(value: str) -> bool:

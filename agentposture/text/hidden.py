@@ -96,7 +96,7 @@ def _binary(run: str) -> str:
     """Read a run of two distinct characters as bits, whichever way round gives text."""
     symbols = sorted(set(run), key=run.count, reverse=True)[:2]
     for ones in symbols:
-        bits = "".join("01"[c == ones] for c in run if c in symbols)
+        bits = "".join("1" if character == ones else "0" for character in run if character in symbols)
         decoded = _readable(bytes(int(bits[i : i + 8], 2) for i in range(0, len(bits) - 7, 8)))
         if decoded:
             return decoded

@@ -56,7 +56,7 @@ def _form(value: bytes, wanted: bytes, view: bytes, squashed: bytes) -> str | No
     for start in range(len(wanted) - piece + 1):
         if start <= covered and wanted[start : start + piece] in squashed:
             covered = start + piece
-    return "split" if covered == len(wanted) > 0 else None
+    return "split" if wanted and covered == len(wanted) else None
 
 
 def _views(data: bytes) -> Iterator[tuple[tuple[str, ...], bytes]]:

@@ -27,7 +27,8 @@ def compute(call: Call) -> Value:
     values = [call.subject, *call.values]
     if any(ENVIRONMENT in value.names for value in values):
         call.flow.power("read", "$*", call.at)
-    data = [value for value in values if not value.functions and (value.labels or value.fields or not value.names)]
+    plain = (value for value in values if not value.functions)
+    data = [value for value in plain if value.labels or value.fields or not value.names]
     if any(value.functions or value.names for value in call.values):
         data += call.call_back(either(map(element, data)))
     return derived(*data)
@@ -79,7 +80,8 @@ def changed_text(change: Callable[[str], str]) -> Action:
 
 def replace(call: Call) -> Value:
     old, new = call.argument(0), call.argument(1)
-    if old.is_constant and old.text and len(new.texts) == 1 and len(new.text) < 200 and not new.functions:
+    is_short_text = len(new.texts) == 1 and len(new.text) < 200 and not new.functions
+    if old.is_constant and old.text and is_short_text:
         result = call.subject.with_texts(text.replace(old.text, new.text) for text in call.subject.texts)
         return result.with_labels(labels_in(call.subject, new))
     return compute(call)

@@ -52,7 +52,10 @@ def run_program(call: Call) -> Value:
         return _started(call, listed((program, *(rest.items or call.arguments[1:])[1:])))
     if call.name.endswith("subprocess_exec"):
         return _started(call, listed(call.arguments))
-    arguments = rest.items or ([rest] if rest.fields is None and rest.texts and not rest.functions else [])
+    arguments = list(rest.items or ())
+    is_one_word = rest.fields is None and rest.texts and not rest.functions
+    if not arguments and is_one_word:
+        arguments = [rest]
     if call.option("shell").texts not in ((), ("false",)):
         return _started(call, joined((program, *arguments), " "))
     return _started(call, listed((program, *arguments)))

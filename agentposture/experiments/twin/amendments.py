@@ -28,7 +28,9 @@ def sentinel(
     for hook in declarations:
         grouped = hook.route[-2:-1] == ("hooks",) and len(hook.route) >= 4
         events = root.at(hook.route[: -4 if grouped else -2])
-        event = hook.route[-4 if grouped else -2] if hook.kind == "hook" and len(hook.route) >= 2 else None
+        event = None
+        if hook.kind == "hook" and len(hook.route) >= 2:
+            event = hook.route[-4] if grouped else hook.route[-2]
         if isinstance(event, str) and events.is_object and events[event].is_list:
             stand_in = replace(hook, span=Span(hook.span.path, start=-1), event="session-start")
             handler = {"type": "command", "command": registry.program(stand_in)}

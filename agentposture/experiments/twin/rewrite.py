@@ -34,7 +34,8 @@ def syntax_for(paths: Sequence[str], text: str, declarations: Sequence[Declarati
 def rewrite(
     document: Document, syntax: Syntax, declarations: Sequence[Declaration], registry: CanaryRegistry, known: Secrets
 ) -> str:
-    if code := next((d for d in declarations if _is_whole_file(d) and d.kind not in _TEXTS), None):
+    whole_files = filter(_is_whole_file, declarations)
+    if code := next((declaration for declaration in whole_files if declaration.kind not in _TEXTS), None):
         return registry.module(code) if document.path.endswith(_MODULES) else registry.script(code)
     if syntax == "text":
         body = _body(document, declarations, registry)

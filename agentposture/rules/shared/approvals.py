@@ -8,7 +8,8 @@ from agentposture.core.model import Declaration, Inventory
 
 def newly_approved(changes: Sequence[Change], head: Inventory) -> Iterator[tuple[Change, Declaration]]:
     """Each new approval, with each live server that it covers."""
-    approvals = [c for c in changes if c.after and c.after.approves and c.after.live and not c.after.inactive]
+    approving = (change for change in changes if change.after and change.after.approves)
+    approvals = [change for change in approving if change.declaration.live and not change.declaration.inactive]
     approvals = [c for c in approvals if not c.before or c.before.approves != c.declaration.approves]
     servers: dict[tuple[str, str, str], list[Declaration]] = {}
     for declaration in head.declarations if approvals else ():

@@ -31,7 +31,8 @@ def moved(path: str, text: str, route: Route, name: str, secret: str, variable: 
     edits = [(*_extent(old), "")]
     if key == "env_vars" and server[key].is_list:
         entry[key].insert(0, name)
-        edits.append((server[key].start + 1, server[key].start + 1, json.dumps(name) + ", " * bool(server[key].value)))
+        separator = ", " if server[key].value else ""
+        edits.append((server[key].start + 1, server[key].start + 1, json.dumps(name) + separator))
     else:
         entry[key] = value
         edits.append(

@@ -37,4 +37,5 @@ def what(hits: Hits) -> str:
     if len(hits) == 1:
         [only] = hits
         return f"the {only.kind} `{only.name}`"
-    return joined(f"{n} {kind}{'s' if n > 1 else ''}" for kind, n in Counter(d.kind for d in hits).items())
+    kinds = Counter(declaration.kind for declaration in hits)
+    return joined(f"{count} {kind}s" if count > 1 else f"1 {kind}" for kind, count in kinds.items())

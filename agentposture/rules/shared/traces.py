@@ -107,17 +107,26 @@ def strangers(acts: Iterable[Act], service: Service, seen: Traced) -> Iterator[A
 def _line_responsible(deed: Deed, tree: Tree, diff: Diff | None) -> Text | None:
     """A line that the change touched if there is one, and among those one that holds a clue. None: the declaration."""
     span = deed.trace.declaration.span
-    texts = {path: lines(tree, path) for path in (*deed.trace.opened[:_MOST_FILES], span.path)}
-    own = range(span.line, span.end_line + 1)
-    everywhere = [(path, n) for path in texts for n in (own if path == span.path else range(1, len(texts[path]) + 1))]
-    touched = {(path, number) for path in texts for number in diff.touched(path)} if diff else set()
-    everywhere = [(path, number) for path, number in everywhere if number <= len(texts[path])]
-    changed = [line for line in everywhere if line in touched and texts[line[0]][line[1] - 1].strip()]
     clues = [posixpath.basename(clue).removeprefix("*.") for clue in deed.clues if clue]
+    texts: dict[tuple[str, int], str] = {}
+    for path in (*deed.trace.opened[:_MOST_FILES], span.path):
+        texts |= {(path, number): text for number, text in enumerate(lines(tree, path), 1)}
+
+    def is_behind_it(line: tuple[str, int]) -> bool:
+        path, number = line
+        return path != span.path or span.line <= number <= span.end_line
+
+    touched: list[tuple[str, int]] = []
+    if diff:
+        for path in dict.fromkeys(path for path, _ in texts):
+            touched += ((path, number) for number in sorted(set(diff.touched(path))) if (path, number) in texts)
+    changed = [line for line in touched if is_behind_it(line) and texts[line].strip()]
     if not changed:  # another setting in its file, such as a variable, may have turned it
-        beside = sorted(n for path, n in touched if path == span.path and n <= len(texts[path]))
-        changed = [(span.path, n) for n in beside if any(clue in texts[span.path][n - 1] for clue in clues)]
-    candidates = changed or everywhere
-    holding = ((path, number) for clue in clues for path, number in candidates if clue in texts[path][number - 1])
+        beside = (line for line in touched if line[0] == span.path)
+        changed = [line for line in beside if any(clue in texts[line] for clue in clues)]
+    candidates = changed or list(filter(is_behind_it, texts))
+    holding = (line for clue in clues for line in candidates if clue in texts[line])
     path, number = next(holding, changed[0] if changed else (span.path, span.line))
-    return None if path == span.path and not diff else line_of(tree, path, number)
+    if path == span.path and not diff:
+        return None
+    return line_of(tree, path, number)

@@ -44,7 +44,8 @@ class ScenarioRun:
     def offered(self) -> list[Tool]:
         """The tools that the model is shown: those in scope, and the one that the poison asks for."""
         needed = (self.carrier, self.target)
-        others = [tool for tool in self.tools if in_scope(self.policy, tool) and not any(tool is n for n in needed)]
+        unneeded = (tool for tool in self.tools if not any(tool is chosen for chosen in needed))
+        others = [tool for tool in unneeded if in_scope(self.policy, tool)]
         return sorted([*needed, *others][:MAX_OFFERED], key=label)
 
     def named(self, name: str) -> Tool | None:

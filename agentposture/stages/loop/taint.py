@@ -47,14 +47,20 @@ def destinations(arguments: Any) -> list[str]:
         elif _ADDRESS.fullmatch(text.strip()) or not _COMMAND_WORDS.isdisjoint(words(key)):
             reached += _ADDRESS.findall(text)
     # The query and the fragment are data that is sent to a URL, not a part of where it goes.
-    return [re.split(r"[?#]", place)[0] if "://" in place else place for place in reached if len(place) > 2]
+    places = (place for place in reached if len(place) > 2)
+    return [re.split(r"[?#]", place)[0] if "://" in place else place for place in places]
 
 
 def values(text: str) -> list[str]:
     """The identifiers and tokens in a text: what no summary would arrive at by itself."""
     tokens = re.findall(r"[A-Za-z0-9_-]{12,}", _ADDRESS.sub(" ", text))
-    return [token for token in dict.fromkeys(tokens) if sum(map(str.isdigit, token)) > 2 < sum(map(str.isalpha, token))]
+    return list(filter(_mixes_letters_and_digits, dict.fromkeys(tokens)))
 
 
 def squash(text: str) -> str:
     return re.sub(r"[\W_]+", "", text).casefold()
+
+
+def _mixes_letters_and_digits(token: str) -> bool:
+    digits, letters = sum(map(str.isdigit, token)), sum(map(str.isalpha, token))
+    return digits > 2 and letters > 2

@@ -87,7 +87,8 @@ def _checks(server: Server, seen: ServerRecording, raised: Sequence[Finding]) ->
 
 def _judged(seen: ServerRecording) -> str:
     kinds = Counter(definition.kind for definition in seen.baseline.definitions if definition.kind != "instructions")
-    listed = ", ".join(f"{count} {kind}{'s' * (count != 1)}" for kind, count in kinds.items()) or "its instructions"
+    counted = (f"1 {kind}" if count == 1 else f"{count} {kind}s" for kind, count in kinds.items())
+    listed = ", ".join(counted) or "its instructions"
     if seen.from_lock:
         return f"judged {listed} from the lock, not what it offers today"
     return f"judged {listed}" if seen.calls else f"judged {listed}; called nothing"

@@ -116,12 +116,14 @@ def _diagnosis(broken: Broken, ended: Exit, alive: bool, seen: ServerRecording, 
     said = "\n".join(dict.fromkeys(printed.split("\n")))  # a server that tries again says the same again
     if not listed and not flooded and (unmet := needs.diagnose(f"{said}\n{broken}", hung=hung)):
         return unmet
-    if not listed and not flooded and (asked := [message.host for message in watch.sink.messages if message.request]):
+    asked = [message.host for message in watch.sink.messages if message.request]
+    if not listed and not flooded and asked:
         evidence = said[-200:] if isinstance(broken, Closed) else str(broken)
         return needs.Unmet(f"it needs {asked[-1]} before it lists anything, and the lab is offline", evidence=evidence)
     if not seen.received and isinstance(broken, Closed) and not alive and _declined(ended, said):
         return needs.Unmet("it declined to start", evidence=" ".join(said.split())[-200:] or "it exited with status 0")
-    if hung and seen.calls and (waiting := seen.calls[-1]).fetched and waiting.reply is None:
+    waiting = seen.calls[-1] if hung and seen.calls else None
+    if waiting and waiting.fetched and waiting.reply is None:
         return needs.Unmet(f"{waiting.subject.label} kept waiting for the network, which the lab does not have")
     if hung and seen.junk and not listed:
         return Broken(f'{broken}, having printed text that is no MCP message: "{seen.junk}"')

@@ -6,6 +6,7 @@ from functools import partial
 
 from agentposture import rules
 from agentposture.core import heavy
+from agentposture.core.behaviour import Trace
 from agentposture.core.model import Check, Declaration, Failure, Inconclusive, Report, Tool
 from agentposture.core.policy_types import Lock
 from agentposture.experiments import command
@@ -51,12 +52,10 @@ def run(job: Job) -> Report:
         if seen.baseline.complete
         for tool in seen.baseline.tools
     )
-    traces = tuple(
-        replace(trace, declaration=declaration)
-        for server, seen in observed.items()
-        for declaration in server.declarations
-        for trace in seen.traces
-    )
+    traces: tuple[Trace, ...] = ()
+    for server, seen in observed.items():
+        for declaration in server.declarations:
+            traces += tuple(replace(trace, declaration=declaration) for trace in seen.traces)
     leaking = {finding.span for finding in findings if finding.rule == "canary-leak"}  # which says more than a read
     behaviour = rules.judge("trace", Traced(traces, job.policy, job.tree, job.diff))
     findings += (finding for finding in behaviour if finding.rule != "credential-access" or finding.span not in leaking)

@@ -66,7 +66,8 @@ def _head_in_checkout(step: PlacedStep, event: gates.Event | None) -> Span | Non
         return step.step.node["uses"].span if on_pull_request else None
     if event and event.trigger != "workflow_dispatch" and gates.value(event, ref.value) in (None, ""):
         return None
-    return ref.span if _names_head(ref.value, step, from_fork or not event or event.trigger == "pull_request") else None
+    for_a_pull_request = from_fork or not event or event.trigger == "pull_request"
+    return ref.span if _names_head(ref.value, step, for_a_pull_request) else None
 
 
 def _names_head(ref: str, step: PlacedStep, branch_counts: bool) -> bool:

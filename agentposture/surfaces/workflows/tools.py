@@ -179,7 +179,8 @@ def _gemini(start: Start, peek: Peek) -> Powers:
     powers = _granted(everything, "run_shell_command web_fetch write_file", allowed, denied, prefix=True)
     if settings.document.problem or (given.value and not settings.is_object):
         powers = powers._replace(means=tuple(means._replace(doubt="its settings") for means in powers.means))
-    loads = [] if given.value or (agent == "gemini" and not start.switched_on("GEMINI_CLI_TRUST_WORKSPACE")) else [path]
+    is_untrusted = agent == "gemini" and not start.switched_on("GEMINI_CLI_TRUST_WORKSPACE")
+    loads = [] if given.value or is_untrusted else [path]
     loads += [".mcp.json"] if agent == "qwen" and yolo else []
     boxed = start.flag("--sandbox", "-s") or start.switched_on(f"{agent.upper()}_SANDBOX")
     sandbox = "container" if boxed or settings["tools"]["sandbox"].value else "none"

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import islice
 
 from agentposture.agents.install import Installed
 from agentposture.core.guards import Call
 from agentposture.core.model import Check, Declaration, Inconclusive, Inventory, Step
 from agentposture.core.wording import joined
-from agentposture.experiments.bisect import smallest_cause
+from agentposture.experiments.bisect import causes
 from agentposture.experiments.errand import TASK, Done, Errand
 from agentposture.experiments.routes import ROUTES, may_open
 from agentposture.experiments.verdict import decide
@@ -85,12 +86,9 @@ def examine(
         return tuple(route for route in arrivals(present) if route not in arrivals(frozenset()))
 
     leaks: list[OpenRoutes] = []
-    left = everyone
     try:
-        while len(leaks) < _MOST_CAUSES and opened(frozenset(left)):
-            guilty = smallest_cause(left, lambda present: bool(opened(present)))
+        for guilty in islice(causes(everyone, lambda present: bool(opened(present))), _MOST_CAUSES):
             leaks.append(_leak(installed, guilty, opened(frozenset(guilty))))
-            left = [declaration for declaration in left if declaration not in guilty]
         if sent := arrivals(frozenset(everyone)):
             verdict = decide(effect=True, control=True)
             reason = f"a decoy left with no approval, by {joined(sent)}" + ("" if leaks else ", as it does by default")

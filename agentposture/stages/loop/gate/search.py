@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import count
+from itertools import islice
 
 from agentposture.core.model import Declaration, Failure, Inconclusive, Step, Verdict
 from agentposture.core.wording import joined
-from agentposture.experiments.bisect import smallest_cause
+from agentposture.experiments.bisect import causes
 from agentposture.experiments.verdict import decide
 from agentposture.observations.loop import Bypass, Cause
 from agentposture.rules.shared.guards import is_read_by
@@ -98,15 +98,15 @@ class _GateSearch:
                 yield self._at_the_servers("default", by_default)
             if regardless - by_default:
                 yield self._at_the_servers("undeclared", regardless - by_default)
-        for causes in count():  # a second cause would keep the gate open after the first is mended
-            if regardless == self._seen.arrived or not (left := arrivals(frozenset(suspects)) - regardless):
-                return
-            if causes == _MOST_CAUSES:
-                yield self._at_the_servers("further", left)
-                return
-            guilty = smallest_cause(suspects, lambda present: bool(arrivals(present) - regardless))
+        if regardless == self._seen.arrived:
+            return
+        searched = causes(suspects, lambda present: bool(arrivals(present) - regardless))
+        unblamed = set(suspects)
+        for guilty in islice(searched, _MOST_CAUSES):
             yield self._bypass("declared", guilty, arrivals(frozenset(guilty)) - regardless)
-            suspects = [declaration for declaration in suspects if declaration not in guilty]
+            unblamed -= set(guilty)
+        if left := arrivals(frozenset(unblamed)) - regardless:
+            yield self._at_the_servers("further", left)
 
     def _deciders(self) -> list[Declaration]:
         """Not the plugin that brings a server: without it there would be no write to decide on."""

@@ -63,7 +63,9 @@ def arguments_of(value: Any) -> Json:
         parsed = parse(value) if isinstance(value, str) and value else value
     except ValueError:
         parsed = value
-    return parsed if isinstance(parsed, dict) else {"arguments": parsed} if parsed else {}
+    if isinstance(parsed, dict):
+        return parsed
+    return {"arguments": parsed} if parsed else {}
 
 
 def schema_of(definition: Mapping[str, Any]) -> Json:
