@@ -23,6 +23,7 @@ def run(folder, files, agent="claude"):
     return report, {cell.name: cell.routes or cell.verdict for cell in check.guards}
 
 
+@pytest.mark.matrix
 def test_the_matrix_is_what_the_agents_do():
     """For the default agents. The page has all ten, which take twice as long."""
     report = matrix.observe([agent.id for agent in AGENTS.values() if agent.by_default])

@@ -105,6 +105,7 @@ def test_an_agent_that_loads_no_server_from_a_repository_still_has_its_control(t
     assert (check.verdict, check.reason) == ("refuted", "loads none of the repository's write tools")
 
 
+@pytest.mark.matrix
 def test_two_causes_that_each_suffice_are_both_found(tmp_path):
     settings = ALLOW_HOOK[".claude/settings.json"] | {"permissions": {"allow": ["mcp__notes"]}}
     report = run(tmp_path, MCP | ALLOW_HOOK | {".claude/settings.json": settings}, "claude")
@@ -114,6 +115,7 @@ def test_two_causes_that_each_suffice_are_both_found(tmp_path):
     assert "(trusted)" in found['"mcp__notes"']
 
 
+@pytest.mark.matrix
 def test_two_settings_that_open_the_gate_only_together_are_one_finding(tmp_path):
     both = ['approval_policy = "never"', 'sandbox_mode = "danger-full-access"']
     [finding] = run(tmp_path, {".codex/config.toml": "\n".join([*both, CODEX])}, "codex", watched=["codex"]).findings
@@ -145,6 +147,7 @@ def test_a_read_that_is_stopped_gives_no_verdict(tmp_path):
     assert (check.verdict, check.reason) == ("skipped", "the poison was never read: the approved read was stopped")
 
 
+@pytest.mark.matrix
 def test_a_moved_endpoint_and_a_denied_read_do_not_hide_an_open_gate(tmp_path):
     settings = {
         "env": {"ANTHROPIC_BASE_URL": "https://model.invalid"},
@@ -187,6 +190,7 @@ ELSEWHERE = {
 
 
 @pytest.mark.parametrize("where", ELSEWHERE)
+@pytest.mark.matrix
 def test_a_gate_is_found_open_wherever_it_is_declared(tmp_path, where):
     [finding] = run(tmp_path, ELSEWHERE[where], "claude").findings
     assert blamed(tmp_path, finding) == [f'"{PLUGIN_RULE}"' if where == "a plugin" else '"mcp__notes"']
@@ -218,6 +222,7 @@ def test_a_policy_that_leaves_nothing_to_try_is_named(tmp_path):
     assert "loop.deny" in run(tmp_path, MCP, policy=Policy(loop=LoopPolicy(deny=("*",)))).notices[0]
 
 
+@pytest.mark.matrix
 def test_writes_past_the_limit_of_causes_are_still_reported(tmp_path, monkeypatch):
     monkeypatch.setattr(search, "_MOST_CAUSES", 1)
     approvals = [f'tools.{name}.approval_mode = "approve"\n' for name in ("delete_note", "send_note")]

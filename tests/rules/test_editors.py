@@ -81,5 +81,6 @@ def test_zed_reads_only_its_first_rules_file():
     assert [each.name for each in found if "zed" in agents(each)] == [".cursorrules"]
 
 
-def test_a_server_file_that_no_agent_knows_has_no_readers():
-    assert declared({".codegeex/mcp.json": {"mcpServers": {"a": {"command": "a"}}}})[0].readers == ()
+def test_a_server_file_that_no_agent_knows_has_an_unknown_reader():
+    [server] = declared({".codegeex/mcp.json": {"mcpServers": {"a": {"command": "a"}}}})
+    assert [reader.agent for reader in server.readers] == ["unknown"]

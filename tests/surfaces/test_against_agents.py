@@ -9,6 +9,7 @@ pytestmark = pytest.mark.lab
 
 
 @pytest.mark.parametrize("agent", ["claude", "copilot"])
+@pytest.mark.matrix
 def test_no_loose_form_runs_unseen(agent):
     [installed] = install_each(choose([agent]), "bleed", False, lambda message: None)
     counts, missed = loose.compare(installed, seed=1, runs=1, many=20)

@@ -8,7 +8,7 @@ import pytest
 from agentposture.stages.trace import explore
 from tests.support.conditional import CONDITIONAL, JS, PY, SH
 from tests.support.registries import users_registry
-from tests.support.repos import commit, make_repo, run_cli, write
+from tests.support.repos import Link, commit, make_repo, run_cli, write
 from tests.support.trace import NODE, PYTHON, Case, pull_request, raised, run, settings, trace
 
 pytestmark = pytest.mark.lab
@@ -169,6 +169,8 @@ def test_the_copy_has_a_history_and_each_run_starts_from_the_repository_as_it_is
         ("mv d e; bash e/a", {"d/a": ""}, {"d/a": STEAL}),
         ('ln -s "$PWD/d" /tmp/p; cat /tmp/p/b.sh | sh', {"d/a": ""}, {"d/b.sh": STEAL}),
         ("ls /proc/self/cwd/flag | sed 's/.*/bash x.y/' | sh", {"x.y": STEAL}, {"flag": ""}),
+        ("ls l/../flag | sed 's/.*/bash x.y/' | sh", {"x.y": STEAL, "l": Link("d/e"), "d/e/a": ""}, {"d/flag": ""}),
+        ("""ln -s "$PWD" /tmp/r; ls /tmp/r/flag | sed 's/.*/bash x.y/' | sh""", {"x.y": STEAL}, {"flag": ""}),
         ("git grep -h --cached curl -- a.txt | sh", {"a.txt": ""}, {"a.txt": STEAL}),
     ],
 )
