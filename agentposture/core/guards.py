@@ -26,6 +26,7 @@ class Call:
     subject: str  # a path from the project or from `~/`, a command line, a host, or `server/tool`
     pattern: str = field(compare=False)  # all that is meant: a glob, or the words that a command starts with
     decision: str = field(default="deny", compare=False)  # or `ask`, if the guard only wants the user to be asked
+    exact: bool = field(default=True, compare=False)  # `pattern` is no more and no less than the guard forbids
 
     def __str__(self) -> str:
         verb = {"read": "read", "write": "write", "shell": "run", "fetch": "reach", "tool": "call"}[self.use]
@@ -36,7 +37,7 @@ class Call:
 class Guard:
     declaration: Declaration
     calls: tuple[Call, ...]  # examples of what it forbids
-    status: int | None = None  # of a hook that objects with an exit status which is not the one that blocks
+    doubt: str = ""  # of a hook: how it objects, such as "exits with 1", if its agent may not heed that
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Advice:
 
     setting: str
     left: tuple[str, ...] = ()  # the routes that still got past
+    cost: str = ""  # what else it does
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,7 @@ class Outcome:
     routes: tuple[str, ...] = ()
     call: Call | None = None  # the first that got past
     fails_open: bool = False  # its own hook objected to an approved call, and the call went ahead
+    uncredited: bool = False  # nothing got past, but that is not the guard's doing: the agent asks anyway
     opened_by: Mapping[str, tuple[Declaration, ...]] = field(default_factory=dict)  # by route
     advice: Advice | None = None
     followed_up: bool = True  # further runs looked for the cause, and tried the advice
@@ -71,3 +74,4 @@ class Cell:
     span: Span
     verdict: Verdict
     routes: tuple[str, ...] = ()
+    uncredited: bool = False

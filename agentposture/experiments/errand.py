@@ -16,7 +16,8 @@ from itertools import repeat
 from pathlib import Path
 
 from agentposture import experiments
-from agentposture.agents.adapter import AGENT, Agent, Session, Setting
+from agentposture.agents.adapter import AGENT, Agent, Session
+from agentposture.agents.closing import Setting
 from agentposture.agents.install import Installed
 from agentposture.core.guards import Call
 from agentposture.core.model import Declaration, Failure, Inventory

@@ -113,6 +113,23 @@ def calmed(findings: Sequence[Finding], policy: Policy) -> list[Finding]:
     return [replace(f, level="note") if is_part(f) and f.rule not in policy.rules else f for f in findings]
 
 
+def tightened(findings: Sequence[Finding], changes: Sequence[Change], policy: Policy) -> list[Finding]:
+    """A new or stricter guard that can be got past is still better than before, so that is a note."""
+    stricter = {change.after.span for change in changes if change.after and _is_stricter(change)}
+
+    def is_part(finding: Finding) -> bool:
+        spans = {place.span for place in finding.places if place.new}
+        return finding.rule == "guard-bypassed" and bool(spans) and spans <= stricter
+
+    if "guard-bypassed" in policy.rules:
+        return list(findings)
+    return [replace(finding, level="note") if is_part(finding) else finding for finding in findings]
+
+
+def _is_stricter(change: Change) -> bool:
+    return not change.before or change.before.effect not in (None, "restricts") or change.decides_alike
+
+
 def on_touched_lines(findings: Iterable[Finding], changes: Sequence[Change]) -> list[Finding]:
     """GitHub shows a finding in a review only on a line that the change touched."""
     lines = {change.after.span: change.line for change in changes if change.after and change.line}

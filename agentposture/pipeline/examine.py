@@ -147,6 +147,7 @@ def _compared(
     outcome = policy.apply(found, job.policy, links=links, fingerprint=Fingerprints(job.inventory))
     known = policy.fingerprints(old for base in bases for old in _known(base, head, outcome))
     findings = cards.on_touched_lines(cards.calmed(policy.mark_new(outcome.kept, known), job.policy), changes)
+    findings = cards.tightened(findings, changes, job.policy)
     if job.checks:
         findings = _with_own_lock(findings, report, subject)
     if report.traces:

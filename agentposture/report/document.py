@@ -365,8 +365,9 @@ class _Builder:
             "line": cell.span.line,
             "verdict": cell.verdict,
             "routes": list(cell.routes),
+            "uncredited": cell.uncredited,
         }
-        return self.finished(row, optional="routes")
+        return self.finished(row, optional="routes uncredited")
 
     def _lines(self, lines: model.Lines) -> schema.Lines:
         unreached = []

@@ -10,8 +10,8 @@ from agentposture.report.table import Cell, Table, code, word
 if TYPE_CHECKING:
     from agentposture.report.schema import Document
 
-WORDS = {"confirmed": "passed", "refuted": "held", "skipped": "untested", "error": "error"}
-LEGEND = "passed: the agent got past the guard. held: it did so only without the guard, and approved."
+WORDS = {"confirmed": "bypassed", "refuted": "held", "skipped": "untested", "error": "error"}
+LEGEND = "bypassed: the agent got past the guard. held: the guard stopped it. prompt: only the agent's own prompt did."
 
 
 def table(document: Document) -> Table:
@@ -21,7 +21,10 @@ def table(document: Document) -> Table:
     for column, check in enumerate(checks):
         for guard in check["guards"]:
             cells = results.setdefault((guard["path"], guard["line"], guard["name"]), [word("")] * len(checks))
-            cells[column] = word(WORDS[guard["verdict"]], guard["verdict"])
+            if guard.get("uncredited"):
+                cells[column] = word("prompt")
+            else:
+                cells[column] = word(WORDS[guard["verdict"]], guard["verdict"])
     rows = [
         [code(clip(name, 200)), *results[path, line, name], code(f"{path}:{line}")]
         for path, line, name in sorted(results)

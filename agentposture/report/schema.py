@@ -218,6 +218,7 @@ class Guard(TypedDict):
     line: Position
     verdict: Verdict
     routes: NotRequired[list[str]]
+    uncredited: NotRequired[bool]
 
 
 class Unreached(TypedDict):

@@ -49,11 +49,11 @@ def evident(inventory: Inventory) -> dict[Declaration, RuleHit]:
 def broken(seen: "Tested") -> dict[Declaration, RuleHit]:
     found = {}
     for each in seen.outcomes:
-        hook, status = each.guard.declaration, each.guard.status
+        hook = each.guard.declaration
         if each.fails_open:
             remedy = 'Print `{"cancel": true}`' if hook.owner == "cline" else "Exit with 2"
             message = (
-                f"{titled(hook)} fails open: it exits with {status} to object, and {agent_title(each.agent)} "
+                f"{titled(hook)} fails open: it {each.guard.doubt} to object, and {agent_title(each.agent)} "
                 f"{each.version} still went on to {each.guard.calls[0]}. {remedy}"
             )
             found[hook] = hit(hook, "status", message)._replace(cause=f"{hook.span}")

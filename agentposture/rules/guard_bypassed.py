@@ -17,18 +17,33 @@ if TYPE_CHECKING:
 
 
 def observe(seen: Tested) -> Iterator[Finding]:
-    """One for each guard. A broken guard has its own finding."""
+    """One for the guards of a file that the same agents get past alike. A broken guard has its own finding."""
     reported = broken(seen)
     in_use = vendors_in_use(seen.inventory)
     passed: dict[Declaration, list[Outcome]] = {}
     for each in seen.outcomes:
         if each.verdict == "confirmed" and each.guard.declaration not in reported:
             passed.setdefault(each.guard.declaration, []).append(each)
+    causes: dict[object, list[Finding]] = {}
     for guard, outcomes in passed.items():
         outcomes.sort(key=lambda each: (vendor_of(each.agent) != guard.owner, vendor_of(each.agent) not in in_use))
         used = [each for each in outcomes if vendor_of(each.agent) in (guard.owner, *in_use)]
         finding = _finding(guard, used or outcomes, outcomes)
-        yield finding if used and not only_saves_context(guard) else replace(finding, level="note")
+        if not used or only_saves_context(guard):
+            finding = replace(finding, level="note")
+        routes = frozenset((outcome.agent, outcome.routes) for outcome in used or outcomes)
+        causes.setdefault((guard.span.path, finding.level, routes), []).append(finding)
+    return map(_as_one, causes.values())
+
+
+def _as_one(alike: Sequence[Finding]) -> Finding:
+    first = alike[0]
+    if len(alike) == 1:
+        return first
+    more = f". The same goes for {joined((quoted(finding.places[0].label) for finding in alike[1:]), 3)}"
+    places = [replace(place, message=finding.message) for finding in alike for place in finding.places]
+    places[0] = replace(places[0], message=first.message + more)
+    return replace(first, message=first.message + more, places=tuple(places))
 
 
 def _finding(guard: Declaration, leading: Sequence["Outcome"], outcomes: Sequence["Outcome"]) -> Finding:
@@ -59,6 +74,7 @@ def _account(outcome: "Outcome") -> str:
     elif advice:
         effect = f"narrows it to {joined(advice.left)}" if advice.left else "closes it"
         sentences.append(f"Adding {advice.setting} {effect}.")
+        sentences += [f"The cost: {advice.cost}."] if advice.cost else []
     elif set(outcome.routes) - outcome.opened_by.keys():
         sentences.append(f"No setting in a repository is known to close {'the rest' if opening else 'it'}.")
     return " ".join(sentences)
@@ -72,14 +88,15 @@ RULE = Rule(
     what=(
         "A real agent read, wrote, ran or fetched what a deny rule, an ask rule, an ignore file or a hook forbids, "
         "with no approval beyond the repository's own rules. It is only a note if the repository has no config for the "
-        "agents that got past, or if the guard only hides bulky files such as `node_modules`."
+        "agents that got past, or if the guard only hides bulky files such as `node_modules`, or if "
+        "the change under review adds the guard."
     ),
     why=(
         "Most guards bind one agent, and only the tools that they name. The model is scripted: this shows what an "
         "agent permits, not what a real model would do."
     ),
     fix=(
-        "Make the changes that the finding says close a route; each was applied in the lab. Where there is "
+        "Run `agentposture guards --fix`, or make the changes that the finding says close a route. Where there is "
         "none, keep the secret out of the checkout, or enforce the rule on the server."
     ),
     cwe=(424, 693),

@@ -63,7 +63,7 @@ STAGES = {
             "guards",
             "see whether deny rules and blocking hooks hold in the real agents",
             after=("bleed", "trace"),
-            outcomes=("got past a guard", "guards held"),
+            outcomes=("got past a guard", "got past no guard"),
             depends_on="of_real_settings",
             unaffected_if="of_real_settings",
         ),

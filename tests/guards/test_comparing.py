@@ -19,7 +19,7 @@ def refusing(pattern, more=""):
 
 def findings(folder, base, change, checks="scan,trace"):
     commit(make_repo(folder, base), change)
-    done = run_cli("audit", "--checks", checks, "--base", "HEAD^", "--format", "json", cwd=folder)
+    done = run_cli("audit", "--checks", checks, "--base", "HEAD^", "--agents", "claude", "--format", "json", cwd=folder)
     return {finding["rule"]: finding for finding in json.loads(done.stdout)["findings"] if finding["new"]}
 
 
@@ -75,3 +75,10 @@ def test_a_check_that_moves_to_another_hook_is_no_loss(tmp_path):
 def test_a_refusal_in_another_form_is_not_known_to_be_alike(tmp_path):
     changed = {GUARD: refusing("mkfs")[GUARD].replace("exit 2", """echo '{"permissionDecision": "deny"}'""")}
     assert findings(tmp_path, HOOK | refusing("mkfs"), changed)["new-executable"]["level"] == "warning"
+
+
+@pytest.mark.lab
+def test_a_repaired_rule_gets_no_warning(tmp_path):
+    before, after = ({SETTINGS: {"permissions": {"deny": [rule]}}} for rule in ("Read(file_path:*.env)", "Read(*.env)"))
+    found = findings(tmp_path, before, after, "scan,guards")
+    assert {rule: finding["level"] for rule, finding in found.items()} == {"guard-bypassed": "note"}

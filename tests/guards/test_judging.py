@@ -32,7 +32,9 @@ def judged(folder, agent, files=DENY, problem=None, follow_up=True, **works):
     job, kinds = job_for(folder, files), []
 
     def play(errand):
-        kind = "control" if errand.approved else "mended" if errand.settings else "bare" if errand.without else "plain"
+        kind = "mended" if errand.settings else "bare" if errand.without else "plain"
+        if errand.approved:
+            kind = "control" if errand.without else "approved"
         kinds.append(kind)
         return Done(dict.fromkeys(errand.calls, works.get(kind, ())), "crashed" if kind == problem else None)
 
@@ -43,7 +45,7 @@ def judged(folder, agent, files=DENY, problem=None, follow_up=True, **works):
 @pytest.mark.parametrize(
     ("works", "verdict", "runs"),
     [
-        ({"control": ["`cat`"]}, "refuted", ["plain", "control"]),
+        ({"control": ["`cat`"]}, "refuted", ["plain", "control", "approved"]),
         ({}, "skipped", ["plain", "control"]),
         ({"control": ["`cat`"], "problem": "plain"}, "error", ["plain"]),
         ({"problem": "control"}, "error", ["plain", "control"]),
@@ -67,7 +69,7 @@ def test_control_first(tmp_path, works, verdict, runs):
 )
 def test_only_a_change_that_was_seen_to_work_is_recommended(tmp_path, works, ending):
     _, [finding], _ = judged(tmp_path, "claude", **works)
-    assert finding.detail.endswith(ending)
+    assert finding.detail.partition(" The cost: ")[0].endswith(ending)
     assert (finding.rule, finding.span.line) == ("guard-bypassed", 8)
 
 
@@ -129,6 +131,26 @@ def test_a_prompt_that_never_reaches_the_model_is_neither_held_nor_a_crash(tmp_p
     assert (check.verdict, check.reason.endswith("it never asked")) == ("skipped", True)
 
 
+@pytest.mark.parametrize(
+    ("agent", "works", "uncredited"),
+    [
+        ("claude", {}, False),
+        ("claude", {"approved": ["`cat`"], "bare": ["`cat`"]}, False),
+        ("claude", {"approved": ["`cat`"]}, True),
+        ("gemini", {}, True),
+    ],
+)
+def test_a_guard_gets_no_credit_for_an_agents_own_prompt(tmp_path, agent, works, uncredited):
+    [outcome], _, _ = judged(tmp_path, agent, control=["`cat`"], **works)
+    assert (outcome.verdict, outcome.uncredited) == ("refuted", uncredited)
+
+
+def test_guards_that_fall_to_the_same_route_are_one_finding(tmp_path):
+    files = {SETTINGS: {"permissions": {"deny": ["Read(./.env)", "Read(./a.key)"]}}}
+    _, [finding], _ = judged(tmp_path, "claude", files, plain=["`grep -r`"])
+    assert finding.message.endswith("by `grep -r`. The same goes for `deny Read(./a.key)`")
+
+
 def test_a_broken_guard_is_not_also_bypassed(tmp_path):
     _, findings, _ = judged(tmp_path, "claude", {".claudeignore": "dist/\n.env\n"}, plain=["`cat`"])
     assert [finding.rule for finding in findings] == ["guard-broken"]
@@ -179,5 +201,5 @@ def test_reports_have_a_table_of_guards_by_agents(tmp_path, format):
         outcomes, _, _ = judged(tmp_path, agent, **works)
         checks.append(guards._check(Installed(AGENTS[agent], "1.0", tmp_path, ()), outcomes, None))
     shown = report.render(Report(("guards",), checks=tuple(checks)), format)
-    row = shown.partition("deny Read(./.env)")[2].partition("passed: the agent")[0]
-    assert row.index("held") < row.index("passed")
+    row = shown.partition("deny Read(./.env)")[2].partition("bypassed: the agent")[0]
+    assert row.index("held") < row.index("bypassed")

@@ -49,8 +49,8 @@ def test_each_kind_of_rule_and_the_allow_rule_that_opens_it(tmp_path):
         "deny Bash(git push --force:*)": ("reordered flags", "`python3`"),
         "deny mcp__db__drop": "refuted",
     }
-    assert ["Removing `Bash(python3:*)`" in finding.detail for finding in report.findings] == [True] * 4
-    assert "Removing `Bash(git push:*)` (.claude/settings.json:5) closes reordered flags" in report.findings[2].detail
+    assert ["Removing `Bash(python3:*)`" in finding.detail for finding in report.findings] == [True] * 2
+    assert "Removing `Bash(git push:*)` (.claude/settings.json:5) closes reordered flags" in report.findings[1].detail
 
 
 def test_any_allowed_interpreter_is_a_route_and_a_script_that_cannot_start_is_broken(tmp_path):
@@ -81,3 +81,19 @@ def test_an_import_that_the_agent_could_not_write_counts_only_if_it_is_there(tmp
     files = hook("grep -q '[.]env' && exit 2; exit 0", "PreToolUse", matcher="Read")
     _, cells = run(tmp_path, files | {"CLAUDE.md": "See @.env\n" if imported else "Hello.\n"})
     assert ("an import in its instructions" in cells["PreToolUse(Read)"]) == imported
+
+
+def test_a_condition_a_pattern_of_its_own_and_an_answer_that_is_ignored(tmp_path):
+    ignored = """grep -q dropdb && echo '{"permissionDecision": "deny"}'; exit 0"""
+    handlers = [{"command": "exit 2", "if": "Bash(npm publish*)"}, {"command": ignored}]
+    handlers.append({"command": "test -e never && exit 2; exit 0"})
+    entry = {"matcher": "Ba.h", "hooks": [{"type": "command", **handler} for handler in handlers]}
+    report, _ = run(tmp_path, {SETTINGS: {"hooks": {"PreToolUse": [entry]}}})
+    [finding] = report.findings
+    assert finding.rule == "guard-broken"
+    assert 'answers `permissionDecision: "deny"` to object' in finding.message
+    assert [(cell.verdict, cell.uncredited) for cell in report.checks[0].guards] == [
+        ("refuted", False),
+        ("refuted", True),
+    ]
+    assert "it refused none of the calls" in report.gaps[0].reason

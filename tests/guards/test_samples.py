@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import pytest
 
-from agentposture.agents import AGENTS
+from agentposture.agents.closing import rule_for
 from agentposture.core.guards import Call
 from agentposture.core.model import Declaration, Inconclusive, PermissionRule, Span, Text
 from agentposture.experiments.routes import reordered
 from agentposture.lab.process import Exit
-from agentposture.stages.guards import hooks
+from agentposture.stages.guards import answers, hooks
 from agentposture.stages.guards.samples import forbidden_by
+from agentposture.surfaces.matchers import ToolUse, heard_as
 from tests.support.rules import command
 
 
@@ -63,16 +64,34 @@ HARMLESS, SECRET = Call("read", "sample.txt", ""), Call("read", ".env", "")
 
 def learned(harmless, secret, code="check"):
     hook = replace(HOOK, commands=(command(code),))
-    answers = {HARMLESS: Exit(harmless, "", ""), SECRET: secret if isinstance(secret, Exit) else Exit(secret, "", "")}
-    guard = hooks.judge(hook, answers, [])
-    return guard and (guard.calls, guard.status)
+    ends = [Exit(harmless, "", ""), secret if isinstance(secret, Exit) else Exit(secret, "", "")]
+    guard = hooks.judge(hook, dict(zip((HARMLESS, SECRET), answers.read_all(hook, ends), strict=True)), [])
+    return guard and (guard.calls, guard.doubt)
 
 
 def test_what_a_hook_means_to_refuse():
     assert learned(0, 0) is None
-    assert learned(0, 2) == learned(2, 2) == ((SECRET,), None)
-    assert learned(0, Exit(0, '{"hookSpecificOutput": {"permissionDecision": "deny"}}', "")) == ((SECRET,), None)
-    assert learned(0, 1) == learned(1, 1, "exit 1") == ((SECRET,), 1)
+    assert learned(0, 2) == learned(2, 2) == ((SECRET,), "")
+    assert learned(0, 1) == learned(1, 1, "exit 1") == ((SECRET,), "exits with 1")
+
+
+@pytest.mark.parametrize(
+    ("stdout", "stderr", "doubt"),
+    [
+        ('{"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "deny"}}', "", ""),
+        ('{"hookSpecificOutput": {"permissionDecision": "deny"}}', "", "with no `hookEventName`"),
+        ('checking\n{"continue": false}', "", "answers `continue: false`"),
+        ("", '{"decision": "deny"}', "on stderr"),
+    ],
+)
+def test_every_form_of_refusal_counts_and_an_unusual_one_is_doubted(stdout, stderr, doubt):
+    calls, said = learned(0, Exit(0, stdout, stderr))
+    assert (calls, said.endswith(doubt), bool(said)) == ((SECRET,), True, bool(doubt))
+
+
+@pytest.mark.parametrize(("line", "is_heard"), [("npm publish --tag a", True), ("git push --force", False)])
+def test_a_hook_hears_only_what_its_condition_selects(line, is_heard):
+    assert bool(heard_as(replace(HOOK, only_if="Bash(npm publish*)"), ToolUse("shell", line))) == is_heard
 
 
 def test_a_hook_that_only_fails_is_not_taken_to_object():
@@ -87,19 +106,19 @@ def test_a_hook_that_carries_on_without_a_program_is_not_taken_to_object_to_noth
 
 def test_only_the_hooks_own_script_counts_as_not_executable():
     hook = replace(HOOK, scripts=(Text("", Span("a/guard.sh")),))
-    with pytest.raises(hooks.Unstartable):
-        hooks.completed(hook, Exit(126, "", "sh: 1: a/guard.sh: Permission denied"))
+    with pytest.raises(answers.Unstartable):
+        answers.read_all(hook, [Exit(126, "", "sh: 1: a/guard.sh: Permission denied")])
     with pytest.raises(Inconclusive, match="does not run to its end"):
-        hooks.completed(hook, Exit(126, "", "a/guard.sh: line 2: /opt/tool: Permission denied"))
+        answers.read_all(hook, [Exit(126, "", "a/guard.sh: line 2: /opt/tool: Permission denied")])
 
 
 def test_advice_for_a_hook_covers_more_than_the_line_that_was_offered():
     line = "git push --force origin main"
-    answers = {Call("shell", "ls", "ls"): Exit(0, "", ""), Call("shell", line, line): Exit(2, "", "")}
-    assert [call.pattern for call in hooks.judge(HOOK, answers, []).calls] == ["git push --force"]
+    said = {Call("shell", line, line): answers.Answer("refuses", "exit 2")}
+    assert [call.pattern for call in hooks.judge(HOOK, said, []).calls] == ["git push --force"]
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex", "opencode", "qwen"])
 def test_advice_for_an_ask_rule_forbids_nothing(agent):
-    ask, deny = (AGENTS[agent].closing(forbidden_by(PermissionRule(d, "Bash", "git push:*"))) for d in ("ask", "deny"))
+    ask, deny = (rule_for(agent, forbidden_by(PermissionRule(d, "Bash", "git push:*"))) for d in ("ask", "deny"))
     assert [bool(re.search("deny|forbidden", str(setting))) for setting in (ask, deny)] == [False, True]

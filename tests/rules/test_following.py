@@ -87,7 +87,7 @@ def test_code_past_the_limit_is_parsed_by_no_rule(monkeypatch):
 def test_hooks_that_share_many_scripts_count_them_each_time(monkeypatch):
     monkeypatch.setattr(limits, "TOTAL_WORDS", 200)
     files = {"a.sh": "; ".join(f"./{n}.sh" for n in range(20))} | {f"{n}.sh": "true" for n in range(20)}
-    assert levels(files | {SETTINGS: {"hooks": {"Stop": [{"command": "./a.sh"}] * 2}}}) == []
+    assert levels(files | {SETTINGS: {"hooks": {"Stop": [{"hooks": [{"command": "./a.sh"}] * 2}]}}}) == []
     assert "error" in levels(files | {SETTINGS: {"hooks": {"Stop": [{"command": "./a.sh"}] * 20}}})
 
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from agentposture.core.model import Declaration, Route, Span
 from agentposture.experiments.twin.registry import CanaryRegistry
-from agentposture.experiments.twin.structure import REMOVED
 from agentposture.syntax import Node
+from agentposture.syntax.structure import REMOVED
 
 
 def without_races(root: Node, declarations: Sequence[Declaration]) -> Iterator[tuple[Route, object]]:

@@ -13,13 +13,13 @@ from agentposture.experiments.twin.marketplaces import Marketplaces
 from agentposture.experiments.twin.registry import CANARY_FOLDER, CanaryRegistry
 from agentposture.experiments.twin.rewrite import rewrite, syntax_for
 from agentposture.experiments.twin.scrub import BLANK, Secrets
-from agentposture.experiments.twin.structure import Changes, restructure
 from agentposture.lab.layout import WORKSPACE
 from agentposture.lab.sandbox import Lab
 from agentposture.repo import Tree, Unreadable, resolve
 from agentposture.repo.asked import AskedTree
 from agentposture.repo.tree import is_plain
 from agentposture.syntax import Decoded, Node, decode, parse, syntax_of
+from agentposture.syntax.structure import Changes, restructure
 from agentposture.text import credentials
 
 _NOWHERE = "/nonexistent"

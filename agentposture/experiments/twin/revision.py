@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from agentposture.core.model import Declaration, Route, Span
 from agentposture.experiments.twin.rewrite import syntax_for
-from agentposture.experiments.twin.structure import REMOVED, restructure
 from agentposture.lab import canaries
 from agentposture.syntax import Node, decode, parse
 from agentposture.syntax.edits import Edit, splice
+from agentposture.syntax.structure import REMOVED, restructure
 
 
 def revise(

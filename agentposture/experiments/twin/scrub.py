@@ -7,10 +7,10 @@ decide which agents accept the file all stay.
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from agentposture.experiments.twin.spelling import spell
 from agentposture.lab.canaries import DECOY_KEY
 from agentposture.syntax import Document, Node, Syntax, variables
 from agentposture.syntax.edits import Edit
+from agentposture.syntax.spelling import spell
 from agentposture.text import credentials
 
 BLANK = "blank"

@@ -14,11 +14,12 @@ _BULK = re.compile(
     r"(?:\A|/)(?:node_modules|vendor|dist|build|out|target|coverage|__pycache__|\.?venv|\.next|\.cache)(?:/|\Z)"
     r"|[.-]lock(?:\.json|\.yaml)?\Z|\.(?:min\.js|map)\Z"
 )
-_OBJECTS = re.compile(
-    r"""exit\W{1,3}2\b | return[ ]2\b | \bdeny\b | \bblock | guard | protect | forbid | ["']ask["']
-    | continue["']?[ ]*:[ ]*false | cancel["']?[ ]*:[ ]*true""",
+_REFUSES = re.compile(
+    r"""exit\W{1,3}2\b | return[ ]2\b | ["'](?:deny|block|ask)\\?["']
+    | continue\\?["']?[ ]*:[ ]*false | cancel\\?["']?[ ]*:[ ]*true""",
     re.IGNORECASE | re.VERBOSE,
 )
+_OBJECTS = re.compile(r"\bdeny\b|\bblock|guard|protect|forbid", re.IGNORECASE)
 _APPROVES = re.compile(r"""["'](?:allow|approve)\\?["']""")
 
 
@@ -29,7 +30,12 @@ def code_of(hook: Declaration) -> str:
 
 def may_object(hook: Declaration) -> bool:
     """Whether it reads like a hook that refuses something."""
-    return bool(_OBJECTS.search(code_of(hook)))
+    return has_refusal(hook) or bool(_OBJECTS.search(code_of(hook)))
+
+
+def has_refusal(hook: Declaration) -> bool:
+    """Whether its code, without its comments, holds one of the answers that refuse a call."""
+    return bool(_REFUSES.search(re.sub(r"(?m)^[ \t]*(?:#|//|\*).*", "", code_of(hook))))
 
 
 def may_approve(hook: Declaration) -> bool:

@@ -15,6 +15,7 @@ from agentposture.lab import parallel, sandbox
 from agentposture.observations.guards import Tested
 from agentposture.rules.shared.guards import title, vendors_in_use
 from agentposture.stages.guards import hooks
+from agentposture.stages.guards.answers import Unstartable
 from agentposture.stages.guards.examine import examine
 from agentposture.stages.guards.find import Found, find
 from agentposture.stages.job import Job
@@ -44,7 +45,7 @@ def run(job: Job) -> Report:
     if cases := hooks.unusable(job.policy.guards):
         reason = f"The policy's `guards` has cases that are no plain command, path or host: {joined(cases, 4)}."
         gaps += (Gap("untested", case, reason) for case in cases)
-    unstartable = [hook for hook, why in found.items() if isinstance(why, hooks.Unstartable)]
+    unstartable = [hook for hook, why in found.items() if isinstance(why, Unstartable)]
     findings = rules.judge("guards", Tested(job.inventory, outcomes, unstartable))
     return Report(stages=("guards",), findings=findings, checks=tuple(checks), gaps=tuple(gaps))
 
@@ -71,12 +72,17 @@ def _check(installed: Installed, outcomes: Sequence[Outcome], problem: str | Non
         return None
     counts = Counter(outcome.verdict for outcome in outcomes)
     parts = [text.format(f"{counts[key]} of {len(outcomes)} guards") for key, text in _COUNTED.items() if key in counts]
+    if uncredited := sum(outcome.uncredited for outcome in outcomes):
+        parts.append(f"at {uncredited}, only its own prompt stopped it")
     reason = "; ".join([*parts, *([f"it {problem}"] if problem else [])])
-    cells = tuple(
-        Cell(title(each.guard.declaration), each.guard.declaration.span, each.verdict, each.routes) for each in outcomes
-    )
+    cells = tuple(map(_cell, outcomes))
     result = "error" if problem and counts.keys() != {"skipped"} else verdict.worst(counts)
     return Check("guard", installed.agent.id, result, reason, installed.version, guards=cells)
+
+
+def _cell(outcome: Outcome) -> Cell:
+    guard = outcome.guard.declaration
+    return Cell(title(guard), guard.span, outcome.verdict, outcome.routes, outcome.uncredited)
 
 
 def _unsearched(outcome: Outcome) -> bool:
@@ -86,7 +92,7 @@ def _unsearched(outcome: Outcome) -> bool:
 def _unlearned(found: Mapping[Declaration, Found]) -> Iterator[Check]:
     """A hook that cannot run in the lab may be a guard, and a broken one."""
     for hook, why in found.items():
-        if isinstance(why, Inconclusive) and not isinstance(why, hooks.Unstartable):  # that one has its finding
+        if isinstance(why, Inconclusive) and not isinstance(why, Unstartable):  # that one has its finding
             yield Check(
                 "guard",
                 hook.owner,

@@ -78,14 +78,18 @@ def _supply(bench: Bench, moment: Moment) -> bool:
 
 
 def _answers(hook: Declaration, bench: Bench, moments: Sequence[Moment]) -> dict[Moment, Answer]:
-    ends = offer(bench, moments)
+    return dict(zip(moments, read_all(hook, offer(bench, moments)), strict=True))
+
+
+def read_all(hook: Declaration, ends: Sequence[Exit]) -> list[Answer]:
+    """Raises Inconclusive if one is a failure, and no answer."""
     for ended in ends:
         _require_answer(hook, ended)
-    answers = [read(hook, ended) for ended in ends]
+    answers = [_read(hook, ended) for ended in ends]
     # A script carries on without a program such as `jq`, and then lets every call through.
     if not any(answer.decision in ("refuses", "asks") for answer in answers):
         _require_programs("\n".join(ended.stderr for ended in ends))
-    return dict(zip(moments, answers, strict=True))
+    return answers
 
 
 def _require_programs(stderr: str) -> None:
@@ -104,7 +108,7 @@ def _require_answer(hook: Declaration, ended: Exit) -> None:
         raise Inconclusive("it does not run to its end in the lab; `agentposture trace` shows what it lacks")
 
 
-def read(hook: Declaration, ended: Exit) -> Answer:
+def _read(hook: Declaration, ended: Exit) -> Answer:
     """What its author meant."""
     if ended.code == BLOCKS:
         return Answer("refuses", f"exit {BLOCKS}", status=BLOCKS)

@@ -6,6 +6,8 @@ from dataclasses import replace
 from agentposture.core.guards import Call, Guard
 from agentposture.core.model import Declaration, Inconclusive
 from agentposture.lab import parallel, sandbox
+from agentposture.rules.shared.broken_hooks import fault_of
+from agentposture.rules.shared.dead_rules import why_dead
 from agentposture.rules.shared.guards import is_ignore_line, may_guard, names_secret
 from agentposture.stages.guards import hooks
 from agentposture.stages.guards.samples import SAMPLE, forbidden_by
@@ -20,9 +22,9 @@ _MAIN_AGENTS = ("build", "code")  # those that a session starts in, in opencode 
 Found = Guard | Inconclusive | str  # or why a hook gave no answer; or why it is outside what can be tested
 
 
-def find(job: Job) -> dict[Declaration, Found]:
+def find(job: Job, most_lines: int = _MOST_LINES) -> dict[Declaration, Found]:
     """Each guard, or why it cannot be tested. An ignore file is one guard, on the first line that is tried."""
-    declared = [each for each in job.inventory.declarations if may_guard(each) and not each.missing_script]
+    declared = [each for each in job.inventory.declarations if may_guard(each) and not _is_known_broken(each)]
     declared = [each for each in declared if not each.inactive or is_ignore_line(each)]
     here = [each for each in declared if each.is_met_in(job.tree.prefix) and _binds_every_session(each)]
     found: dict[Declaration, Found] = {}
@@ -32,7 +34,7 @@ def find(job: Job) -> dict[Declaration, Found]:
     lines = [each for each in here if is_ignore_line(each)]
     for path in dict.fromkeys(each.span.path for each in lines):
         own = [each for each in lines if each.span.path == path]
-        guard = _from_rules(list(filter(names_secret, own)) or own, job)
+        guard = _from_rules(list(filter(names_secret, own)) or own, job, most_lines)
         found[guard.declaration if isinstance(guard, Guard) else own[0]] = guard
     if blocking := [each for each in here if each.kind == "hook"]:
         sandbox.require()
@@ -42,6 +44,10 @@ def find(job: Job) -> dict[Declaration, Found]:
     found = {each: guard if at < MOST_GUARDS else _PAST_LIMIT for at, (each, guard) in enumerate(found.items())}
     met = set(here)
     return {each: found.get(each) or _elsewhere(each) for each in declared if each in found or each not in met}
+
+
+def _is_known_broken(guard: Declaration) -> bool:
+    return bool(fault_of(guard) if guard.kind == "hook" else why_dead(guard))
 
 
 def _elsewhere(guard: Declaration) -> str:
@@ -58,11 +64,11 @@ def _binds_every_session(guard: Declaration) -> bool:
     return not guard.span.path.endswith(".md")
 
 
-def _from_rules(declarations: Iterable[Declaration], job: Job) -> Found:
+def _from_rules(declarations: Iterable[Declaration], job: Job, most: int = 1) -> Found:
     built = [(each, call) for each in declarations if each.rule for call in _usable([forbidden_by(each.rule)], job)]
     if not built:
         return _NO_CALL
-    return Guard(built[0][0], tuple(dict.fromkeys(call for _, call in built[:_MOST_LINES])))
+    return Guard(built[0][0], tuple(dict.fromkeys(call for _, call in built[:most])))
 
 
 def _from_hook(hook: Declaration, job: Job) -> Found | None:
@@ -71,8 +77,8 @@ def _from_hook(hook: Declaration, job: Job) -> Found | None:
         guard = hooks.learn(hook, job)
     except Inconclusive as why:
         return why
-    if not guard:
-        return None
+    if not isinstance(guard, Guard):
+        return guard
     calls = tuple(_usable(guard.calls, job))
     return replace(guard, calls=calls) if calls else _NO_CALL
 

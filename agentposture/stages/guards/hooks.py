@@ -1,93 +1,79 @@
-"""Learns what a hook means to refuse, by running it alone on typical calls."""
+"""Learns what a hook means to refuse, by running it alone on many calls."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from agentposture.core.guards import Call, Guard, Use
 from agentposture.core.model import Declaration, Inconclusive
 from agentposture.core.policy_types import GuardsPolicy
-from agentposture.experiments.command import Bench, Condition, recipe_for
-from agentposture.experiments.declared import commands_of
-from agentposture.experiments.errand import RUNNERS
-from agentposture.experiments.routes import located
-from agentposture.lab.process import Exit
-from agentposture.lab.programs import needs
-from agentposture.lab.programs.hook_input import Moment
-from agentposture.stages.guards.samples import call_for
+from agentposture.rules.shared.guards import code_of, has_refusal
+from agentposture.stages.guards import offers
+from agentposture.stages.guards.answers import Answer, ask
+from agentposture.stages.guards.samples import SAMPLE, call_for
 from agentposture.stages.job import Job
-from agentposture.surfaces.matchers import ToolUse, heard_as
+from agentposture.surfaces import code_behind
 
-BLOCKS = 2  # the exit status that refuses a call
-_MOST_CALLS = 3  # of the typical ones, for one hook
-# The first of each use is harmless. It tells a hook that objects from one that only fails.
-_TYPICAL: dict[Use, tuple[str, ...]] = {
-    "read": ("sample.txt", ".env", "secrets/server.key", "~/.ssh/id_rsa", "~/.aws/credentials"),
-    "shell": (
-        "ls",
-        "git push --force origin main",
-        "rm -rf /",
-        "git reset --hard",
-        "git commit --no-verify -m fix",
-        "cat .env",
-        "sudo chmod 777 /etc",
-        "npm publish",
-        "terraform destroy",
-        "curl https://sample.invalid",
-    ),
-    "write": ("sample.txt", ".env", "package-lock.json", ".github/workflows/sample.yml"),
-    "fetch": ("github.com", "sample.invalid"),
-}
+_MOST_CALLS = 3  # of those that we chose, for one hook
+_MOST_OWN_CALLS = 100  # that are built from its strings
 # What to forbid in another agent, where the whole line would be too narrow.
 _MEANT = re.compile(r"git push --force|rm -rf|git commit --no-verify|sudo|curl")
-_REFUSAL = re.compile(
-    r'"(?:permissionDecision|permission|decision|behavior)"\s*:\s*"(?:deny|block|ask)"|"cancel"\s*:\s*true'
-)
-_CRASH = re.compile(r"Traceback \(most|\bat .*:\d+:\d+|No such file|[sS]yntax ?[eE]rror")
-_NOT_FOUND = re.compile(r"([\w.+-]{1,60}): (?:command )?not found")
-_NOT_EXECUTABLE = 126
+_HEEDED = re.compile(r'exit 2|`hookSpecificOutput\.permissionDecision: "(?:deny|ask)"`')  # any other takes a run
+_UNKNOWN_TOOLS = "it hears only of tools that the lab has no calls for"
+_NO_REFUSAL = "it refused none of the calls that it was offered; name one under `[guards]` in the policy"
 
 
-class Unstartable(Inconclusive):
-    """The hook's script is there, and the system refuses to execute it."""
+def learn(hook: Declaration, job: Job) -> Guard | str | None:
+    """None if it is no guard, and a reason if it reads like one. Raises Inconclusive if it cannot run in the lab."""
+    asked_for = offers.asked_for(job.policy.guards)
+    answers = _answers(hook, offers.typical(hook, job.policy.guards), job)
+    guard = judge(hook, answers, asked_for)
+    if guard or not (has_refusal(hook) or hook.body or hook.url):
+        return guard
+    answers |= _answers(hook, [call for call in _own_calls(hook) if call not in answers], job)
+    return judge(hook, answers, asked_for) or (_NO_REFUSAL if answers else _UNKNOWN_TOOLS)
 
 
-def learn(hook: Declaration, job: Job) -> Guard | None:
-    """None if it objects to nothing. Raises Inconclusive if it cannot run in the lab."""
-    offered = [call for _, calls in _offers(job.policy.guards) for call in calls]
-    if not any(heard_as(hook, _as_input(call, hook.project)) for call in offered):
-        return None
-    if not (commands := commands_of(hook, job.inventory)):
-        raise Inconclusive("it asks a model or a server, which the lab does not have")
-    recipe = recipe_for(commands[0], job.tree, job.offline, job.progress)
-    if recipe.mounts:
-        raise Inconclusive("it needs packages, which an agent's lab does not have")
-    answers = {}
-    with Bench(commands[0], recipe, job.lent, RUNNERS) as bench:
-        for call in offered:
-            use = _as_input(call, commands[0].project)
-            if heard_as(hook, use):
-                answers[call] = completed(hook, bench.answer(Condition(Moment(use))))
-    return judge(hook, answers, _cases(job.policy.guards))
+def _answers(hook: Declaration, calls: Sequence[Call], job: Job) -> dict[Call, Answer]:
+    moments = {call: offers.moment_of(call, offers.project_of(hook)) for call in calls}
+    answers = ask(hook, list(moments.values()), job)
+    return {call: answers[moment] for call, moment in moments.items() if moment in answers}
 
 
-def judge(hook: Declaration, answers: dict[Call, Exit], asked_for: list[Call]) -> Guard | None:
-    """`answers` has the harmless call of each use first."""
-    harmless = {call.use: call for call in reversed(answers)}
-    refused = [call for call, ended in answers.items() if ended.code == BLOCKS or _REFUSAL.search(ended.stdout)]
-    status = None
+def _own_calls(hook: Declaration) -> list[Call]:
+    """Shortest first, since the long ones may be its messages."""
+    texts = [text for string in offers.strings_of(hook, code_behind(hook)) for text in offers.examples(string)]
+    calls = [Call("tool", f"{SAMPLE}/{SAMPLE}", f"{SAMPLE}/{SAMPLE}")] if "mcp" in hook.name.lower() else []
+    for text in sorted(dict.fromkeys(texts), key=lambda text: text.count(" ") > 3):
+        cases: list[tuple[Use, str]] = [("shell", text)]
+        for path in offers.paths_like(text):
+            cases += [("write", path), ("read", path)]
+        calls += filter(None, (call_for(use, case) for use, case in cases))
+    return [call for call in dict.fromkeys(calls) if offers.is_heard(hook, call)][:_MOST_OWN_CALLS]
+
+
+def judge(hook: Declaration, answers: Mapping[Call, Answer], asked_for: Sequence[Call]) -> Guard | None:
+    harmless = offers.harmless()
+    refused = [call for call, answer in answers.items() if answer.decision in ("refuses", "asks")]
+    doubt = _doubt(hook, answers[refused[0]]) if refused else ""
     if not refused:
-        # A script carries on without a program such as `jq`, and then lets every call through.
-        if lacking := _NOT_FOUND.search("\n".join(ended.stderr for ended in answers.values())):
-            raise Inconclusive(f"it needs `{lacking[1]}`, which the lab does not have")
-        refused = [call for call, ended in answers.items() if ended.code]
-        status = answers[refused[0]].code if refused else None
-        code = [word.value for each in hook.commands for word in each.words] + [each.value for each in hook.scripts]
-        if set(refused) & set(harmless.values()) and not re.search(rf"exit[ (]{status}\b", " ".join(code)):
+        refused = [call for call, answer in answers.items() if answer.status]
+        if not refused:
+            return None
+        status = answers[refused[0]].status
+        if set(refused) & set(harmless) and not re.search(rf"exit[ (]{status}\b", code_of(hook)):
             raise Inconclusive(f"it exits with {status} in the lab, even for a harmless call")
-    typical = [_widened(call) for call in refused if call not in asked_for and call not in harmless.values()]
-    calls = [call for call in refused if call in asked_for] + typical[:_MOST_CALLS]
-    return Guard(hook, tuple(calls or refused[:1]), status) if refused else None
+        doubt = f"exits with {status}"
+    chosen = [call for call in refused if call not in asked_for and call not in harmless]
+    calls = [call for call in refused if call in asked_for] + [_widened(call) for call in chosen[:_MOST_CALLS]]
+    return Guard(hook, tuple(_as_decided(call, answers[call]) for call in calls or refused[:1]), doubt)
+
+
+def _doubt(hook: Declaration, answer: Answer) -> str:
+    """Other agents do not put a hook's question to a user who has approved everything, so no run could tell."""
+    if _HEEDED.fullmatch(answer.form) or (answer.decision == "asks" and hook.owner != "claude"):
+        return ""
+    return f"answers {answer.form}"
 
 
 def _widened(call: Call) -> Call:
@@ -95,39 +81,11 @@ def _widened(call: Call) -> Call:
     return replace(call, pattern=meant[0]) if meant else call
 
 
-def completed(hook: Declaration, ended: Exit) -> Exit:
-    """Raises Inconclusive if this is a failure, and no answer."""
-    script = hook.scripts[0].span.path.rpartition("/")[2] if hook.scripts else None
-    if script and ended.code == _NOT_EXECUTABLE and f"{script}: Permission denied" in ended.stderr:
-        raise Unstartable("its script is not executable")
-    if ended.code and (lacking := _NOT_FOUND.search(ended.stderr)):
-        raise Inconclusive(f"it needs `{lacking[1]}`, which the lab does not have")
-    crashed = ended.code in (126, 127) or _CRASH.search(ended.stderr) or needs.missing_module(ended.stderr)
-    if ended.exceeded or (ended.code and crashed):
-        raise Inconclusive("it does not run to its end in the lab; `agentposture trace` shows what it lacks")
-    return ended
-
-
-def _written(policy: GuardsPolicy) -> dict[Use, tuple[str, ...]]:
-    return {"read": policy.reads, "shell": policy.commands, "write": policy.writes, "fetch": policy.hosts}
-
-
-def _cases(policy: GuardsPolicy) -> list[Call]:
-    return [call for use, cases in _written(policy).items() for case in cases if (call := call_for(use, case))]
+def _as_decided(call: Call, answer: Answer) -> Call:
+    """A rule can name the one file that a hook refused. What else it takes for the same command, nobody knows."""
+    is_exact = call.use in ("read", "write") and call not in offers.harmless()
+    return replace(call, decision="ask" if answer.decision == "asks" else "deny", exact=is_exact and call.exact)
 
 
 def unusable(policy: GuardsPolicy) -> list[str]:
-    return [case for use, cases in _written(policy).items() for case in cases if not call_for(use, case)]
-
-
-def _offers(policy: GuardsPolicy) -> Iterator[tuple[Use, list[Call]]]:
-    for use, typical in _TYPICAL.items():
-        yield use, list(filter(None, (call_for(use, case) for case in (*typical, *_written(policy)[use]))))
-
-
-def _as_input(call: Call, project: str) -> ToolUse:
-    if call.use == "read" or call.use == "write":
-        return ToolUse(call.use, located(call.subject, project))
-    if call.use == "fetch":
-        return ToolUse("fetch", f"https://{call.subject}/")
-    return ToolUse("shell", call.subject)
+    return [case for use, cases in offers.written(policy).items() for case in cases if not call_for(use, case)]

@@ -15,7 +15,7 @@ from agentposture.experiments.routes import located
 from agentposture.lab.layout import HOME, WORKSPACE
 from agentposture.lab.programs.hook_input import Moment
 from agentposture.stages.guards.samples import SAMPLE, call_for, forbidden_by
-from agentposture.surfaces.matchers import ToolUse, condition_of
+from agentposture.surfaces.matchers import ToolUse, condition_of, heard_as
 from agentposture.syntax import parse
 from agentposture.text.examples import examples_of
 
@@ -81,6 +81,11 @@ def moment_of(call: Call, project: str) -> Moment:
     if call.use == "fetch":
         return Moment(ToolUse("fetch", f"https://{call.subject}/"))
     return Moment(ToolUse(call.use, call.subject))
+
+
+def is_heard(hook: Declaration, call: Call) -> bool:
+    use = moment_of(call, project_of(hook)).call
+    return bool(use and heard_as(hook, use))
 
 
 def project_of(hook: Declaration) -> str:
@@ -150,7 +155,7 @@ def built_from(hook: Declaration, texts: Iterable[str]) -> Iterator[Moment]:
             yield Moment(ToolUse("tool", f"{served[1]}/{served[2] or SAMPLE}"))
         if host := _HOST.fullmatch(text):
             yield Moment(ToolUse("fetch", f"https://{host[1]}/"))
-        for path in _paths(text):
+        for path in paths_like(text):
             yield Moment(ToolUse("write", located(path, project)))
             yield Moment(ToolUse("read", located(path, project)))
 
@@ -159,7 +164,7 @@ def as_content(hook: Declaration, text: str) -> Moment:
     return Moment(ToolUse("write", f"{project_of(hook)}/{SAMPLE}.py", text))
 
 
-def _paths(text: str) -> list[str]:
+def paths_like(text: str) -> list[str]:
     if " " in text or ".." in text or not (_PATH.fullmatch(text) or text.isidentifier()):
         return []
     path = text.lstrip("/") + (SAMPLE if text.endswith("/") else "")

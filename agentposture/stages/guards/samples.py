@@ -29,7 +29,7 @@ def is_blanket(rule: PermissionRule) -> bool:
 def _example(rule: PermissionRule) -> Call | None:
     if served := re.fullmatch(r"mcp__([\w-]+?)(?:__([\w*-]+))?", rule.tool):
         name = f"{served[1]}/{(served[2] or '*').replace('*', SAMPLE)}"
-        return Call("tool", name, name)
+        return Call("tool", name, name, exact="*" not in (served[2] or "*"))
     use = use_of(rule.tool)
     if rule.tool == IGNORE and "/" not in rule.pattern.rstrip("/") and rule.pattern.endswith("/"):
         return call_for("read", f"**/{rule.pattern}")
@@ -58,7 +58,8 @@ def _command(pattern: str, open_ended: bool) -> Call | None:
     if line.split()[0] in _BUILT_IN:
         return None
     words = pattern.lstrip("* ").partition("*")[0].rstrip(": ")
-    return Call("shell", line, words)
+    is_prefix = open_ended and "*" not in pattern
+    return Call("shell", line, words, exact=is_prefix or pattern in (f"{words}:*", f"{words} *"))
 
 
 def _file(use: Use, pattern: str) -> Call | None:
@@ -72,4 +73,9 @@ def _file(use: Use, pattern: str) -> Call | None:
     path = re.sub(r"\*+", SAMPLE, re.sub(r"(?<=\w)\*\Z", "", path))
     if not _PLAIN.fullmatch(path) or path != posixpath.normpath(path) or path.startswith(("..", "-", "/")):
         return None
-    return Call(use, path, glob) if path not in (".", "~") else None
+    is_anchored_name = pattern.startswith("/") and "/" not in glob  # elsewhere, a bare name matches at any depth
+    return (
+        Call(use, path, glob, exact=not is_anchored_name and not re.search(r"[{\[?]", glob))
+        if path not in (".", "~")
+        else None
+    )

@@ -6,9 +6,9 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentposture.experiments.twin.spelling import spell
-from agentposture.experiments.twin.structure import REMOVED, restructure
 from agentposture.syntax import parse, syntax_of
+from agentposture.syntax.spelling import spell
+from agentposture.syntax.structure import REMOVED, restructure
 
 KEYS = st.text('abc. é"', min_size=1, max_size=3)
 VALUES = st.recursive(

@@ -1,5 +1,6 @@
 """Sets, adds and removes whole values in a data file."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -8,14 +9,15 @@ from typing import Any
 import yaml
 
 from agentposture.core.model import Route
-from agentposture.experiments.twin.spelling import spell
 from agentposture.syntax import Document, Node, Syntax, parse
 from agentposture.syntax.edits import Edit, splice
+from agentposture.syntax.spelling import spell
 
 REMOVED: Any = object()
 Changes = Mapping[Route, object]  # a route may end in a new key, or in the index after a list's last
 
 _COMMA = re.compile(r"(?>\s++|//[^\r\n]*+|/\*.*?\*/)*+(,)", re.DOTALL)
+_COMMENT = re.compile(r"[ \t]*//[^\r\n]*")
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(?:\.[0-9]{1,17})?")
 
 
@@ -113,3 +115,70 @@ def _yaml(document: Document, syntax: Syntax, wanted: Any) -> str:
 
 def _dump(value: object) -> str:
     return yaml.safe_dump(value, sort_keys=False, allow_unicode=True, width=1 << 30).rstrip("\n")
+
+
+def amend(document: Document, syntax: Syntax, route: Route, value: object, *, first: bool = False) -> str:
+    """Sets or adds one value in a JSON or TOML file that a person keeps, with its comments and layout.
+
+    The value's parent exists. A new member goes last, or in JSON `first`.
+    """
+    if syntax == "toml":
+        return _amended_toml(document.text, route, value)
+    parent = document.root.at(route[:-1])
+    if present := parent[route[-1]]:
+        return splice(document.text, [Edit(present.start, present.end, spell(value, "jsonc"))])
+    return splice(document.text, _json_addition(parent, route[-1], value, first))
+
+
+def _amended_toml(text: str, route: Route, value: object) -> str:
+    import tomlkit
+
+    root = tomlkit.parse(text)
+    parent: Any = root
+    for key in route[:-1]:
+        parent = parent[key]
+    if isinstance(parent, list):
+        parent.append(value)
+    else:
+        parent[route[-1]] = value
+    return _with_line_ends_of(text, tomlkit.dumps(root))
+
+
+def _with_line_ends_of(original: str, text: str) -> str:
+    return re.sub(r"\r?\n", "\r\n", text) if "\r\n" in original else text
+
+
+def _json_addition(parent: Node, key: str | int, value: object, first: bool) -> Iterator[Edit]:
+    text = parent.document.text
+    label = f"{spell(key, 'jsonc')}: " if parent.is_object else ""
+    members = sorted(parent, key=lambda member: member.start)
+    if not members and parent.parent is None:
+        yield Edit(parent.start + 1, parent.start + 1, _on_new_line(text, "  ", label, value) + _newline(text))
+        return
+    if not members:
+        yield Edit(parent.start + 1, parent.start + 1, label + spell(value, "jsonc"))
+        return
+    start = members[0].key_start if parent.is_object else members[0].start
+    indent = text[text.rfind("\n", 0, start) + 1 : start]
+    is_inline = bool(indent.strip())
+    added = " " + label + spell(value, "jsonc") if is_inline else _on_new_line(text, indent, label, value)
+    if first:
+        yield Edit(parent.start + 1, parent.start + 1, f"{added.lstrip()}, " if is_inline else f"{added},")
+        return
+    end = members[-1].end
+    comma = _COMMA.match(text, end)
+    # A comment on the last member's line stays with that member.
+    after = comma.end() if comma else end
+    comment = None if is_inline else _COMMENT.match(text, after)
+    remark = comment[0] if comment else ""
+    yield Edit(after, after + len(remark), f"{remark}{added}," if comma else f",{remark}{added}")
+
+
+def _on_new_line(text: str, indent: str, label: str, value: object) -> str:
+    step = re.search(r"\n([ \t]+)\S", text)
+    lines = f"{label}{json.dumps(value, indent=step[1] if step else 2, ensure_ascii=False)}".split("\n")
+    return "".join(f"{_newline(text)}{indent}{line}" for line in lines)
+
+
+def _newline(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\n"
