@@ -42,7 +42,8 @@ class Fault(NamedTuple):
 
 
 def faults(inventory: Inventory) -> Iterator[tuple[Declaration, Fault]]:
-    shared = {surface.path for surface in inventory.surfaces if surface.tracked}
+    # A committed file of personal settings has a rule of its own.
+    shared = {surface.path for surface in inventory.surfaces if surface.tracked and ".local." not in surface.path}
     for hook in inventory.declarations:
         if hook.kind == "hook" and hook.live and not hook.inactive:
             fault = fault_of(hook) or (_personal_path(hook) if hook.span.path in shared else None)
