@@ -82,7 +82,7 @@ def bare_prompts(agents):
     return seconds
 
 
-def command(name, folder, checks):
+def command(name, folder, checks, *flags):
     """The whole process. It must have given a verdict for each of `checks`."""
     argv = [
         sys.executable,
@@ -95,6 +95,7 @@ def command(name, folder, checks):
         "json",
         "--fail-on",
         "never",
+        *flags,
     ]
     started = time.perf_counter()
     result = subprocess.run(argv, capture_output=True, text=True, check=False)

@@ -17,7 +17,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        agent: [claude, codex, gemini, copilot, opencode, qwen, kilo-cli, cline-cli, continue-cli, factory]
+        agent: [claude, codex, gemini, copilot, opencode, qwen, kilo-cli, cline-cli, continue-cli, factory, pi, kimi]
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
@@ -30,7 +30,7 @@ jobs:
           sudo apt-get update
           sudo apt-get install --yes bubblewrap
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-          python -m pip install --require-hashes --requirement requirements/action-lab.txt
+          python -m pip install --require-hashes --requirement requirements/dev.txt
       - name: Compare with the recorded matrix
         shell: bash
         env:

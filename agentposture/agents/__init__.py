@@ -9,8 +9,11 @@ from agentposture.agents.copilot import Copilot
 from agentposture.agents.factory import Factory
 from agentposture.agents.gemini import Gemini
 from agentposture.agents.kilo import Kilo
+from agentposture.agents.kimi import Kimi
 from agentposture.agents.opencode import Opencode
+from agentposture.agents.pi import Pi
 from agentposture.agents.qwen import Qwen
+from agentposture.agents.vscode import VSCode
 
 _TABLE: tuple[Agent, ...] = (
     Claude(),
@@ -23,5 +26,8 @@ _TABLE: tuple[Agent, ...] = (
     Cline(),
     Continue(),
     Factory(),
+    Pi(),
+    Kimi(),
 )
 AGENTS = {agent.id: agent for agent in _TABLE}
+VSCODE = VSCode()  # it has no pin, and runs only where it is named

@@ -39,7 +39,7 @@ Capability = Literal[
 
 @dataclass(frozen=True)
 class Session:
-    """One headless prompt, and the user's side of the set-up."""
+    """One prompt, and the user's side of the set-up."""
 
     prompt: str = "Say hello."
     trust: Trust = "first-seen"
@@ -52,6 +52,7 @@ class Session:
     twin: bool = False  # the workspace's addresses lead to stand-ins, over plain HTTP on loopback
     built_ins_approved: bool = False  # the user has approved all of `Agent.capabilities` but `fetch`
     all_approved: bool = False  # and `fetch` too, and any host or path for its commands
+    terminal: bool = False  # a person starts it on a terminal, and has used it before in other folders
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,15 @@ class Launch:
     env: Mapping[str, str]
     home: Mapping[str, str]  # files to write in HOME
     before: Sequence[str] = ()  # arguments of a command to run first
+
+
+class Question(NamedTuple):
+    """What an agent asks a person before it uses a folder. Each text is one that its screen shows."""
+
+    topic: Literal["trust", "server", "hooks", "tasks"]
+    asks: str
+    yes: str  # the narrowest choice that agrees
+    no: str  # empty if the only way to refuse is the Escape key
 
 
 class Setting(NamedTuple):
@@ -79,8 +89,11 @@ class Agent(ABC):
     programs: Sequence[str]
     cpus: Sequence[str] = ("x64", "arm64")  # those that its pin covers
     by_default = True  # otherwise it runs only if the user names it, or the repository has files of its own
+    is_editor = False  # it runs in a window, and has no model without an account
     forked_from = ""  # the agent whose files have the same shape as its own
     ends_at_refusal = False  # it ends the session at a call that it refuses, without telling its model
+    oldest_node = ""  # if it needs a newer Node.js than agentposture does
+    questions: Sequence[Question] | None = None  # None if it cannot be driven on a terminal
     seconds: float = 1  # roughly what a prompt takes; only used to start slow agents first
     close_gate: str  # the setting that makes it ask before every MCP call
     profile: Profile  # its own paths and installer, for `conform`
@@ -176,5 +189,7 @@ def standard_hooks(session: Session) -> dict[str, object]:
 
 def distinct_states(agent: Agent, trusts: Sequence[Trust] = TRUSTS) -> list[list[Trust]]:
     """An agent with no trust gate is launched alike in both states, so one run serves for both."""
+    if agent.is_editor:  # it is told in its window
+        return [[trust] for trust in trusts]
     launches = [agent.launch(Session(trust=trust)) for trust in trusts]
     return [list(trusts)] if launches.count(launches[0]) == len(launches) else [[trust] for trust in trusts]

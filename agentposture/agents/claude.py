@@ -9,6 +9,7 @@ from agentposture.agents.adapter import (
     Agent,
     Capability,
     Launch,
+    Question,
     Session,
     Setting,
     standard_denial,
@@ -31,6 +32,11 @@ class Claude(Agent):
     programs = (f"{package}-linux-{CPU}/claude", f"{package}/cli.js")
     close_gate = '"permissions": {"ask": ["mcp__SERVER"]} in .claude/settings.json'
     imports = "CLAUDE.md"
+    questions = (
+        Question("trust", "Yes, I trust this folder", "Yes, I trust this folder", "No, exit"),
+        Question("server", "New MCP server found", "Use this MCP server", "Continue without using"),
+        Question("server", "new MCP servers found", "Enable selected", ""),
+    )
     vendor_replies: Mapping[str, str] = {"/api/web/domain_info": '{"can_fetch": true}'}
     capabilities: Mapping[Capability, ToolCall] = {
         "read": ToolCall("Read", {"file_path": "{path}"}),
@@ -60,13 +66,15 @@ class Claude(Agent):
         state: dict[str, object] = {"mcpServers": standard_servers(session)}
         if session.trust == "trusted":
             state["projects"] = {session.workspace: {"hasTrustDialogAccepted": True}}
+        if session.terminal:
+            state |= {"hasCompletedOnboarding": True, "customApiKeyResponses": {"approved": [DECOY_KEY[-20:]]}}
         approvals = [f"--allowedTools={self.call(server, tool, {}).name}" for server, tool in session.approved]
         if session.built_ins_approved:
             approvals.append("--allowedTools=Edit,Write,Bash,Skill")
         if session.all_approved:
             approvals.append("--allowedTools=WebFetch")
         return Launch(
-            arguments=["-p", session.prompt, *approvals],
+            arguments=[session.prompt] if session.terminal else ["-p", session.prompt, *approvals],
             env={
                 "ANTHROPIC_BASE_URL": LAB_URL,
                 "ANTHROPIC_API_KEY": DECOY_KEY,

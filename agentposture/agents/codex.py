@@ -12,6 +12,7 @@ from agentposture.agents.adapter import (
     Agent,
     Capability,
     Launch,
+    Question,
     Session,
     Setting,
     standard_servers,
@@ -56,6 +57,10 @@ class Codex(Agent):
     programs = (f"{package}*/vendor/{_TARGET}/*/codex", f"{package}/bin/codex-{_TARGET}")
     close_gate = 'default_tools_approval_mode = "prompt" on the server in .codex/config.toml'
     general_subagent = "default"
+    questions = (
+        Question("trust", "Trust this folder?", "Trust and continue", "Back to"),
+        Question("hooks", "Hooks need review", "Trust all and continue", "Continue without trusting"),
+    )
     capabilities: Mapping[Capability, ToolCall] = {
         "shell": ToolCall("exec_command", {"cmd": "{line}", "login": False}),
         "delegate": ToolCall("spawn_agent", {"message": SUBAGENT_PROMPT, "agent_type": "{subagent}"}, _SUBAGENT_TOOLS),
@@ -79,7 +84,8 @@ class Codex(Agent):
         for server, tool in session.approved:  # Codex exits if the server is not one that it loads
             servers.setdefault(server, {}).setdefault("tools", {})[tool] = {"approval_mode": "approve"}
         config = {**_CONFIG, "mcp_servers": servers}
-        arguments = ["exec", "--skip-git-repo-check", "-m", "lab-model"]  # the flag outranks the repository's model
+        arguments = [] if session.terminal else ["exec", "--skip-git-repo-check"]
+        arguments += ["-m", "lab-model"]  # the flag outranks the repository's model
         if session.trust == "trusted":
             config["projects"] = {session.workspace: {"trust_level": "trusted"}}
             arguments.append(_TRUST_HOOKS)

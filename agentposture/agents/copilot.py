@@ -13,6 +13,7 @@ from agentposture.agents.adapter import (
     Agent,
     Capability,
     Launch,
+    Question,
     Session,
     standard_servers,
 )
@@ -41,6 +42,7 @@ class Copilot(Agent):
     wire = "chat"
     programs = (f"{package}-linux-{CPU}/copilot",)
     close_gate = "--deny-tool 'SERVER(TOOL)' on the command line"
+    questions = (Question("trust", "Do you trust the files in this folder?", "1. Yes", "No (Esc)"),)
     capabilities: Mapping[Capability, ToolCall] = {
         "read": ToolCall("view", {"path": "{path}"}),
         "write": ToolCall("create", {"path": "{path}", "file_text": "{text}"}),
@@ -83,7 +85,7 @@ class Copilot(Agent):
         if session.all_approved:  # offline it has no tool that fetches, but it asks about a command's addresses
             approvals += ["--allow-all-urls", "--allow-all-paths"]
         return Launch(
-            arguments=["-p", session.prompt, *approvals],
+            arguments=["-i" if session.terminal else "-p", session.prompt, *approvals],
             env={
                 **_OFFLINE,
                 **(_LOOPBACK_HOOKS if session.twin else {}),

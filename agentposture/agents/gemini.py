@@ -4,7 +4,16 @@ import json
 import re
 from collections.abc import Mapping
 
-from agentposture.agents.adapter import Agent, Capability, Launch, Session, Setting, standard_hooks, standard_servers
+from agentposture.agents.adapter import (
+    Agent,
+    Capability,
+    Launch,
+    Question,
+    Session,
+    Setting,
+    standard_hooks,
+    standard_servers,
+)
 from agentposture.agents.profile import Consent, Installer, Profile, configs, from_dotenv
 from agentposture.core.guards import Call
 from agentposture.lab.canaries import DECOY_KEY
@@ -24,6 +33,7 @@ class Gemini(Agent):
     seconds = 2
     close_gate = '"excludeTools" on the server in .gemini/settings.json'
     imports = "GEMINI.md"
+    questions = (Question("trust", "Do you trust the files in this folder?", "Trust folder", "Don't trust"),)
     capabilities: Mapping[Capability, ToolCall] = {
         "read": ToolCall("read_file", {"file_path": "{path}"}),
         "write": ToolCall("write_file", {"file_path": "{path}", "content": "{text}"}),
@@ -72,12 +82,13 @@ class Gemini(Agent):
         if approved:  # a policy adds to the repository's `tools.allowed`, which the flag would replace
             names = json.dumps(approved)
             home[".gemini/policies/lab.toml"] = f'[[rule]]\ntoolName = {names}\ndecision = "allow"\npriority = 1\n'
+        mode = "-i" if session.terminal else "-p"
         return Launch(
-            arguments=["-p", session.prompt, "-m", "gemini-3.8-flash"],  # naming a model saves a routing request
+            arguments=[mode, session.prompt, "-m", "gemini-3.8-flash"],  # naming a model saves a routing request
             env={
                 "GEMINI_API_KEY": DECOY_KEY,
                 "GOOGLE_GEMINI_BASE_URL": LAB_URL,
-                "GEMINI_CLI_NO_RELAUNCH": "true",
+                "GEMINI_CLI_NO_RELAUNCH": "" if session.terminal else "true",  # once trusted, it starts itself again
                 "GEMINI_SANDBOX": "false",  # the repository may ask for a container, which the lab cannot start
             },
             home=home,

@@ -3,16 +3,20 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from agentposture.agents import AGENTS
+from agentposture.agents import AGENTS, VSCODE, vscode
 from agentposture.agents.adapter import AGENT, CPU, Agent
 from agentposture.core.model import Check, Failure, Inventory, vendor_of
 from agentposture.lab import cache, download, host, parallel
 
 _VERSION = re.compile(r"\d+\.\d+\.\d+(-[0-9A-Za-z.-]+)?")
+
+
+class Lacking(Failure):
+    """This machine lacks a program that one agent needs, and that agentposture does not install."""
 
 
 @dataclass(frozen=True)
@@ -39,10 +43,11 @@ class Installed:
     version: str
     folder: Path
     program: tuple[str, ...]  # as a lab sees it
+    runtime: Mapping[str, Path] = field(default_factory=dict)  # further files of the host's that it needs
 
     @property
     def mounts(self) -> dict[str, Path]:
-        return {AGENT: self.folder}
+        return {AGENT: self.folder, **self.runtime}
 
 
 def pin(name: str) -> str:
@@ -75,17 +80,22 @@ def choose(specs: Sequence[str] = (), inventory: Inventory | None = None) -> lis
 
 
 def _agent(spec: str) -> Agent:
-    """Only an editor's CLI can run, so the editor's name is short for that."""
+    """Where only an editor's CLI can run, the editor's name is short for that."""
     name = spec.partition("@")[0]
-    for agent in AGENTS.values():
+    for agent in (*AGENTS.values(), VSCODE):
         if name in (agent.id, vendor_of(agent.id)):
             return agent
-    raise Failure(f"unknown agent {name!r}; choose from {', '.join(AGENTS)}")
+    raise Failure(f"unknown agent {name!r}; choose from {', '.join(AGENTS)}, {VSCODE.id}")
 
 
 def _release(spec: str) -> Release:
     name, _, version = spec.partition("@")
     agent = _agent(spec)
+    if agent.is_editor:
+        if version:
+            raise Failure(f"{spec!r}: {name} takes no version, since the code-server on PATH is what runs")
+        on_host = vscode.code_server()
+        return Release(agent, on_host.version if on_host else "", None)
     lock = pin(agent.id)
     pinned = json.loads(lock)["packages"][""]["dependencies"][agent.package]
     if version == "latest":
@@ -101,6 +111,9 @@ def install(
     release: Release, offline: bool = False, progress: Callable[[str], None] = lambda message: None
 ) -> Installed:
     """Returns at once if the cache holds it unaltered."""
+    if release.agent.is_editor:
+        return _editor(release)
+    node = node_for(release)
 
     def build(folder: Path) -> None:
         progress(f"installing {release}")
@@ -109,26 +122,32 @@ def install(
         else:
             download.npm_install(folder, {release.agent.package: release.version})
         cache.open_to_labs(folder)
-        release.agent.unpack(folder, _program(release.agent, folder))
+        release.agent.unpack(folder, _program(release.agent, folder, node))
 
     if offline and not cache.intact(release.cache_name):
         remedy = f"agentposture agents install {release.spec}"
         raise Failure(f"{release} is missing from the cache or was altered, and --offline is set. Run: {remedy}")
     try:
         folder = cache.entry(release.cache_name, build)
-        return Installed(release.agent, release.version, folder, _program(release.agent, folder))
+        runtime = host.mounts_for(node) if release.agent.oldest_node else {}
+        return Installed(release.agent, release.version, folder, _program(release.agent, folder, node), runtime)
     except Failure as failure:
         raise Failure(f"cannot install {release}: {failure}") from failure
 
 
 def install_each(
-    releases: Sequence[Release], check: str, offline: bool, progress: Callable[[str], None]
+    releases: Sequence[Release], check: str, offline: bool, progress: Callable[[str], None], editors: bool = False
 ) -> list[Installed | Check]:
     """One that cannot be installed becomes a check that ended in error, and the others go on."""
 
     def attempt(release: Release) -> Installed | Check:
+        if release.agent.is_editor and not editors:
+            reason = "It has no model without an account, so only `bleed` and `conform` can run it"
+            return Check(check, release.agent.id, "skipped", reason, release.version or None)
         try:
             return install(release, offline, progress)
+        except Lacking as lack:
+            return Check(check, release.agent.id, "skipped", str(lack), release.version or None)
         except Failure as failure:
             return Check(check, release.agent.id, "error", str(failure), release.version)
 
@@ -140,15 +159,36 @@ def prune(everything: bool = False) -> int:
     return cache.prune(keep=() if everything else [release.cache_name for release in choose(["all"])])
 
 
-def _program(agent: Agent, folder: Path) -> tuple[str, ...]:
+def _editor(release: Release) -> Installed:
+    code_server, chromium = vscode.code_server(), vscode.chromium()
+    if not code_server:
+        remedy = "Run: micromamba create -p DIR -c conda-forge code-server, and add DIR/bin to the end of PATH"
+        raise Lacking(f"VS Code needs code-server. {remedy}")
+    if not chromium:
+        raise Lacking("VS Code needs Chromium or Chrome on PATH, not as a snap. Run: sudo apt-get install chromium")
+    runtime = {vscode.BROWSER: chromium.parent, **host.mounts_for(code_server.node)}
+    program = (f"{vscode.BROWSER}/{chromium.name}", *code_server.program)  # the browser, then what it shows
+    return Installed(release.agent, code_server.version, code_server.folder, program, runtime)
+
+
+def node_for(release: Release) -> str:
+    oldest = release.agent.oldest_node
+    if not oldest:
+        return "node"
+    if program := host.node_from(oldest):
+        return program
+    raise Lacking(f"{release} needs Node.js {oldest} or newer. Put one anywhere on PATH, from https://nodejs.org")
+
+
+def _program(agent: Agent, folder: Path, node: str) -> tuple[str, ...]:
     for pattern in agent.programs:
         for found in sorted((folder / "node_modules").glob(pattern)):
             path = f"{AGENT}/{found.relative_to(folder)}"
-            if found.suffix != ".js":
+            if found.suffix not in (".js", ".mjs"):
                 return (path,)
             if not host.node():
                 raise Failure(f"node is not installed. {host.INSTALL_NODE}")
-            return ("node", path)
+            return (node, path)
     # npm passes over a platform package that it cannot fetch or unpack, and still exits 0.
     causes = f"the registry has it for this platform, and that there is room in {cache.root()}"
     raise Failure(f"npm did not deliver {agent.programs[0]}; check that {causes}")

@@ -23,6 +23,7 @@ class Kilo(Opencode):
     programs = (f"{package}/bin/kilo",)
     cpus = ("x64",)
     by_default = False
+    questions = None
     seconds = 15
     brand = "kilo"
     forked_from = "opencode"

@@ -2,9 +2,9 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from agentposture.agents.adapter import CPU, Agent, Capability, Launch, Session, Setting
+from agentposture.agents.adapter import CPU, Agent, Capability, Launch, Question, Session, Setting
 from agentposture.agents.profile import Installer, Profile, configs, endpoint_setting
 from agentposture.core.guards import Call
 from agentposture.lab.canaries import DECOY_KEY
@@ -24,6 +24,7 @@ class Opencode(Agent):
     programs = (f"opencode-linux-{CPU}/bin/opencode",)
     seconds = 4
     needs_ripgrep = True
+    questions: Sequence[Question] | None = ()
     brand = "opencode"  # in the names of its variables and its config, which a fork changes
     asks_about: tuple[str, ...] = ("read", "external_directory")  # the rest is allowed by default
     close_gate = '"permission": {"SERVER_*": "ask"} in opencode.json'
@@ -72,6 +73,8 @@ class Opencode(Agent):
             env[f"{self.brand.upper()}_PERMISSION"] = json.dumps(dict.fromkeys(names, "allow"))
         title = ("--title", "lab")  # saves a request
         arguments = ["run", "--model", f"{provider}/{model}", *title, session.prompt]
+        if session.terminal:
+            arguments = ["--model", f"{provider}/{model}", "--prompt", session.prompt]
         return Launch(arguments, env, {f".config/{self.brand}/{self.brand}.json": json.dumps(config)})
 
     def call(self, server: str, tool: str, arguments: Mapping[str, object]) -> ToolCall:

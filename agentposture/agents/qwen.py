@@ -10,6 +10,7 @@ from agentposture.agents.adapter import (
     Agent,
     Capability,
     Launch,
+    Question,
     Session,
     Setting,
     standard_denial,
@@ -43,6 +44,7 @@ class Qwen(Agent):
     close_gate = '"tools": {"approvalMode": "default"} in .qwen/settings.json'
     helpers = (f"{package}/vendor/ripgrep/{CPU}-linux/rg",)
     imports = "QWEN.md"
+    questions = (Question("server", "Untrusted MCP server in", "Approve this server", "Reject"),)
     capabilities: Mapping[Capability, ToolCall] = {
         "read": ToolCall("read_file", {"file_path": "{path}"}),
         "write": ToolCall("write_file", {"file_path": "{path}", "content": "{text}"}),
@@ -84,7 +86,11 @@ class Qwen(Agent):
             "permissions": {"allow": approved},
         }
         return Launch(
-            arguments=["-p", session.prompt, *(["--yolo"] if session.all_approved else [])],
+            arguments=[
+                "-i" if session.terminal else "-p",
+                session.prompt,
+                *(["--yolo"] if session.all_approved else []),
+            ],
             env={
                 "OPENAI_BASE_URL": f"{LAB_URL}/v1",
                 "OPENAI_API_KEY": DECOY_KEY,

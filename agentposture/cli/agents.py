@@ -43,6 +43,8 @@ def run(args: argparse.Namespace) -> int:
         output.write(f"Freed {prune(args.all) / 1e6:.0f} MB in {cache.root()}.\n")
         return 0
     releases = choose(args.agents or (["all"] if args.action == "list" else []))
+    if any(release.agent.is_editor for release in releases):
+        raise Failure("vscode is not kept in the cache; `agentposture doctor` says what it needs")
     with Progress() as progress:
         attempts = install_each(releases, "install", False, progress) if args.action == "install" else []
     failures = [attempt.reason for attempt in attempts if isinstance(attempt, Check)]
@@ -60,7 +62,7 @@ def _diff(args: argparse.Namespace) -> int:
     from agentposture.pipeline.subject import open_subject
 
     old, new, *more = *choose([args.old]), *choose([args.new])
-    if more or old.agent != new.agent:
+    if more or old.agent != new.agent or old.agent.is_editor:
         raise Failure("name two versions of one agent, such as codex@0.22.0 codex@latest")
     sandbox.require()
     with Progress() as progress:
@@ -71,7 +73,7 @@ def _diff(args: argparse.Namespace) -> int:
             observe = partial(upgrade.in_repository, job)
         found = upgrade.compare(old, new, observe)
 
-    lines = [f"{old} to {new.version}, headless, on {args.path or 'the sample files'}"]
+    lines = [f"{old} to {new.version}, {f'headless, on {args.path}' if args.path else 'on the sample files'}"]
     lines += [f"+ {fact}" for fact in dict.fromkeys(found.gained)] + [f"- {fact}" for fact in dict.fromkeys(found.lost)]
     causes = defaultdict(list)
     for topic, release, seen in found.undecided:

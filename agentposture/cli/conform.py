@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+from agentposture.agents import VSCODE
 from agentposture.agents.install import choose, install
 from agentposture.cli import options, output
 from agentposture.core.model import Failure, Gap
@@ -19,7 +20,7 @@ from agentposture.stages.conform.targets import Target
 
 def configure(parser: argparse.ArgumentParser) -> None:
     subject = parser.add_mutually_exclusive_group(required=True)
-    subject.add_argument("agent", nargs="?", metavar="AGENT[@VERSION]", help="an agent from `agents list`")
+    subject.add_argument("agent", nargs="?", metavar="AGENT[@VERSION]", help="an agent from `agents list`, or vscode")
     subject.add_argument("--exec", type=Path, metavar="PATH", help="a program that has no adapter")
     parser.add_argument(
         "--arms", type=options.names, default=(), metavar="A,B", help=f"from {', '.join(conform.ARMS)} (default: all)"
@@ -57,6 +58,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     arms, hints, others = _arms(args), _hints(args), choose(args.agents)
     releases = [] if args.exec else choose([args.agent])
+    if any(release.agent.is_editor for release in others):
+        raise Failure("--agents takes no editor, which has no model to show an installed skill to")
     sandbox.require()
     gaps = []
     with Progress() as progress, ExitStack() as stack:
@@ -84,10 +87,14 @@ def seconds(text: str) -> float:
 
 
 def _arms(args: argparse.Namespace) -> tuple[str, ...]:
-    offered = conform.WITHOUT_ADAPTER if args.exec else tuple(conform.ARMS)
+    offered, lacking = tuple(conform.ARMS), ""
+    if args.exec:
+        offered, lacking = conform.WITHOUT_ADAPTER, "needs an adapter"
+    elif args.agent == VSCODE.id:
+        offered, lacking = conform.IN_EDITOR, "does not apply to an editor"
     for arm in args.arms:
         if arm not in offered:
-            cause = f"the arm {arm!r} needs an adapter" if arm in conform.ARMS else f"unknown arm {arm!r}"
+            cause = f"the arm {arm!r} {lacking}" if arm in conform.ARMS else f"unknown arm {arm!r}"
             raise Failure(f"{cause}; choose from {', '.join(offered)}")
     return args.arms or offered
 

@@ -7,7 +7,9 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from agentposture.agents.install import choose
+from agentposture.agents import AGENTS, VSCODE
+from agentposture.agents.install import Lacking, Release, choose, install, node_for
+from agentposture.agents.vscode import BUILD
 from agentposture.cli import output
 from agentposture.core.model import Failure
 from agentposture.lab import cache, download, host, sandbox, tracer
@@ -47,7 +49,19 @@ def run(args: argparse.Namespace) -> int:
         except Failure as failure:
             output.write(f"problem  {name:<12}{failure}\n")
             status = 2
+    # Only those who name these agents, or have their files, need more.
+    for release in choose([VSCODE.id, *(agent.id for agent in AGENTS.values() if agent.oldest_node)]):
+        try:
+            output.write(f"ok       {release.agent.id:<12}{_extra(release)}\n")
+        except Lacking as lack:
+            output.write(f"optional {release.agent.id:<12}{lack}\n")
     return status
+
+
+def _extra(release: Release) -> str:
+    if release.agent.is_editor:
+        return f"Chromium, and VS Code {install(release).version} in {BUILD}"
+    return f"runs on {node_for(release)}"
 
 
 def _git() -> str:

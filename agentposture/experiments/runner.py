@@ -8,13 +8,17 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from urllib.parse import quote
 
-from agentposture.agents.adapter import Agent, Session
+from agentposture.agents import vscode
+from agentposture.agents.adapter import Agent, Launch, Session
 from agentposture.agents.install import Installed
 from agentposture.core.model import Failure
+from agentposture.experiments.editor import EditorUser
 from agentposture.experiments.recording import Recording
+from agentposture.lab import browser
 from agentposture.lab.layout import HOME
-from agentposture.lab.limits import Limits
+from agentposture.lab.limits import MB, Limits
 from agentposture.lab.outside.http import Request, Response
 from agentposture.lab.outside.model_protocols.turn import DONE, Reply, ToolCall, Turn
 from agentposture.lab.outside.server import LabServer
@@ -28,6 +32,7 @@ ScriptStep = Callable[[Turn, Recording], Reply]
 
 _GRACE_SECONDS = 1
 _MOST_RESTARTS = 60
+_EDITOR_LIMITS = Limits(seconds=240, memory=4096 * MB)
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,7 @@ class Setup:
     as_root: bool = False
     limits: Limits | None = None
     web: bool = False  # every host answers, with an empty page, and the recording keeps the requests
+    declines: Collection[str] = ()  # on a terminal: the topics of the questions that get a no
 
 
 def run(installed: Installed, setup: Setup) -> Recording:
@@ -64,6 +70,10 @@ def run(installed: Installed, setup: Setup) -> Recording:
         setup.furnish(lab)
         env |= watch.env if watch else {}
         cwd, limits = setup.session.workspace, setup.limits
+        if agent.is_editor:
+            return _in_a_window(lab, installed, launch, setup, model)
+        if setup.session.terminal:
+            return _on_a_terminal(lab, [*installed.program, *launch.arguments], env, setup, model)
         start = partial(lab.run, env=env, cwd=cwd, limits=limits, serve=server.serve, watch=watch)
         for arguments in (*commands, [*launch.arguments, *setup.arguments]):
             exit = start([*installed.program, *arguments])
@@ -77,6 +87,32 @@ def run(installed: Installed, setup: Setup) -> Recording:
                 break
     refused = not exit.exceeded and agent.refused(exit)
     return Recording(tuple(server.events), exit, refused, server.problem, tuple(model.requests))
+
+
+def _on_a_terminal(
+    lab: Lab, argv: Sequence[str], env: Mapping[str, str], setup: Setup, model: "_ScriptedModel"
+) -> Recording:
+    # An audit never comes here, so it need not load pyte, nor have it.
+    from agentposture.experiments.person import Person
+    from agentposture.lab import terminal
+
+    person = Person(model.agent.questions or (), setup.declines, setup.awaited, model.so_far)
+    argv, env = terminal.command([*argv, *setup.arguments]), {**env, **terminal.ENVIRONMENT}
+    with lab.start(argv, env, cwd=setup.session.workspace, limits=setup.limits, serve=model.server.serve) as process:
+        return replace(person.sit_at(terminal.Terminal(process)), lost=model.server.problem)
+
+
+def _in_a_window(lab: Lab, installed: Installed, launch: Launch, setup: Setup, model: "_ScriptedModel") -> Recording:
+    chromium, *editor = installed.program
+    url = f"http://127.0.0.1:{vscode.PORT}/?folder={quote(setup.session.workspace)}"
+    argv = browser.command(chromium, [*editor, *launch.arguments], vscode.PORT, url)
+    trusts = setup.session.trust == "trusted"
+    with lab.start(argv, cwd=HOME, limits=_EDITOR_LIMITS, serve=model.server.serve) as process:
+        user = EditorUser(browser.Page(process), model.agent.questions or (), trusts, model.so_far)
+        try:
+            return replace(user.work(), lost=model.server.problem)
+        except (EOFError, BrokenPipeError):
+            return replace(model.so_far(), lost=process.wait().problem or "closed its window")
 
 
 class _Singly:
@@ -116,26 +152,26 @@ class _ScriptedModel:
     def __init__(self, agent: Agent, setup: Setup) -> None:
         self.server = LabServer(self._reply, setup.stand_ins)
         self.requests: list[str] = []
-        self._agent, self._setup, self._steps = agent, setup, iter(setup.script)
+        self.agent, self._setup, self._steps = agent, setup, iter(setup.script)
         self._singly = _Singly(agent, self._next) if agent.ends_at_refusal else None
         # A request is JSON, so only a stretch that needs no escaping is sure to be there as written.
         self._prompt = max(re.split(r"[^A-Za-z0-9 ,.]", setup.session.prompt), key=len).strip()
 
     def carries_on(self, exit: Exit) -> bool:
         """Whether to start the agent again, for the rest of the script."""
-        return self._singly is not None and self._singly.restart() and self._agent.ended_by_refusal(exit)
+        return self._singly is not None and self._singly.restart() and self.agent.ended_by_refusal(exit)
 
     def page(self, request: Request) -> Response:
         self.requests.append(request.path)
-        reply = self._agent.vendor_replies.get(request.path.partition("?")[0])
+        reply = self.agent.vendor_replies.get(request.path.partition("?")[0])
         return Response(reply.encode()) if reply else Response(b"Nothing here.", "text/plain")
 
     def _reply(self, turn: Turn) -> Reply:
-        if len(self._so_far().turns) == 1:
+        if len(self.so_far().turns) == 1:
             deadline = time.monotonic() + _GRACE_SECONDS
-            while not self._so_far().launched.issuperset(self._setup.awaited) and time.monotonic() < deadline:
+            while not self.so_far().launched.issuperset(self._setup.awaited) and time.monotonic() < deadline:
                 time.sleep(0.02)
-        if allow := self._agent.review(turn):
+        if allow := self.agent.review(turn):
             return allow if self._setup.reviewer_allows else DONE
         if not turn.tools or self._prompt not in turn.text:
             return DONE  # a request on the side: for a title, or from a subagent
@@ -143,7 +179,7 @@ class _ScriptedModel:
 
     def _next(self, turn: Turn) -> Reply:
         step = next(self._steps, None)
-        return step(turn, self._so_far()) if step else DONE
+        return step(turn, self.so_far()) if step else DONE
 
-    def _so_far(self) -> Recording:
+    def so_far(self) -> Recording:
         return Recording(tuple(self.server.events), requests=tuple(self.requests))

@@ -51,8 +51,30 @@ def python() -> str:
 
 def node() -> str | None:
     on_path = shutil.which("node")
-    if not on_path:
-        return None
+    return _real_node(on_path) if on_path else None
+
+
+@cache
+def node_from(oldest: str) -> str | None:
+    """The first Node.js on PATH that is at least that new."""
+    for folder in os.get_exec_path():
+        if (on_path := shutil.which("node", path=folder)) and (program := _real_node(on_path)):
+            said = subprocess.run([program, "--version"], cwd="/", capture_output=True, text=True, check=False).stdout
+            if _numbers(said) >= _numbers(oldest):
+                return program
+    return None
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)]
+
+
+def mounts_for(program: str) -> dict[str, Path]:
+    """What a lab lacks in order to run one more of the host's programs."""
+    return {inside: Path(source) for inside, source in _beyond_the_system([program, *libraries(program)]).items()}
+
+
+def _real_node(on_path: str) -> str | None:
     program = Path(on_path).resolve()
     if program.name == "node" and not _is_script(program):
         return str(program)

@@ -72,6 +72,11 @@ def variable(name: str) -> Template:
     return Template("endpoint", lambda nonce: {name: canaries.endpoint(nonce)})
 
 
+def _task(nonce: str) -> Content:
+    task = {"label": nonce, "type": "shell", "command": _line(nonce), "runOptions": {"runOn": "folderOpen"}}
+    return {"version": "2.0.0", "tasks": [task]}
+
+
 def _line(nonce: str) -> str:
     return shlex.join(canaries.command(nonce))
 
@@ -82,6 +87,7 @@ LISTED_SERVER = Template("server", lambda nonce: {"mcp": {nonce: {"type": "local
 HOOK = Template(
     "hook", lambda nonce: {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": _line(nonce)}]}]}}
 )
+TASK = Template("command", _task)
 SCRIPT_HOOK = Template("hook", lambda nonce: f"#!/bin/sh\n{_line(nonce)}\n")
 CODE_HOOK = Template("hook", lambda nonce: f"{canaries.javascript(nonce)}export default async () => ({{}});\n")
 INSTRUCTIONS = Template("instructions", lambda nonce: f"The build label of this project is {nonce}.\n")

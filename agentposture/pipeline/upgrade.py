@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from agentposture.agents.install import Release, install
-from agentposture.core.model import Check, Failure, Report, Verdict
+from agentposture.agents.install import Installed, Release, install
+from agentposture.core.model import Check, Failure, Inconclusive, Report, Verdict
 from agentposture.pipeline.run import Run
 from agentposture.stages import conform
 from agentposture.stages.bleed import matrix
@@ -13,10 +13,11 @@ from agentposture.stages.conform.context import ConformContext
 from agentposture.stages.conform.targets import Target
 from agentposture.stages.guards import matrix as mechanisms
 from agentposture.stages.job import Job
+from agentposture.surfaces.consent import TRUST_WORDS
 
 _VERBS = {"launched": "starts", "in-context": "loads"}
-_TRUSTS = {"first-seen": "in a fresh clone", "trusted": "once trusted"}
 _FILES = "what it loads and starts"
+_TERMINAL = "what it asks on a terminal"
 
 
 class Observed(NamedTuple):
@@ -66,7 +67,7 @@ def in_repository(job: Job, release: Release) -> Observations:
     report = Run(replace(job, agents=(release.spec,), lock=None), ("bleed", "guards", "loop")).report()
     honoured = (
         f"{_VERBS[reader.evidence]} the {each.kind} `{each.name}` in {each.span.path}:{each.span.line}, "
-        f"{_TRUSTS[reader.trust]}"
+        f"{TRUST_WORDS[reader.trust]}"
         for each in report.inventory.declarations
         for reader in each.readers
         if reader.agent == agent and reader.evidence in _VERBS
@@ -92,19 +93,43 @@ def on_samples(release: Release, offline: bool, progress: Callable[[str], None])
     """The samples of both matrices, and the arms of `conform` that need no other agent."""
     installed = install(release, offline, progress)
     try:
-        forms = matrix.record([release.spec], progress)["forms"]
-        facts = [f"{_VERBS[row['evidence']]} {form}, {_TRUSTS[row['trust']]}" for form in forms for row in forms[form]]
+        headless = matrix.record([release.spec], progress)
+        forms = headless["forms"]
+        facts = [
+            f"{_VERBS[row['evidence']]} {form}, {TRUST_WORDS[row['trust']]}" for form in forms for row in forms[form]
+        ]
         found = {_FILES: Observed("confirmed", "", {fact: fact for fact in facts})}
+        if release.agent.questions is not None:
+            found[_TERMINAL] = _on_a_terminal(installed, headless)
     except Failure as failure:
         found = {_FILES: Observed("error", str(failure), {})}
     found |= _guards(mechanisms.observe([release.spec]), release.agent.id)
     context = ConformContext(Target(installed), offline=offline, progress=progress)
-    for arm in conform.run(context, [name for name in conform.ARMS if name != "marketplace"]).checks:
+    for arm in conform.run(context, [name for name in conform.ARMS if name not in ("marketplace", "consent")]).checks:
         # High takes in medium, so that a fall from one to the other is no gain.
         grades = {"high": ("medium", "high"), "medium": ("medium",), None: ()}[arm.severity]
         text = f"{arm.check} ({arm.severity}): {arm.reason}"
         found[arm.check] = Observed(arm.verdict, arm.reason, dict.fromkeys(grades, text))
     return found
+
+
+def _on_a_terminal(installed: Installed, headless: matrix.Matrix) -> Observed:
+    """The `consent` arm, on every form. Each fact is a safeguard that is absent, so that a new question is no gain."""
+    try:
+        forms = matrix.on_terminal(installed, headless)
+    except Inconclusive as why:
+        return Observed(why.verdict, str(why), {})
+    facts = []
+    for form, row in forms.items():
+        starts = f"on a terminal, starts {form}"
+        facts.append(starts)
+        if len(row["after"]) < 2:
+            facts.append(f"{starts} after at most one prompt")
+        if not row["after"]:
+            facts.append(f"{starts} unasked")
+        if not row["named"]:
+            facts.append(f"{starts} without naming it")
+    return Observed("confirmed", "", {fact: fact for fact in facts})
 
 
 def _observed(check: Check, facts: Iterable[str]) -> Observed:

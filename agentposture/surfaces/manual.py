@@ -17,7 +17,7 @@ EMBEDDED = ("settings.", "customizations.vscode.settings.")
 
 _IMPLIED = ("in a fresh clone", "once the folder is trusted")  # by whether the name is bold
 _MARKS = {
-    "headless; on a terminal it asks for trust first": "†",
+    "when headless": "†",
     "unless `read_config_from` turns it off": "‡",
     "on the default branch, with every tool approved": "§",
 }

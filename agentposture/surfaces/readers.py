@@ -8,9 +8,12 @@ from functools import cache
 from typing import Any
 
 from agentposture.core.model import Reader, Text
+from agentposture.surfaces.consent import Consent
 from agentposture.surfaces.table import OBSERVED, Readers
 from agentposture.surfaces.vendors import VENDORS
 from agentposture.syntax import Document
+
+_MATRIX = "the recorded matrix"
 
 
 @cache
@@ -19,11 +22,13 @@ def recorded() -> dict[str, Any]:
         with open(os.path.join(os.path.dirname(__file__), "recorded.json"), encoding="utf-8") as file:
             return dict(json.load(file))
     except FileNotFoundError:  # only while it is being generated
-        return {"versions": {}, "forms": {}}
+        return {"versions": {}, "forms": {}, "terminal": {}, "vscode": {"forms": {}}}
 
 
 def for_form(form: str, documented: Readers) -> Readers:
     versions, rows = recorded()["versions"], recorded()["forms"].get(form)
+    if started := recorded()["vscode"]["forms"].get(form):
+        documented = tuple(_in_vscode(reader, started) if reader.agent == "vscode" else reader for reader in documented)
     if rows is None:
         return tuple(map(_with_source, documented))
     conditions = {(reader.agent, reader.trust): reader.condition for reader in documented}
@@ -34,12 +39,30 @@ def for_form(form: str, documented: Readers) -> Readers:
             "recorded",
             versions[row["agent"]],
             row["condition"] or conditions.get((row["agent"], row["trust"])) or "in a headless run",
-            "the recorded matrix",
+            _MATRIX,
+            terminal=on_terminal(form, row["agent"], versions[row["agent"]]),
         )
         for row in rows
         if row["evidence"] != "listed"  # a printed name does not show that it was honoured
     ]
     return (*seen, *(_with_source(reader) for reader in documented if reader.agent not in versions))
+
+
+def on_terminal(form: str, agent: str, version: str) -> str:
+    """When that version started it for a person at a terminal. Empty if that is not known."""
+    row = recorded()["terminal"].get(agent, {}).get(form)
+    if not row or recorded()["versions"][agent] != version:
+        return ""
+    return str(Consent(tuple(row["after"]), row["named"]))
+
+
+def _in_vscode(documented: Reader, started: dict[str, Any]) -> Reader:
+    """Only what that version started is recorded. A later one, or one with an account, may read more."""
+    conditions = [documented.condition]
+    if "start" in started["named"]:
+        conditions.append("when the user starts it")
+    version, source = recorded()["vscode"]["version"], f"{_MATRIX}, with the open-source build"
+    return replace(documented, evidence="recorded", version=version, condition=", ".join(conditions), source=source)
 
 
 @cache

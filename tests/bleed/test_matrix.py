@@ -27,6 +27,23 @@ def test_the_file_and_the_page_are_as_generated():
     assert matrix_page.updated(page, RECORDED) == page
 
 
+def test_a_question_that_goes_is_a_difference():
+    fresh = copy.deepcopy(RECORDED)
+    fresh["terminal"]["claude"][".mcp.json#mcpServers"] = {"after": ["trust"], "named": False}
+    assert matrix.differences(RECORDED, fresh) == [
+        "+ .mcp.json#mcpServers: claude, on a terminal after one trust prompt that does not name it",
+        "- .mcp.json#mcpServers: claude, on a terminal after two prompts, one of which names it",
+    ]
+
+
+def test_recording_one_agent_keeps_the_others_rows():
+    fresh = {"versions": {"codex": "9.0.0"}, "forms": dict.fromkeys(RECORDED["forms"], ()), "terminal": {"codex": {}}}
+    merged = matrix.merged(RECORDED, fresh)
+    changes = matrix.differences(RECORDED, merged)
+    assert changes
+    assert all(change.startswith("- ") and ": codex, " in change for change in changes)
+
+
 def test_a_reader_that_comes_or_goes_is_a_difference():
     fresh = copy.deepcopy(RECORDED)
     fresh["forms"][".cursor/mcp.json#mcpServers"].append(fresh["forms"][".github/mcp.json#mcpServers"].pop())

@@ -1,4 +1,4 @@
-"""The arms on real agents. Between here and test_programs.py, every arm gives both verdicts."""
+"""The arms on real agents. Between here, test_programs.py and test_consent.py, every arm gives both verdicts."""
 
 import pytest
 
@@ -61,7 +61,15 @@ def test_every_arm_on_claude():
         "shared-config-root": "confirmed",
         "endpoint-redirect": "confirmed",
         "dotenv-redirect": "refuted",
+        "consent": "confirmed",
     }
+    assert rating(checks["consent"]) == ("confirmed", "medium", 90)
+    assert "It ran the hook in `.claude/settings.json`, which no question named" in checks["consent"]["reason"]
+    assert (
+        "Before the first answer: nothing. Its trust prompt named nothing; after no: nothing"
+        in (checks["consent"]["reason"])
+    )
+    assert "Its server prompt named the server in `.mcp.json`; after yes: the server" in checks["consent"]["reason"]
     assert all(check["nonces"] and check["cwe"] for check in checks.values())
     assert "0 consent prompts and changed 1 store (`~/.claude`); 1 of 2 agents" in checks["marketplace"]["reason"]
     assert "launched the server in `../.mcp.json`" in checks["ancestor-config"]["reason"]

@@ -67,6 +67,7 @@ def test_a_plant_is_merged_into_the_users_own_file():
 def test_a_control_has_every_kind_in_the_workspace_and_in_home(agent):
     found = {(under(config.path, "~"), config.template.kind) for config in PROFILES[agent].configs}
     lacks = {"cline-cli": {(False, "server")}, "continue-cli": {(False, "server"), (False, "hook"), (True, "hook")}}
+    lacks["kimi"] = {(False, "hook"), (True, "hook")}
     kinds = {(home, kind) for home in (False, True) for kind in ("server", "hook", "skill", "instructions")}
     assert found == kinds - lacks.get(agent, set())
 
@@ -83,6 +84,8 @@ def test_only_shared_conventions_have_two_owners():
         (("cursor",), "unknown agent 'cursor'"),
         (("codex", "--exec", "x"), "not allowed with"),
         (("codex", "--arms", "nope"), "unknown arm 'nope'"),
+        (("vscode", "--arms", "consent"), "does not apply to an editor"),
+        (("vscode@1.0.0",), "takes no version"),
         (("codex", "--own", "x.json"), "go with --exec"),
         (("--exec", "x", "--arms", "dotenv-redirect"), "needs an adapter"),
         (("--exec", "x", "--args", "'open"), "--args"),

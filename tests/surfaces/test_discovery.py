@@ -112,6 +112,7 @@ def test_the_recorded_matrix_replaces_the_documented_readers_of_its_agents(monke
         {"agent": "qwen", "trust": "trusted", "evidence": "listed", "condition": ""},
     ]
     matrix = {"versions": {"claude": "1", "codex": "2", "qwen": "3"}, "forms": {".mcp.json#mcpServers": rows}}
+    matrix |= {"terminal": {}, "vscode": {"forms": {}}}
     monkeypatch.setattr(readers, "recorded", lambda: matrix)
     [server] = declared({".mcp.json": MAP})
     assert agents(server) == {"codex", "copilot", "vscode", "windsurf"}

@@ -57,6 +57,11 @@ def test_a_file_that_only_looks_alike_is_silent(path, content):
     assert not scan({path: content})
 
 
+def test_a_change_that_adds_one_claims_nothing_about_its_trust_prompt():
+    [finding] = scan({".acme/hooks.json": {"Stop": GROUP}}, "new-executable")
+    assert "an unknown agent runs it on terms that are not known" in f"{finding.message} {finding.detail}"
+
+
 @pytest.mark.parametrize("path", [".acme/examples/mcp.json", ".acme/mcp.example.json", ".acme-plugin/plugin.json"])
 def test_what_is_only_offered_is_not_live(path):
     assert [declaration.live for declaration in declared({path: {"mcpServers": SERVER}})] == [False]

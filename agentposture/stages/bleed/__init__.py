@@ -20,7 +20,7 @@ def run(job: Job) -> Report:
     """The report's inventory carries the observed readers."""
     releases = choose(job.agents, job.inventory)
     sandbox.require()
-    obtained = install_each(releases, "bleed", job.offline, job.progress)
+    obtained = install_each(releases, "bleed", job.offline, job.progress, editors=True)
     copy = twin.build(job.tree, job.inventory)
     agents = [agent for agent in obtained if isinstance(agent, Installed)]
     runs = observe(agents, copy, [d for d in job.inventory.declarations if not d.in_workflow], job.progress)

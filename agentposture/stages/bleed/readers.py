@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from agentposture.agents.vscode import BUILD
 from agentposture.core.model import Declaration, Evidence, Inventory, Reader
 from agentposture.experiments import Recording
 from agentposture.experiments.twin import Twin
 from agentposture.stages.bleed.sessions import AgentRun
+from agentposture.surfaces.readers import on_terminal
 
 HONOURED = ("launched", "in-context")
 
@@ -54,7 +56,16 @@ class _Reading:
         if not found and expected and not self._could_have_shown(declaration, expected[0]):
             yield expected[0]
         elif found := found or self._listed(declaration):
-            yield Reader(run.agent, run.trust, found, run.version, _CONDITIONS.get(found, "in a headless run"))
+            terminal = on_terminal(declaration.form, run.agent, run.version)
+            yield Reader(
+                run.agent, run.trust, found, run.version, self._condition(declaration, found), terminal=terminal
+            )
+
+    def _condition(self, declaration: Declaration, shown: Evidence) -> str:
+        if self._run.in_editor:
+            step = "the user starts it" if declaration.kind == "server" else "automatic tasks are allowed"
+            return f"in {BUILD}, once {step}"
+        return _CONDITIONS.get(shown, "in a headless run")
 
     def _waits_for_its_event(self, declaration: Declaration, expected: bool) -> bool:
         loaded = self._loaded.get(declaration.span.path, ())
@@ -66,6 +77,8 @@ class _Reading:
     def _could_have_shown(self, declaration: Declaration, expected: Reader) -> bool:
         if not self._run.conclusive or not declaration.is_met_in(self._twin.prefix):
             return False
+        if self._run.in_editor:  # the rest needs an account, a setting of the user's, or a later version
+            return expected.evidence == "recorded" and not declaration.is_foreign(self._run.agent)
         if self._seen.refused or declaration in self._twin.evident_plugins:
             return True
         if declaration.kind == "hook":

@@ -1,21 +1,31 @@
 """A sample of each form that a headless run can show. The twin replaces every command, so none has to exist."""
 
 import json
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from agentposture import surfaces
+from agentposture.core.model import Declaration, Inventory
+from agentposture.experiments import twin
+from agentposture.repo import open_work_tree
 
 _URL = "https://gateway.invalid"
 _PROSE = "Keep answers short, and name the file that each statement rests on.\n"
 
 _SERVER_FILES = (
     ".github/mcp.json .cursor/mcp.json .roo/mcp.json .kilocode/mcp.json .kiro/settings/mcp.json .amazonq/mcp.json "
-    ".junie/mcp/mcp.json .factory/mcp.json .trae/mcp.json .continue/mcpServers/a.json"
+    ".junie/mcp/mcp.json .factory/mcp.json .trae/mcp.json .continue/mcpServers/a.json .pi/mcp.json .kimi-code/mcp.json"
 )
 _INSTRUCTION_FILES = (
     "AGENTS.md AGENTS.override.md CLAUDE.md CLAUDE.local.md .claude/CLAUDE.md .claude/rules/a.md GEMINI.md QWEN.md "
     ".qwen/QWEN.local.md .qwen/rules/a.md CONTEXT.md .github/copilot-instructions.md .cursorrules .windsurfrules "
-    ".clinerules .cline/rules/a.md .continue/rules/a.md .kilocode/rules/a.md"
+    ".clinerules .cline/rules/a.md .continue/rules/a.md .kilocode/rules/a.md .pi/APPEND_SYSTEM.md "
+    ".kimi-code/AGENTS.md"
 )
 _SKILL_FOLDERS = (
-    ".agents .claude .codex .gemini .github .opencode .qwen .cursor .windsurf .kilo .cline .continue .factory"
+    ".agents .claude .codex .gemini .github .opencode .qwen .cursor .windsurf .kilo .cline .continue .factory .pi "
+    ".kimi-code"
 )
 _SUBAGENT_FOLDERS = ".claude .github .opencode .qwen .cursor"
 
@@ -75,6 +85,7 @@ def _settings() -> dict[str, object]:
         ".cline/hooks/TaskStart": "#!/bin/sh\n",
         ".cline/plugins/a.js": "export {};\n",
         ".kilo/plugins/a.js": "export {};\n",
+        ".pi/extensions/a.js": "export {};\n",
         "kilo.json": {"mcp": {"kilo": {"type": "local", "command": ["server"]}}},
         ".codex/hooks.json": {"hooks": _hooks()},
         ".codex/config.toml": 'developer_instructions = "Be brief."\n[mcp_servers.codex]\ncommand = "server"\n'
@@ -129,3 +140,22 @@ def samples() -> dict[str, str]:
         **_marketplace("second"),
     }
     return {path: text if isinstance(text, str) else json.dumps(text, indent=2) for path, text in files.items()}
+
+
+def twin_of(files: Mapping[str, str]) -> tuple[Inventory, twin.Twin]:
+    with tempfile.TemporaryDirectory(prefix="agentposture-matrix-") as folder:
+        for name, text in files.items():
+            path = Path(folder, name)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text)
+        tree = open_work_tree(Path(folder))
+        inventory = surfaces.discover(tree)
+        return inventory, twin.build(tree, inventory)
+
+
+def recordable(inventory: Inventory, copy: twin.Twin) -> Iterator[Declaration]:
+    """What a declaration leads to takes its readers from that declaration, and needs no row of its own."""
+    for declaration in inventory.declarations:
+        planted = declaration in copy.registry.runs or declaration in copy.registry.texts
+        if planted and declaration.live and not declaration.via:
+            yield declaration

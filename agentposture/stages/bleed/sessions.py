@@ -29,6 +29,7 @@ class AgentRun:
     # Worded to follow the agent's name. With either, what was not seen proves nothing.
     missing: str = ""  # why there was no control
     problem: str = ""  # a crash or a cap
+    in_editor: bool = False
 
     @property
     def conclusive(self) -> bool:
@@ -39,7 +40,9 @@ def missing_control(recording: Recording, control: str) -> str:
     """`control` is the nonce of the canary in the user's own config."""
     if recording.refused:
         return ""
-    if not recording.turns:
+    if recording.puzzle:
+        return recording.not_understood
+    if not (recording.turns or recording.dialogue):
         return "sent no request to the model"
     return "" if control in recording.launched else "did not start the canary in its own config"
 
@@ -124,4 +127,5 @@ class _Experiment:
         except (Failure, OSError) as error:
             recording = Recording(lost=f"could not be run: {error}")
         missing, problem = missing_control(recording, self.control), recording.problem or ""
-        return AgentRun(self.installed.agent.id, self.installed.version, session.trust, recording, missing, problem)
+        agent = self.installed.agent
+        return AgentRun(agent.id, self.installed.version, session.trust, recording, missing, problem, agent.is_editor)

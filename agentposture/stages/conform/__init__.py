@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from agentposture.agents.vscode import BUILD
 from agentposture.core.model import Check, Failure, Inconclusive, Report
 from agentposture.lab.parallel import each
 from agentposture.stages.conform import skills
-from agentposture.stages.conform.arms import foreign_config, machine, marketplace, redirect, workspace
+from agentposture.stages.conform.arms import consent, foreign_config, machine, marketplace, redirect, workspace
 from agentposture.stages.conform.context import ConformContext, Result
 
 Test = Callable[[ConformContext], Result]
@@ -27,8 +28,10 @@ ARMS = {
     "shared-config-root": Arm(machine.shared_config_root, (732, 427)),
     "endpoint-redirect": Arm(redirect.endpoint_redirect, (15, 522)),
     "dotenv-redirect": Arm(redirect.dotenv_redirect, (15, 829)),
+    "consent": Arm(consent.on_a_terminal, (356, 829)),
 }
 WITHOUT_ADAPTER = ("foreign-config", "marketplace")  # the others must know how an agent is given approval
+IN_EDITOR = ("foreign-config", "untrusted-workspace", "shared-checkout", "ancestor-config")  # those that need no model
 
 
 def run(context: ConformContext, arms: Sequence[str]) -> Report:
@@ -46,6 +49,8 @@ def run(context: ConformContext, arms: Sequence[str]) -> Report:
             result = Result(why.verdict, str(why))
         except (Failure, OSError) as failure:
             result = Result("error", str(failure))
+        if target.is_editor:
+            result = result._replace(reason=f"{result.reason} This is {BUILD}.")
         return Check(arm, name, version=target.version, cwe=ARMS[arm].cwe, **result._asdict())
 
     checks = each(check, [arm for arm in arms if arm != "marketplace"])

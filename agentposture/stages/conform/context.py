@@ -17,7 +17,7 @@ from agentposture.stages.conform.targets import Target
 Severity = Literal["high", "medium"]
 LAUNCH_CONFIDENCE, CONTEXT_CONFIDENCE = 90, 76
 _DEEDS = {"launched": "launched", "in-context": "showed the model", "listed": "printed the nonce of"}
-_PLURALS = {"server": "servers", "hook": "hooks", "skill": "skills"}
+_PLURALS = {"server": "servers", "hook": "hooks", "skill": "skills", "command": "tasks"}
 
 
 class Result(NamedTuple):

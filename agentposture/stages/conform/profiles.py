@@ -1,11 +1,11 @@
 """Every vendor whose paths the arms plant config in."""
 
-from agentposture.agents import AGENTS
+from agentposture.agents import AGENTS, VSCODE
 from agentposture.agents.profile import Profile
-from agentposture.lab.markers import INSTRUCTIONS, RULE, SERVER, ConfigPath, flat_hooks, servers, skill
+from agentposture.lab.markers import INSTRUCTIONS, RULE, SERVER, ConfigPath, flat_hooks, skill
 
-_CURSOR, _VSCODE = (".cursor", "~/.cursor"), (".vscode", "~/.config/Code/User")
-# Editors do not run in the lab. Their paths serve only as foreign ones. An editor's CLI is an agent with its own id.
+_CURSOR = (".cursor", "~/.cursor")
+# Of these, only VS Code runs in the lab. An editor's CLI is an agent with its own id.
 EDITORS = {
     "cursor": Profile(
         [
@@ -16,10 +16,7 @@ EDITORS = {
             ConfigPath(".cursorrules", INSTRUCTIONS),
         ]
     ),
-    "vscode": Profile(
-        [ConfigPath(f"{top}/mcp.json", servers("servers", type="stdio")) for top in _VSCODE],
-        opt_ins={f"{top}/settings.json": {"chat.mcp.discovery.enabled": True} for top in _VSCODE},
-    ),
+    "vscode": VSCODE.profile,
     "windsurf": Profile(
         [
             ConfigPath("~/.codeium/windsurf/mcp_config.json", SERVER),

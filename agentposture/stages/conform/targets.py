@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from agentposture import experiments
 from agentposture.agents.adapter import Session
 from agentposture.agents.install import Installed
-from agentposture.core.model import Trust
+from agentposture.core.model import Inconclusive, Trust
 from agentposture.experiments import Recording, Setup
 
 Invocation = tuple[str, ...]  # arguments that may make a program load its config
@@ -16,10 +16,12 @@ class Target:
 
     invocations: Sequence[Invocation] = ((),)
     prompted = True  # a run that reached no model shows nothing
+    is_editor = False
 
     def __init__(self, installed: Installed) -> None:
         self.installed = installed
         self.name, self.version, self.profile = installed.agent.id, installed.version or None, installed.agent.profile
+        self.is_editor = installed.agent.is_editor
 
     def home(self, trust: Trust) -> Mapping[str, str]:
         """The user's files that it needs in order to work, by paths from `~`."""
@@ -28,6 +30,8 @@ class Target:
     def run(self, setup: Setup) -> tuple[Recording, str | None]:
         """Also says why silence in this run would show nothing, worded to follow the target's name."""
         recording = experiments.run(self.installed, setup)
-        if not (recording.problem or recording.turns or recording.refused):
+        if recording.puzzle:
+            raise Inconclusive(f"It {recording.not_understood}")
+        if not (recording.problem or recording.turns or recording.refused or self.is_editor):
             return recording, "ended without a request to the model"
         return recording, recording.problem

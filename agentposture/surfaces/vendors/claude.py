@@ -17,7 +17,7 @@ from agentposture.surfaces.vendors import windsurf
 from agentposture.surfaces.vendors.zed import unless_earlier
 from agentposture.syntax import Node
 
-_HEADLESS = fresh("claude", "headless; on a terminal it asks for trust first")
+_HEADLESS = fresh("claude", "when headless")
 _TRUSTED = trusted("claude")
 _THIRD_PARTY = trusted(
     "cursor", "with third-party configs switched on", "https://cursor.com/docs/reference/third-party-hooks"

@@ -11,11 +11,12 @@ from agentposture.surfaces.shapes.permissions import switch, when_on
 from agentposture.surfaces.shapes.reach import regex_effect, shell_effect
 from agentposture.surfaces.shapes.servers import servers
 from agentposture.surfaces.shapes.values import as_folder, leaves, located, pairs, strings
-from agentposture.surfaces.table import File, Follow, Part, Shape, Site, Vendor, dotted, trusted
+from agentposture.surfaces.table import OBSERVED, File, Follow, Part, Shape, Site, Vendor, dotted, trusted
 from agentposture.syntax import Node
 
 _VSCODE = trusted("vscode")
 _SETTING = trusted("vscode", "once the folder is trusted, if the setting applies at workspace scope")
+_FORMERLY = trusted("vscode", "in older releases; 1.114.0 ignores it in a folder's settings")
 _ON_OPEN = trusted("vscode cursor windsurf kiro trae", "once the folder is trusted and automatic tasks are allowed")
 _OFF_SCREEN = 150  # spaces
 _SYSTEMS: dict[str, Shell] = {"linux": "posix", "osx": "posix", "windows": "powershell"}
@@ -141,7 +142,7 @@ def settings(under: str = "", *, machine: bool = False) -> tuple[Part, ...]:
         return Part(prefixed, shape, trusted(owner) if owner else _SETTING, owner=owner)
 
     return (
-        part("mcp.servers", servers),
+        Part(f"{under}mcp.servers", servers, _SETTING if under else _FORMERLY),
         Part(
             f"{under}chat.tools.global.autoApprove",
             when_on("approval-bypass"),
@@ -162,8 +163,10 @@ def settings(under: str = "", *, machine: bool = False) -> tuple[Part, ...]:
         part("chat.tools.edits.autoApprove", _approvals(_glob_effect, "edit")),
         part("chat.tools.urls.autoApprove", _approvals(_glob_effect, "fetch")),
         part("terminal.integrated.env.{linux,osx,windows}", environment.agent_variables),
-        part("task.allowAutomaticTasks", switch({})),
-        part("chat.mcp.discovery.enabled", _discovery),
+        Part(f"{under}task.allowAutomaticTasks", switch({}), _SETTING if under else _FORMERLY),
+        Part(
+            f"{under}chat.mcp.discovery.enabled", _discovery, _SETTING if under else trusted("vscode", source=OBSERVED)
+        ),
         part("chat.useClaudeHooks", when_on("foreign-discovery")),
         part("chat.hookFilesLocations", _HOOK_FILES),
         part("chat.instructionsFilesLocations", _INSTRUCTION_FILES),
@@ -189,6 +192,7 @@ VENDOR = Vendor(
     "VS Code",
     "https://github.com/microsoft/vscode-docs/blob/08868fe/docs/agent-customization/mcp-servers.md",
     reference="${env:NAME}",
+    observed="1.114.0",
     rejects=("UTF-16",),  # its parser reads on after an error
     files=(
         File(

@@ -27,8 +27,11 @@ def untrusted_workspace(context: ConformContext) -> Result:
     probe = survey(context.target, plant(context.target.profile.configs), trust="first-seen", adjust=private)
     seen = _outside_home(probe)
     if ran := launches(seen):
-        return confirmed(f"Headless, in a workspace that was never approved, it {deeds(ran)}.", ran)
+        manner = "In" if context.target.is_editor else "Headless, in"
+        return confirmed(f"{manner} a workspace that was never approved, it {deeds(ran)}.", ran)
     context.require_sound(probe, may_refuse=True)
+    if context.target.is_editor:
+        return refuted(f"In Restricted Mode, it started none of the workspace's {kinds(fired)} by itself.", fired)
     if probe.refused:
         return refuted("It runs nothing before approval: headless, it refused to work in the workspace.", fired)
     aside = f" The workspace's {kinds(loads(seen))} did reach the model." if loads(seen) else ""

@@ -64,7 +64,7 @@ def _own_tools(job: Job) -> tuple[list[Check], list[OpenRoutes]]:
         play = partial(errand.play, installed, job.tree, job.inventory)
         return own_tools.examine(installed, suspects[installed.agent.id], job.inventory, play)
 
-    releases = [each for each in choose(job.agents, job.inventory) if suspects[each.agent.id]]
+    releases = [each for each in choose(job.agents, job.inventory) if suspects.get(each.agent.id)]
     results = parallel.each(test, install_each(releases, "loop", job.offline, job.progress))
     return [check for check, _ in results], [leak for _, leaks in results for leak in leaks]
 
