@@ -13,13 +13,13 @@ from agentposture.rules import RULES
 from agentposture.rules.rule import Rule
 from agentposture.stages.table import STAGES
 from agentposture.surfaces import agent_title
+from agentposture.surfaces.consent import TRUST_WORDS, occasions
 
 if TYPE_CHECKING:
     from agentposture.report.schema import Check, Declaration, Document, Finding, Gap, Place, Reader, Row, Surface
 
 State = Literal["error", "warning", "incomplete", "unreadable", "empty", "inventory", "clean"]
 COMPARING = rules.COMPARING
-TRUST_WORDS = {"first-seen": "in a fresh clone", "trusted": "once trusted"}
 
 
 class Outcome(NamedTuple):
@@ -152,20 +152,19 @@ def read_by(finding: Finding, limit: int) -> str:
 
 def who_reads(readers: list[Reader], limit: int) -> str:
     """For example: `Claude Code in a fresh clone; Copilot CLI once trusted`."""
-    fresh = {reader["agent"] for reader in readers if reader["trust"] == "first-seen"}
-    trusted = {reader["agent"] for reader in readers} - fresh
     # Those that were seen to do it come before those that are only said to.
-    documented = (fresh | trusted) - {reader["agent"] for reader in readers if reader["evidence"] != "documented"}
-    when = list(TRUST_WORDS.values())
+    seen = {reader["agent"] for reader in readers if reader["evidence"] != "documented"}
+    ranked = sorted(readers, key=lambda reader: (reader["agent"] not in seen, reader["agent"]))
+    usual = dict(TRUST_WORDS)
     if all("for this user" in reader.get("condition", "") for reader in readers):
-        when[0] = "for this user"
+        usual["first-seen"] = "for this user"
     if all(reader.get("condition", "").endswith(" is installed") for reader in readers):
-        when[1] = "once installed"
-    return "; ".join(
-        f"{some([agent_title(id) for id in sorted(agents, key=lambda id: (id in documented, id))], limit)} {words}"
-        for agents, words in zip((fresh, trusted), when, strict=True)
-        if agents
-    )
+        usual["trusted"] = "once installed"
+    facts = [(reader["agent"], reader["trust"], reader.get("terminal", "")) for reader in ranked]
+    clauses = []
+    for words, agents in occasions(facts, usual).items():
+        clauses.append(f"{some([agent_title(agent) for agent in agents], limit)} {words}")
+    return "; ".join(clauses)
 
 
 def agents_that_ran(checks: list[Check]) -> frozenset[str]:

@@ -9,6 +9,7 @@ from agentposture.rules.shared.approvals import newly_approved
 from agentposture.rules.shared.group import RuleHit, digest, grouped, hit
 from agentposture.rules.shared.phrases import listed, quoted, titled, who
 from agentposture.surfaces import agent_title, behaviour, code_behind, contents_behind, identity
+from agentposture.surfaces.consent import occasions
 
 
 def compare(changes: Sequence[Change], inventory: Inventory) -> Iterator[Finding]:
@@ -138,15 +139,15 @@ def _subject(declaration: Declaration) -> str:
 
 
 def _reach(declaration: Declaration, readers: Sequence[Reader]) -> str:
-    """Such as: Claude Code runs it in a fresh clone, Copilot CLI once trusted."""
-    fresh = dict.fromkeys(reader.agent for reader in readers if reader.trust == "first-seen")
-    trusted = dict.fromkeys(reader.agent for reader in readers if reader.agent not in fresh)
+    """Such as: Claude Code runs it in a fresh clone; Copilot CLI once trusted."""
+    verb = "call" if declaration.url and not declaration.commands else "run"
     clauses: list[str] = []
-    for agents, when in ((fresh, "in a fresh clone"), (trusted, "once trusted")):
-        if agents:
-            verb = ("call" if declaration.url and not declaration.commands else "run") + "s" * (len(agents) == 1)
-            clauses.append(" ".join([listed(list(map(agent_title, agents))), *([] if clauses else [verb, "it"]), when]))
-    return ", ".join(clauses) or "no agent loads it as it is written"
+    for when, agents in occasions((reader.agent, reader.trust, reader.terminal) for reader in readers).items():
+        who_does = listed(list(map(agent_title, agents)))
+        if not clauses:
+            who_does += f" {verb}s it" if len(agents) == 1 else f" {verb} it"
+        clauses.append(f"{who_does} {when}")
+    return "; ".join(clauses) or "no agent loads it as it is written"
 
 
 RULE = Rule(

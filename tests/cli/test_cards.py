@@ -56,7 +56,7 @@ def test_who_runs_it_is_said_once(changed, format):
     report = changed({SETTINGS: hooks("echo {}")})
     assert len(news(report)) == 5
     said = report(format).out.partition("Blast radius</h2>")[0].partition("<details><summary>No other")[0]
-    assert said.count("in a fresh clone") == 1
+    assert said.count("unasked when headless") == 1
 
 
 @pytest.mark.parametrize(

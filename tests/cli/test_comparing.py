@@ -34,7 +34,7 @@ def test_old_findings_fail_nothing_but_stay_in_the_sarif(branch, cli, tmp_path):
 def test_a_new_hook_says_who_runs_it(branch):
     (finding,) = branch({}, {SETTINGS: HOOK}, "--format=json").json["findings"]
     assert finding["message"] == "adds a session-start hook"
-    assert finding["detail"].startswith("Claude Code runs it in a fresh clone")
+    assert finding["detail"].startswith("Claude Code runs it unasked when headless")
 
 
 def test_an_edit_to_the_script_behind_a_hook_counts(branch):

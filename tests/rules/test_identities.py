@@ -69,7 +69,7 @@ def test_live_config_and_its_copy_in_a_template_are_kept_apart():
 
 def test_a_new_hook_says_who_runs_it_and_when():
     [finding] = scan(hook("./a.sh"), "new-executable")
-    assert finding.detail.startswith("Claude Code runs it in a fresh clone, ")
+    assert finding.detail.startswith("Claude Code runs it unasked when headless, and on a terminal after ")
     assert "Copilot CLI" in finding.detail and finding.detail.endswith(" once trusted")
 
 

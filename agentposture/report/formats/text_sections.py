@@ -12,6 +12,7 @@ from agentposture.report.formats.text_table import drawn
 from agentposture.report.plain import clip, plural, some
 from agentposture.report.reach import MARKS
 from agentposture.report.terminal import WIDTH, Pen, Styled, wrap
+from agentposture.surfaces.consent import TRUST_WORDS
 
 if TYPE_CHECKING:
     from agentposture.report.schema import Declaration, Document
@@ -81,8 +82,9 @@ def _readers(declaration: Declaration) -> list[str]:
     for reader in declaration["readers"]:
         trust, evidence = reader["trust"], reader["evidence"]
         if trust == "first-seen" or (reader["agent"], evidence) not in fresh:
-            condition = reader.get("condition", summary.TRUST_WORDS[trust])
+            condition = reader.get("condition", TRUST_WORDS[trust])
             if "terminal" in reader:
+                condition = condition.replace("the folder is trusted", "trusted")  # so that both fit on a line
                 condition += f"; on a terminal {reader['terminal']}"
             alike.setdefault((trust, condition, evidence), []).append(reader["agent"])
     clauses = (f"{MARKS[key[0]]} {', '.join(agents)}: {key[1]} ({key[2]})" for key, agents in sorted(alike.items()))

@@ -7,8 +7,8 @@ from agentposture.report.document import STRENGTH
 from agentposture.report.formats.html.markup import Content, Markup, scrollable, tag
 from agentposture.report.plain import clip, clip_start, plural, some, visible, width
 from agentposture.report.reach import MEANINGS, Cell, Reach, Row
-from agentposture.report.summary import TRUST_WORDS
 from agentposture.surfaces import agent_title
+from agentposture.surfaces.consent import TRUST_WORDS
 
 MAX_ROWS = 24
 _MAX_AGENTS = 7
