@@ -29,7 +29,10 @@ RULE = Rule(
         "A task has `runOn: folderOpen`, a development container has an `initializeCommand`, or an agent's config is "
         "itself code that runs on loading. Commands inside the container and ordinary hooks are not reported."
     ),
-    why="Checking out a branch in a trusted folder is then enough to run its author's code, outside any container.",
+    why=(
+        "Checking out a branch in a trusted folder is then enough to run its author's code, outside any container. "
+        "VS Code 1.114.0 first asks whether to allow such tasks, and the question covers all trusted folders."
+    ),
     fix="Let people start the task themselves, or move the command into the container.",
     cwe=(829,),
     severity=6.3,

@@ -5,7 +5,9 @@ import json
 import pytest
 
 from agentposture.agents.install import choose
+from agentposture.pipeline import upgrade
 from agentposture.pipeline.upgrade import Observed, compare
+from agentposture.surfaces.consent import Consent
 from tests.support.repos import make_repo, run_cli
 
 CODEX = {".codex/config.toml": '[mcp_servers.docs]\ncommand = "docs"\n'}
@@ -28,6 +30,22 @@ def test_only_what_both_versions_have_a_verdict_on_is_compared(before, after, ga
     [old], [new] = choose(["codex@0.1.0"]), choose(["codex"])
     found = compare(old, new, {old: {"files": before}, new: {"files": after}}.get)
     assert (found.gained, found.lost, found.compared, len(found.undecided)) == (gained, lost, compared, 1 - compared)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "gained"),
+    [
+        ((["trust", "server"], True), (["trust"], False), ["after at most one prompt", "without naming it"]),
+        ((["trust"], False), ([], False), ["unasked"]),
+        ((["trust"], False), (["trust", "server"], True), []),
+    ],
+)
+def test_on_a_terminal_only_asking_less_is_a_gain(monkeypatch, before, after, gained):
+    [old], [new] = choose(["codex@0.1.0"]), choose(["codex"])
+    rows = {old: Consent(*before)._asdict(), new: Consent(*after)._asdict()}
+    monkeypatch.setattr(upgrade.matrix, "on_terminal", lambda release, headless: {"FORM": rows[release]})
+    difference = compare(old, new, lambda release: {"terminal": upgrade._on_a_terminal(release, {})})
+    assert difference.gained == [f"on a terminal, starts FORM {words}" for words in gained]
 
 
 @pytest.mark.parametrize("specs", [("codex", "claude"), ("all", "codex")])
