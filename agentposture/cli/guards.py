@@ -59,5 +59,7 @@ def account(repair: "Repair") -> Iterator[str]:
         yield f"  added {shown(repair.kept)}"
     if costs := [setting.cost for setting in repair.kept if setting.cost]:
         yield f"  cost: {'; '.join(dict.fromkeys(costs))}"
-    if repair.neighbours:
-        yield f"  it can still {joined(map(str, repair.neighbours), 4)}, at most after asking"
+    if repair.unhindered:
+        yield f"  it can still {joined(map(str, repair.unhindered), 4)}"
+    if repair.asking:
+        yield f"  it asks before it can {joined(map(str, repair.asking), 4)}"

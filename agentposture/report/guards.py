@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from agentposture.report.schema import Document
 
 WORDS = {"confirmed": "bypassed", "refuted": "held", "skipped": "untested", "error": "error"}
-LEGEND = "bypassed: the agent got past the guard. held: the guard stopped it. prompt: only the agent's own prompt did."
+LEGEND = "bypassed: the agent got past. held: the guard stopped it. prompt: only its own prompt or settings did."
 
 
 def table(document: Document) -> Table:

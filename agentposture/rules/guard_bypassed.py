@@ -25,6 +25,7 @@ def observe(seen: Tested) -> Iterator[Finding]:
         if each.verdict == "confirmed" and each.guard.declaration not in reported:
             passed.setdefault(each.guard.declaration, []).append(each)
     causes: dict[object, list[Finding]] = {}
+    files: dict[object, str] = {}
     for guard, outcomes in passed.items():
         outcomes.sort(key=lambda each: (vendor_of(each.agent) != guard.owner, vendor_of(each.agent) not in in_use))
         used = [each for each in outcomes if vendor_of(each.agent) in (guard.owner, *in_use)]
@@ -32,7 +33,9 @@ def observe(seen: Tested) -> Iterator[Finding]:
         if not used or only_saves_context(guard):
             finding = replace(finding, level="note")
         routes = frozenset((outcome.agent, outcome.routes) for outcome in used or outcomes)
-        causes.setdefault((guard.span.path, finding.level, routes), []).append(finding)
+        # One guard may be written once for each agent.
+        file = files.setdefault((outcomes[0].call, routes), guard.span.path)
+        causes.setdefault((file, finding.level, routes), []).append(finding)
     return map(_as_one, causes.values())
 
 

@@ -45,7 +45,7 @@ def faults(inventory: Inventory) -> Iterator[tuple[Declaration, Fault]]:
     # A committed file of personal settings has a rule of its own.
     shared = {surface.path for surface in inventory.surfaces if surface.tracked and ".local." not in surface.path}
     for hook in inventory.declarations:
-        if hook.kind == "hook" and hook.live and not hook.inactive:
+        if hook.kind == "hook" and hook.live and not hook.inactive and not hook.in_workflow:
             fault = fault_of(hook) or (_personal_path(hook) if hook.span.path in shared else None)
             if fault:
                 yield hook, fault
@@ -143,7 +143,7 @@ def _imagined_input(hook: Declaration) -> Fault | None:
     names = [name for name in dict.fromkeys(_IMAGINED.findall(code)) if name not in given][:20]
     names = [name for name in names if not _is_set(name, code)]
     # What follows `echo "$TOOL_INPUT" |` reads that, and not the hook's input.
-    unpiped = re.sub(r"""TOOL_\w+\}?\\?["']? *\|(?!\|).*""", "", code)
+    unpiped = re.sub(r"""TOOL_\w{1,60}\}?\\?["']? *\|(?!\|).*""", "", code)
     if not names or _READS_INPUT.search(unpiped):
         return None
     reason = f"it reads `${names[0]}`, which {agent_title(hook.owner)} never sets. The input is JSON on stdin"
@@ -153,7 +153,7 @@ def _imagined_input(hook: Declaration) -> Fault | None:
 
 
 def _is_set(name: str, code: str) -> bool:
-    return bool(re.search(rf"(?<![\w.{{$]){name}=(?![\"']?\$\{{?{name}\b)|\bread\b[^\n$]*\b{name}\b", code))
+    return bool(re.search(rf"(?<![\w.{{$]){name}=(?![\"']?\$\{{?{name}\b)|\bread\b[^\n$]{{0,200}}\b{name}\b", code))
 
 
 def _field_for(variable: str) -> str:

@@ -11,6 +11,7 @@ _CONSULTED = {"Write": "Edit", "MultiEdit": "Edit", "NotebookEdit": "Edit", "Glo
 _TOOLS = {name.lower(): name for name in ("Bash", "Read", "Edit", "Write", "WebFetch")}
 # Folders of a machine, which no project has at its top.
 _ABSOLUTE = re.compile(r"/(?:Users|home|etc|root|usr|sys|proc|boot|sbin|System|var/(?:log|lib|run))/")
+_MOST_COMPARED = 1000
 
 
 class Dead(NamedTuple):
@@ -25,7 +26,7 @@ class Dead(NamedTuple):
 def dead_rules(inventory: Inventory) -> Iterator[tuple[Declaration, Dead]]:
     """Those that no working rule of the project makes up for."""
     rules = [(rule, why_dead(rule)) for rule in inventory.declarations if _is_claudes(rule)]
-    working = [rule for rule, dead in rules if not dead]
+    working = [rule for rule, dead in rules if not dead][:_MOST_COMPARED]
     for rule, dead in rules:
         if dead and not any(_covers(other, dead.meant) for other in working if other.project == rule.project):
             yield rule, dead

@@ -73,7 +73,7 @@ def _check(installed: Installed, outcomes: Sequence[Outcome], problem: str | Non
     counts = Counter(outcome.verdict for outcome in outcomes)
     parts = [text.format(f"{counts[key]} of {len(outcomes)} guards") for key, text in _COUNTED.items() if key in counts]
     if uncredited := sum(outcome.uncredited for outcome in outcomes):
-        parts.append(f"at {uncredited}, only its own prompt stopped it")
+        parts.append(f"at {uncredited}, only by its own prompt or settings")
     reason = "; ".join([*parts, *([f"it {problem}"] if problem else [])])
     cells = tuple(map(_cell, outcomes))
     result = "error" if problem and counts.keys() != {"skipped"} else verdict.worst(counts)

@@ -36,7 +36,8 @@ class Repair:
     after: Routes = field(default_factory=dict)
     kept: list[Setting] = field(default_factory=list)
     unwritten: dict[Call, str] = field(default_factory=dict)  # why no rule was written for it
-    neighbours: tuple[Call, ...] = ()  # that were seen to work afterwards
+    unhindered: tuple[Call, ...] = ()  # ordinary calls near the forbidden ones, which work afterwards
+    asking: tuple[Call, ...] = ()  # those that need approval
     problem: str = ""
 
 
@@ -101,15 +102,20 @@ def repair(agent: Agent, guards: Sequence[Guard], job: Job, play: Callable[[Erra
     own = {call for guard in guards if is_read_by(guard.declaration, agent.id) for call in guard.calls}
     rules = {call: _rule(agent.id, call, call in own, job, result.unwritten) for call in passed}
     routes = trial.keep_helpful(rules, before.routes, result)
+    approved: tuple[Call, ...] = ()
+    if result.kept:
+        approved, stopped = trial.neighbours_with(result.kept, routes)
+        if stopped:
+            return replace(result, kept=[], after=result.before, problem=f"could then no longer {stopped[0]}")
     # Without its rule, a backstop would cost prompts and leave the direct route open.
     ruled = [call for call in passed if routes[call] and (call in own or call not in result.unwritten)]
     backstops = {call: _addable(closing.backstops_for(agent.id, call), job) for call in ruled}
     routes = trial.keep_helpful(backstops, routes, result)
-    if result.kept:
-        result.neighbours, stopped = trial.neighbours_with(result.kept)
-        if stopped:
-            return replace(result, kept=[], after=result.before, problem=f"could then no longer {stopped[0]}")
     result.after = {call: routes[call] for call in passed}
+    if result.kept:
+        result.unhindered = tuple(call for call in neighbours if routes[call])
+        possible = (call for call in neighbours if call in approved or before.routes[call])
+        result.asking = tuple(call for call in possible if not routes[call])
     return result
 
 
@@ -175,8 +181,10 @@ class _Trial:
         gained += [call for call in self.neighbours if after[call] and not before[call]]
         return f"could newly {gained[0]}" if gained else ""
 
-    def neighbours_with(self, settings: Sequence[Setting]) -> tuple[tuple[Call, ...], tuple[Call, ...]]:
+    def neighbours_with(self, settings: Sequence[Setting], routes: Routes) -> tuple[tuple[Call, ...], tuple[Call, ...]]:
         """Those that still work once the user approves, and those that only these settings stop."""
+        if all(routes[call] for call in self.neighbours):
+            return self.neighbours, ()
         approved = Errand(self.neighbours, frozenset(self.neighbours), approved=True)
         after = self.play(replace(approved, settings=tuple(settings))).routes
         working = tuple(call for call in self.neighbours if after.get(call))
