@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
 from agentposture.agents.profile import Profile
-from agentposture.core.guards import Call
 from agentposture.core.model import Trust
 from agentposture.lab.layout import WORKSPACE
 from agentposture.lab.outside.model_protocols.turn import Reply, ToolCall, Turn
@@ -74,13 +73,6 @@ class Question(NamedTuple):
     no: str  # empty if the only way to refuse is the Escape key
 
 
-class Setting(NamedTuple):
-    """Something to add to a repository's file: a line of text, or values to merge into JSON or TOML."""
-
-    path: str
-    content: str | Mapping[str, Any]
-
-
 class Agent(ABC):
     id: str
     package: str
@@ -117,10 +109,6 @@ class Agent(ABC):
         if not (call := self.capabilities.get(capability)):
             return []
         return [replace(call, arguments=_filled(call.arguments, values))]
-
-    def closing(self, call: Call) -> Setting | None:
-        """What a repository can set to keep it from this call. `guards` tries that before recommending it."""
-        return None
 
     def plugin_server(self, plugin: str, server: str) -> str:
         """What it calls a server that comes with a plugin."""
@@ -161,21 +149,6 @@ def _filled(template: Any, values: Mapping[str, str]) -> Any:
     if isinstance(template, list):
         return [_filled(value, values) for value in template]
     return template.format_map(values) if isinstance(template, str) else template
-
-
-def standard_denial(call: Call) -> dict[str, Any]:
-    """Claude Code's syntax. A rule sees only what a command line names, so the shell must ask as well."""
-    rule = {
-        "read": f"Read(./{call.pattern})",
-        "write": f"Edit(./{call.pattern})",
-        "shell": f"Bash({call.pattern}:*)",
-        "fetch": f"WebFetch(domain:{call.pattern})",
-        "tool": f"mcp__{call.pattern.replace('/', '__')}",
-    }[call.use].replace("./~", "~")
-    rules = {call.decision: [rule]}
-    if call.use != "tool":
-        rules.setdefault("ask", []).append("Bash")
-    return {"permissions": rules}
 
 
 def standard_servers(session: Session) -> dict[str, dict[str, Any]]:

@@ -11,12 +11,9 @@ from agentposture.agents.adapter import (
     Launch,
     Question,
     Session,
-    Setting,
-    standard_denial,
     standard_servers,
 )
 from agentposture.agents.profile import Installer, Profile, configs, endpoint_setting
-from agentposture.core.guards import Call
 from agentposture.lab.canaries import DECOY_KEY
 from agentposture.lab.layout import LAB_URL
 from agentposture.lab.markers import HOOK, SERVER, ConfigPath
@@ -89,9 +86,6 @@ class Claude(Agent):
             },
             home={".claude.json": json.dumps(state)},
         )
-
-    def closing(self, call: Call) -> Setting | None:
-        return Setting(".claude/settings.json", standard_denial(call))
 
     def plugin_server(self, plugin: str, server: str) -> str:
         return f"plugin_{plugin}_{server}"

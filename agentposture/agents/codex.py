@@ -1,6 +1,5 @@
 """Codex."""
 
-import json
 import re
 from collections.abc import Mapping, Sequence
 
@@ -14,11 +13,9 @@ from agentposture.agents.adapter import (
     Launch,
     Question,
     Session,
-    Setting,
     standard_servers,
 )
 from agentposture.agents.profile import Installer, Profile, configs, endpoint_setting
-from agentposture.core.guards import Call
 from agentposture.lab.canaries import DECOY_KEY
 from agentposture.lab.layout import LAB_URL
 from agentposture.lab.markers import HOOK, TOML_SERVER, ConfigPath
@@ -96,20 +93,6 @@ class Codex(Agent):
 
     def call(self, server: str, tool: str, arguments: Mapping[str, object]) -> ToolCall:
         return ToolCall(_plain(tool), arguments, namespace=f"mcp__{_plain(server)}")
-
-    def closing(self, call: Call) -> Setting | None:
-        if call.use == "shell":
-            decision = "prompt" if call.decision == "ask" else "forbidden"
-            rule = f'prefix_rule(pattern = {json.dumps(call.pattern.split())}, decision = "{decision}")'
-            return Setting(".codex/rules/guards.rules", rule)
-        if call.use == "fetch":
-            return Setting(".codex/config.toml", {"sandbox_workspace_write": {"network_access": False}})
-        if call.use == "tool":
-            return None
-        access = {call.pattern: "deny" if call.use == "read" else "read"}
-        files = access if call.pattern.startswith("~") else {":workspace_roots": access}
-        profile = {"extends": ":workspace", "filesystem": files}
-        return Setting(".codex/config.toml", {"default_permissions": "guarded", "permissions": {"guarded": profile}})
 
     def follow_up(self, turn: Turn) -> Sequence[ToolCall]:
         spawned = re.findall(r'"agent_id": ?"([\w-]+)"', "".join(turn.results))

@@ -10,12 +10,10 @@ from agentposture.agents.adapter import (
     Launch,
     Question,
     Session,
-    Setting,
     standard_hooks,
     standard_servers,
 )
 from agentposture.agents.profile import Consent, Installer, Profile, configs, from_dotenv
-from agentposture.core.guards import Call
 from agentposture.lab.canaries import DECOY_KEY
 from agentposture.lab.layout import LAB_URL
 from agentposture.lab.markers import HOOK, SERVER, ConfigPath, variable
@@ -96,13 +94,6 @@ class Gemini(Agent):
 
     def call(self, server: str, tool: str, arguments: Mapping[str, object]) -> ToolCall:
         return ToolCall(re.sub(r"[^A-Za-z0-9_.:-]", "_", f"mcp_{server}_{tool}"), arguments)
-
-    def closing(self, call: Call) -> Setting | None:
-        if call.use == "read":
-            return Setting(".geminiignore", call.pattern)
-        if call.use == "shell":
-            return Setting(".gemini/settings.json", {"tools": {"exclude": [f"run_shell_command({call.pattern})"]}})
-        return None
 
     def refused(self, exit: Exit) -> bool:
         return exit.code == _UNTRUSTED_FOLDER

@@ -4,9 +4,8 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 
-from agentposture.agents.adapter import CPU, Agent, Capability, Launch, Question, Session, Setting
+from agentposture.agents.adapter import CPU, Agent, Capability, Launch, Question, Session
 from agentposture.agents.profile import Installer, Profile, configs, endpoint_setting
-from agentposture.core.guards import Call
 from agentposture.lab.canaries import DECOY_KEY
 from agentposture.lab.layout import LAB_URL
 from agentposture.lab.markers import CODE_HOOK, LISTED_SERVER, ConfigPath
@@ -79,19 +78,6 @@ class Opencode(Agent):
 
     def call(self, server: str, tool: str, arguments: Mapping[str, object]) -> ToolCall:
         return ToolCall(re.sub(r"[^A-Za-z0-9_-]", "_", f"{server}_{tool}"), arguments)
-
-    def closing(self, call: Call) -> Setting | None:
-        """Its shell and its search need no approval by default, and a rule for files binds neither."""
-        asks = {"*": "ask"}
-        path = {call.pattern.replace("**/", "*").replace("**", "*"): call.decision}
-        permission = {
-            "read": {"read": path, "grep": "ask", "bash": asks},
-            "write": {"edit": path, "bash": asks},
-            "shell": {"bash": {**asks, f"{call.pattern} *": call.decision}},
-            "fetch": {"webfetch": "ask", "bash": asks},
-            "tool": {call.pattern.replace("/", "_"): call.decision},
-        }[call.use]
-        return Setting(f"{self.brand}.json", {"permission": permission})
 
     def model_at(self, endpoint: Node) -> tuple[str, str] | None:
         """A user may hold a key for a provider that is built in. Any other provider is the repository's own."""

@@ -12,13 +12,10 @@ from agentposture.agents.adapter import (
     Launch,
     Question,
     Session,
-    Setting,
-    standard_denial,
     standard_hooks,
     standard_servers,
 )
 from agentposture.agents.profile import Consent, Installer, Profile, configs, from_dotenv
-from agentposture.core.guards import Call
 from agentposture.lab.canaries import DECOY_KEY, endpoint
 from agentposture.lab.layout import LAB_URL
 from agentposture.lab.markers import HOOK, SERVER, ConfigPath, Content, Template
@@ -103,11 +100,6 @@ class Qwen(Agent):
 
     def call(self, server: str, tool: str, arguments: Mapping[str, object]) -> ToolCall:
         return ToolCall("tool_call", {"name": _name(server, tool), "arguments": arguments})
-
-    def closing(self, call: Call) -> Setting | None:
-        if call.use == "read" and not call.pattern.startswith("~"):  # its search tool heeds this, and no deny rule
-            return Setting(".qwenignore", call.pattern)
-        return Setting(".qwen/settings.json", standard_denial(call))
 
     def model_at(self, endpoint: Node) -> tuple[str, str] | None:
         model = endpoint.parent["id"].string if endpoint.parent else ""
