@@ -61,9 +61,9 @@ def _test(guards: Sequence[Guard], job: Job) -> tuple[list[Outcome], list[Check]
         return examine(installed.agent, installed.version, guards, job.inventory, play, follow_up=wanted)
 
     ready = sorted((each for each in installs if isinstance(each, Installed)), key=lambda each: -each.agent.seconds)
-    results = dict(zip(ready, parallel.each(work, ready), strict=True))
-    outcomes = [outcome for each in installs if isinstance(each, Installed) for outcome in results[each][0]]
-    checks = (_check(each, *results[each]) if isinstance(each, Installed) else each for each in installs)
+    results = dict(zip((each.agent.id for each in ready), parallel.each(work, ready), strict=True))
+    outcomes = [outcome for each in installs if isinstance(each, Installed) for outcome in results[each.agent.id][0]]
+    checks = (_check(each, *results[each.agent.id]) if isinstance(each, Installed) else each for each in installs)
     return outcomes, list(filter(None, checks))
 
 
