@@ -16,6 +16,7 @@ _BACKGROUND = 6.0  # after the prompt's answer, for what was expected to start a
 _PATIENCE = 30.0  # with no progress
 _MOST_QUESTIONS = 20
 _MOST_KEYS = 8
+_FOOT = 12  # lines. Choices further up were left behind by an agent that restarted
 _POINTER = r"^[\s│┃]*[\u276f\u203a●] +"  # an arrowhead or a dot, perhaps within a frame
 _CURSOR = re.compile(rf"{_POINTER}\S")
 _MENU = re.compile(rf"(?im){_POINTER}\d\. |(enter|space) (to )?(confirm|select)")
@@ -69,13 +70,13 @@ class Person:
             if went_on or (self._declined and at_last_yes is None):
                 complete = seen.launched.issuperset(self._awaited)
                 if quiet > (_PAUSE if complete else _BACKGROUND):
-                    return not _MENU.search(screen)
+                    return not _MENU.search(_foot(screen))
             elif quiet > _PATIENCE:
                 return False
         return True
 
     def _asked(self, screen: str) -> Question | None:
-        return next((question for question in self._questions if question.asks in screen), None)
+        return next((question for question in self._questions if _wording(question, screen) is not None), None)
 
     def _answer(self, terminal: Terminal, question: Question) -> bool:
         terminal.watch(_PAUSE)
@@ -96,10 +97,15 @@ class Person:
 
 
 def _wording(question: Question, screen: str) -> str | None:
-    """All that it says above its choices. None if it is not on the screen."""
-    if question.asks not in screen:
+    """All that it says above its choices. None if it is not waiting for an answer."""
+    if question.asks not in screen or question.yes not in _foot(screen):
         return None
     return screen.rpartition(question.asks)[2].partition(question.yes)[0]
+
+
+def _foot(screen: str) -> str:
+    lines = [line for line in screen.splitlines() if line.strip()]
+    return "\n".join(lines[-_FOOT:])
 
 
 def _move_to(terminal: Terminal, choice: str) -> bool:

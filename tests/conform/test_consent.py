@@ -31,7 +31,7 @@ class Pretend:
     @property
     def text(self):
         if not self.steps:
-            return "Done."
+            return "Trust it?\n● 1. Yes\n" + "Done.\n" * 20  # as after a restart, which leaves a question behind
         no, yes = (" ", "●") if self.on_yes else ("●", " ")
         return f"{self.steps[0]}\n│ {no} 1. No\n│ {yes} 2. Yes"
 
