@@ -27,6 +27,10 @@ def test_the_file_and_the_page_are_as_generated():
     assert matrix_page.updated(page, RECORDED) == page
 
 
+def test_each_default_agent_has_results_on_a_terminal():
+    assert [agent for agent, forms in RECORDED["terminal"].items() if forms] == [each.agent.id for each in choose()]
+
+
 def test_a_question_that_goes_is_a_difference():
     fresh = copy.deepcopy(RECORDED)
     fresh["terminal"]["claude"][".mcp.json#mcpServers"] = {"after": ["trust"], "named": False}
