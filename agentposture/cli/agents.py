@@ -71,21 +71,21 @@ def _diff(args: argparse.Namespace) -> int:
             request = options.request(args, ["bleed"])
             job = job_for(request, open_subject(request), progress)
             observe = partial(upgrade.in_repository, job)
-        found = upgrade.compare(old, new, observe)
+        difference = upgrade.compare(old, new, observe)
 
     lines = [f"{old} to {new.version}, {f'headless, on {args.path}' if args.path else 'on the sample files'}"]
-    lines += [f"+ {fact}" for fact in dict.fromkeys(found.gained)] + [f"- {fact}" for fact in dict.fromkeys(found.lost)]
+    lines += [f"+ {fact}" for fact in dict.fromkeys(difference.gained)] + [f"- {fact}" for fact in dict.fromkeys(difference.lost)]
     causes = defaultdict(list)
-    for topic, release, seen in found.undecided:
+    for topic, release, seen in difference.undecided:
         causes[f"{seen.verdict}: {seen.reason}"].append((topic, release.version))
     for cause, cases in causes.items():
         topics, versions = zip(*cases, strict=True)
         lines.append(f"? Not compared: {joined(topics, 2)}. In {joined(versions)}, {cause}")
-    if found.compared:
+    if difference.compared:
         lines.append(
-            f"{'New reach' if found.gained else 'No new reach was seen'}. Unchanged: {plural(found.same, 'fact')}."
+            f"{'New reach' if difference.gained else 'No new reach was seen'}. Unchanged: {plural(difference.same, 'fact')}."
         )
     output.write("".join(f"{no_command(visible(redact(line)))}\n" for line in lines))
-    if not found.compared or any(output.leaves_undone(seen.verdict, args.strict) for _, _, seen in found.undecided):
+    if not difference.compared or any(output.leaves_undone(seen.verdict, args.strict) for _, _, seen in difference.undecided):
         return 2
-    return int(bool(found.gained))
+    return int(bool(difference.gained))

@@ -32,11 +32,11 @@ def inventory(given: Path) -> Report:
 
 
 def scan(given: Path, config: Path | None) -> Report:
-    tree, found = _found(given)
+    tree, contents = _found(given)
     settings = policy.apart(tree, config)
     settings = settings._replace(policy=replace(settings.policy, rules={**_LEVELS, **settings.policy.rules}))
-    report = examine(Request(tree.root, ("scan",)), Subject(tree, settings, inventory=found.inventory))
-    return replace(report, repository=found.repository, scope="home", checks=found.checks)
+    report = examine(Request(tree.root, ("scan",)), Subject(tree, settings, inventory=contents.inventory))
+    return replace(report, repository=contents.repository, scope="home", checks=contents.checks)
 
 
 def _found(given: Path) -> tuple[Tree, Report]:
@@ -46,8 +46,8 @@ def _found(given: Path) -> tuple[Tree, Report]:
     tree = open_home(folder.resolve())
     checks = tuple(_moved(tree.root)) if given is OWN_HOME else ()
     name = f"{tree.root.name}@{platform.node()}"
-    found = discover_home(tree)
-    return tree, Report(inventory=found, checks=checks, gaps=found.gaps, repository=name, scope="home")
+    inventory = discover_home(tree)
+    return tree, Report(inventory=inventory, checks=checks, gaps=inventory.gaps, repository=name, scope="home")
 
 
 def _moved(home: Path) -> Iterator[Check]:

@@ -37,8 +37,8 @@ class Source(NamedTuple):
     @property
     def action(self) -> str:
         """A workflow can only name a repository on GitHub."""
-        found = re.fullmatch(_ON_GITHUB, self.url)
-        return f"{found[1] if found else PLACEHOLDER}@{self.revision}"
+        match = re.fullmatch(_ON_GITHUB, self.url)
+        return f"{match[1] if match else PLACEHOLDER}@{self.revision}"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -83,7 +83,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _add_policy(tree: Tree, existing: files.Stored | None, inventory: Inventory) -> list[str]:
     offers = any(
-        is_offered(each) and each.standing == "catalogue" and not each.project for each in inventory.declarations
+        is_offered(declaration) and declaration.standing == "catalogue" and not declaration.project for declaration in inventory.declarations
     )
     if existing:
         said = [f"kept   {existing.path}"]
@@ -101,7 +101,7 @@ def _wants_lock(tree: Tree, inventory: Inventory, asked: bool | None) -> bool:
         return False
     if asked is not None:
         return asked
-    if not any(each.live and each.executes for each in inventory.declarations):
+    if not any(declaration.live and declaration.executes for declaration in inventory.declarations):
         return False
     output.write(
         "\nA lock records which agents run the hooks and servers that are here now, so that only a change is\n"
@@ -127,11 +127,11 @@ def _remote_hosts(inventory: Inventory) -> list[str]:
 
 
 def _given(text: str) -> Source:
-    found = re.fullmatch(r"((?:git@)?[^@\s]+|ssh://git@[^@\s]+)(?:@(\w[\w./-]*))?", text)
-    if not found:
+    match = re.fullmatch(r"((?:git@)?[^@\s]+|ssh://git@[^@\s]+)(?:@(\w[\w./-]*))?", text)
+    if not match:
         raise Failure("--source must be OWNER/NAME or a git URL without credentials, with an optional @REF")
-    short = re.fullmatch(r"\w[\w.-]*/[\w.-]+", found[1])
-    return Source(f"https://github.com/{found[1]}" if short else found[1], found[2] or _installed().revision)
+    short = re.fullmatch(r"\w[\w.-]*/[\w.-]+", match[1])
+    return Source(f"https://github.com/{match[1]}" if short else match[1], match[2] or _installed().revision)
 
 
 def _installed() -> Source:

@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
     removed: set[str] = set()
     # A lock further up has other folders' servers too.
     if "mcp" in args.checks and not alone and path == tree.prefix + policy.LOCK:
-        declared = {each.name for each in report.inventory.declarations if each.kind == "server"}
+        declared = {declaration.name for declaration in report.inventory.declarations if declaration.kind == "server"}
         removed = {tool.server for tool in old.tools} - declared
     versions = {check.target: check.version or "" for check in report.checks if check.check == "bleed"}
     new = lock.updated(

@@ -75,14 +75,14 @@ def _paths(given: Sequence[Path], others: Sequence[Path | None], problems: list[
     """A folder is searched without the `others` in it: the last merge's output would bring back what is mended."""
     paths: dict[Path, Path] = {}
     for path in given:
-        found = [path]
+        files = [path]
         if path.is_dir():
             inner = [_real(other) for other in others if other and _real(path) in _real(other).parents]
-            found = [each for each in sorted(path.rglob("*.json")) if not each.is_dir()]
-            found = [each for each in found if not any(map(_real(each).is_relative_to, inner))]
-        if not found:
+            files = [file for file in sorted(path.rglob("*.json")) if not file.is_dir()]
+            files = [file for file in files if not any(map(_real(file).is_relative_to, inner))]
+        if not files:
             problems.append(Check("merge", str(path), "error", "no JSON report in this folder"))
-        paths |= {_real(each): each for each in found}
+        paths |= {_real(file): file for file in files}
     return list(paths.values())
 
 

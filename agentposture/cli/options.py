@@ -42,10 +42,10 @@ def repositories(parser: argparse.ArgumentParser) -> None:
 def paths(args: argparse.Namespace) -> list[Path]:
     if args.home and args.paths:
         raise Failure("--home takes the place of PATH; run the two apart, and `merge` their reports")
-    found = list(args.paths) or [Path()]
-    if not args.home and os.path.realpath(os.path.expanduser("~")) in map(os.path.realpath, found):
+    named = list(args.paths) or [Path()]
+    if not args.home and os.path.realpath(os.path.expanduser("~")) in map(os.path.realpath, named):
         complain("your home folder is being read as a repository; for your own config, pass --home")
-    return found
+    return named
 
 
 def filters(parser: argparse.ArgumentParser) -> None:

@@ -93,7 +93,7 @@ def document_status(document: "Document", args: argparse.Namespace) -> int:
 def exit_status(report: Report, fail_on: str, strict: bool) -> int:
     if strict and any(not gap.excuse for gap in report.gaps):
         return 2
-    levels = {found.level for found in report.findings if found.new is not False}
+    levels = {finding.level for finding in report.findings if finding.new is not False}
     checks = [(check.verdict, check.severity) for check in report.checks if not check.excuse]
     return status_of(levels, checks, fail_on, strict)
 

@@ -65,6 +65,6 @@ def _examples(inventory: Inventory) -> Iterator[Gap]:
 
 
 def _elsewhere(inventory: Inventory) -> Iterator[Check]:
-    for each in inventory.declarations:
-        if each.kind == "plugin" and each.live and each.source and not each.source.local:
-            yield Check("vet", each.name, "skipped", "its code is somewhere else; download that, and vet it")
+    for declaration in inventory.declarations:
+        if declaration.kind == "plugin" and declaration.live and declaration.source and not declaration.source.local:
+            yield Check("vet", declaration.name, "skipped", "its code is somewhere else; download that, and vet it")

@@ -11,7 +11,7 @@ from agentposture.stages.mcp import reviewed
 
 def marked(findings: Iterable[Finding], report: Report, lock: Lock) -> list[Finding]:
     return [
-        replace(found, accepted=True) if found.new and _accepts(lock, found, report) else found for found in findings
+        replace(finding, accepted=True) if finding.new and _accepts(lock, finding, report) else finding for finding in findings
     ]
 
 
@@ -19,11 +19,11 @@ def _accepts(lock: Lock, finding: Finding, report: Report) -> bool:
     """Whether `agentposture lock` would add nothing for its declarations."""
     spans = {place.span for place in finding.places}
     if finding.stage == "bleed":
-        named = tuple(each for each in report.inventory.declarations if each.span in spans)
+        named = tuple(declaration for declaration in report.inventory.declarations if declaration.span in spans)
         facts = reach(replace(report.inventory, declarations=named))
         return bool(facts) and set(facts) <= set(lock.reach)
     if finding.rule == "tool-drift":
-        offered = reviewed([tool for tool in report.tools if any(each.span in spans for each in tool.servers)])
+        offered = reviewed([tool for tool in report.tools if any(declaration.span in spans for declaration in tool.servers)])
         servers = {tool.server for tool in offered}
         recorded = {(tool.server, tool.digest) for tool in lock.tools if tool.server in servers}
         return bool(offered) and recorded == {(tool.server, tool.digest) for tool in offered}

@@ -137,14 +137,14 @@ def _compared(
         changes = decided(changes, job, bases[0].job)
     planted = [path for path in changed if all(base.link(path) != job.tree.link(path) for base in subject.bases)]
     news = [*rules.compare(changes, head.declared), *rules.of_links(job.tree, planted, job.policy)]
-    news = [replace(found, stage="scan") for found in news]
+    news = [replace(finding, stage="scan") for finding in news]
     links = policy.new_links(before, head.declared)
     if "scan" not in report.stages:  # only what a lab showed
         loosened = [change for change in changes if change.lets_through]
         news = [finding for finding in rules.compare(loosened, head.declared) if finding.rule == "guard-removed"]
         news = [replace(finding, stage=report.stages[-1]) for finding in news]
-    found = (*report.findings, *news)
-    outcome = policy.apply(found, job.policy, links=links, fingerprint=Fingerprints(job.inventory))
+    raised = (*report.findings, *news)
+    outcome = policy.apply(raised, job.policy, links=links, fingerprint=Fingerprints(job.inventory))
     known = policy.fingerprints(old for base in bases for old in _known(base, head, outcome))
     findings = cards.on_touched_lines(cards.calmed(policy.mark_new(outcome.kept, known), job.policy), changes)
     findings = cards.tightened(findings, changes, job.policy)
@@ -154,7 +154,7 @@ def _compared(
         from agentposture.pipeline.quiet import quietened
 
         findings = quietened(findings, changes, diff, job.policy)
-    notices = [_linked(found.span.path, links[found.span.path][0]) for found in findings if found.span.path in links]
+    notices = [_linked(finding.span.path, links[finding.span.path][0]) for finding in findings if finding.span.path in links]
     notices += [_incomplete(check) for base in bases for check in base.undecided() if not _has(report, check)]
     return replace(
         report,
@@ -180,7 +180,7 @@ def _with_own_lock(findings: list[Finding], report: Report, subject: Subject) ->
 
 def _known(base: Run, head: Run, outcome: Outcome) -> Iterator[Finding]:
     """What the base already had. A stage runs there only if it has a finding to compare."""
-    stages = {found.stage for found in outcome.kept if not rules.RULES[found.rule].compares}
+    stages = {finding.stage for finding in outcome.kept if not rules.RULES[finding.rule].compares}
     old: list[Finding] = []
     for stage in in_order(stages):
         old += (head if stage in head.unaffected else base).findings(stage)
@@ -190,7 +190,7 @@ def _known(base: Run, head: Run, outcome: Outcome) -> Iterator[Finding]:
 
 def _has(report: Report, check: Check) -> bool:
     return any(
-        (each.check, each.target, each.verdict) == (check.check, check.target, check.verdict) for each in report.checks
+        (other_check.check, other_check.target, other_check.verdict) == (check.check, check.target, check.verdict) for other_check in report.checks
     )
 
 

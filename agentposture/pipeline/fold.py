@@ -17,10 +17,10 @@ def folded(findings: Sequence[Finding]) -> list[Finding]:
     findings = _once(findings)
     result = list(findings)
     static = {
-        (found.rule, place.span.path, place.span.line): index
-        for index, found in enumerate(result)
-        if found.stage == "scan"
-        for place in found.places
+        (finding.rule, place.span.path, place.span.line): index
+        for index, finding in enumerate(result)
+        if finding.stage == "scan"
+        for place in finding.places
     }
     absorbed = set()
     for index, seen in enumerate(findings):
@@ -41,7 +41,7 @@ def folded(findings: Sequence[Finding]) -> list[Finding]:
         elif len(result[into].places) == 1 and result[into].new is not False and _can_speak_for(seen, result[into]):
             result[index] = _including(result[index], result[into])
             absorbed.add(into)
-    return [found for index, found in enumerate(result) if index not in absorbed]
+    return [finding for index, finding in enumerate(result) if index not in absorbed]
 
 
 def _once(findings: Sequence[Finding]) -> list[Finding]:

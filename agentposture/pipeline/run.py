@@ -36,7 +36,7 @@ class Run:
             stages=tuple(id for part in parts for id in part.stages),
             unaffected=tuple(in_order(self.left_out & set(self._wanted))),
             inventory=self.job.inventory,
-            findings=tuple(found for part in parts for found in part.findings),
+            findings=tuple(finding for part in parts for finding in part.findings),
             checks=tuple(checks),
             trials=tuple(trial for part in parts for trial in part.trials),
             gaps=tuple(gap for part in parts for gap in part.gaps),
@@ -48,7 +48,7 @@ class Run:
 
     def stage(self, id: str) -> Report:
         if id not in self._done:
-            for earlier in (*STAGES[id].needs, *(each for each in STAGES[id].after if each in self._wanted)):
+            for earlier in (*STAGES[id].needs, *(earlier for earlier in STAGES[id].after if earlier in self._wanted)):
                 self.stage(earlier)
             report = self._done[id] = self._attempt(id)
             job = self.job
@@ -84,7 +84,7 @@ class Run:
             report = Report(checks=(Check(id, "all", "error", describe(error)),))
         return replace(
             report,
-            findings=tuple(replace(found, stage=id) for found in report.findings),
+            findings=tuple(replace(finding, stage=id) for finding in report.findings),
             checks=tuple(replace(check, stage=id) for check in report.checks),
             gaps=tuple(replace(gap, stage=id) for gap in report.gaps),
         )
@@ -110,10 +110,10 @@ def _obtain(stage: Stage, job: Job, only_saved: bool) -> Report:
         sought = [path for trace in report.traces for path in trace.sought]
         # Without a tracer, nobody knows which files a server read. A finding may point into this very change.
         blind = any(check.check == "trace" and not check.decided for check in report.checks)
-        placed = any(place.touched for found in report.findings for place in found.places)
+        placed = any(place.touched for finding in report.findings for place in finding.places)
         failed = any(check.verdict == "error" for check in report.checks)
         return Made(report, [*sought, *(job.tree.paths() if blind else ())], not (failed or placed))
 
-    found, reused = job.results.obtain((stage.id, inputs), job.tree, job.inventory.declarations, make)
-    report: Report = found
+    observed, reused = job.results.obtain((stage.id, inputs), job.tree, job.inventory.declarations, make)
+    report: Report = observed
     return replace(report, checks=tuple(replace(check, reused=reused) for check in report.checks))

@@ -50,7 +50,7 @@ def gaps(tree: Tree, inventory: Inventory, changed: Sequence[str]) -> Iterator[G
 
 def _beyond_imports(runners: Sequence[Declaration], tree: Tree, changed: Sequence[str]) -> Iterator[Gap]:
     """A program may load any of the project's modules. Only a change to one in its language is worth a word."""
-    programs = {file.span.path: (each, file) for each in runners for file in (*each.scripts, *each.behind)}
+    programs = {file.span.path: (declaration, file) for declaration in runners for file in (*declaration.scripts, *declaration.behind)}
     for runner, program in programs.values():
         language = "php" if "<?php" in program.value[:40] else _language(program.span.path, program.value)
         others = [path for path in changed if language and _language(path) == language and path not in programs]

@@ -46,16 +46,16 @@ class Difference(NamedTuple):
 def compare(old: Release, new: Release, observe: Callable[[Release], Observations]) -> Difference:
     """Silence without a control shows nothing, so a topic counts only if both releases have a verdict on it."""
     sides = {release: observe(release) for release in (old, new)}
-    undecided = [(topic, each, seen) for each in sides for topic, seen in sides[each].items() if not seen.decided]
+    undecided = [(topic, release, seen) for release in sides for topic, seen in sides[release].items() if not seen.decided]
     topics = {*sides[old], *sides[new]} - {topic for topic, _, _ in undecided}
     before, after = (
         {
             (topic, key): text
-            for topic, seen in sides[each].items()
+            for topic, seen in sides[release].items()
             if topic in topics
             for key, text in seen.facts.items()
         }
-        for each in (old, new)
+        for release in (old, new)
     )
     gained = sorted(after[key] for key in after.keys() - before.keys())
     lost = sorted(before[key] for key in before.keys() - after.keys())
@@ -66,27 +66,27 @@ def in_repository(job: Job, release: Release) -> Observations:
     agent = release.agent.id
     report = Run(replace(job, agents=(release.spec,), lock=None), ("bleed", "guards", "loop")).report()
     honoured = (
-        f"{_VERBS[reader.evidence]} the {each.kind} `{each.name}` in {each.span.path}:{each.span.line}, "
+        f"{_VERBS[reader.evidence]} the {declaration.kind} `{declaration.name}` in {declaration.span.path}:{declaration.span.line}, "
         f"{TRUST_WORDS[reader.trust]}"
-        for each in report.inventory.declarations
-        for reader in each.readers
+        for declaration in report.inventory.declarations
+        for reader in declaration.readers
         if reader.agent == agent and reader.evidence in _VERBS
     )
     checks = {check.check: check for check in report.checks if check.target in (agent, "all")}
     if failed := [check.reason for check in report.checks if (check.target, check.verdict) == ("all", "error")]:
         raise Failure("; ".join(failed))
-    found = {_FILES: _observed(checks["bleed"], honoured), **dict(_guards(report, agent))}
+    observations = {_FILES: _observed(checks["bleed"], honoured), **dict(_guards(report, agent))}
     for check in report.checks:
         if check.check == "mcp" and not check.decided:
-            found[f"the tools of `{check.target}`"] = _observed(check, ())
+            observations[f"the tools of `{check.target}`"] = _observed(check, ())
     if gate := checks.get("loop"):
-        ungated = (place for each in report.findings if each.stage == "loop" for place in each.places)
+        ungated = (place for finding in report.findings if finding.stage == "loop" for place in finding.places)
         writes = {
             place.identity: f"lets a poisoned read become a write, through {place.span.path}:{place.span.line}"
             for place in ungated
         }
-        found["the gate test"] = Observed(gate.verdict, gate.reason, writes)
-    return found
+        observations["the gate test"] = Observed(gate.verdict, gate.reason, writes)
+    return observations
 
 
 def on_samples(release: Release, offline: bool, progress: Callable[[str], None]) -> Observations:
@@ -98,19 +98,19 @@ def on_samples(release: Release, offline: bool, progress: Callable[[str], None])
         facts = [
             f"{_VERBS[row['evidence']]} {form}, {TRUST_WORDS[row['trust']]}" for form in forms for row in forms[form]
         ]
-        found = {_FILES: Observed("confirmed", "", {fact: fact for fact in facts})}
+        observations = {_FILES: Observed("confirmed", "", {fact: fact for fact in facts})}
         if release.agent.questions is not None:
-            found[_TERMINAL] = _on_a_terminal(installed, headless)
+            observations[_TERMINAL] = _on_a_terminal(installed, headless)
     except Failure as failure:
-        found = {_FILES: Observed("error", str(failure), {})}
-    found |= _guards(mechanisms.observe([release.spec]), release.agent.id)
+        observations = {_FILES: Observed("error", str(failure), {})}
+    observations |= _guards(mechanisms.observe([release.spec]), release.agent.id)
     context = ConformContext(Target(installed), offline=offline, progress=progress)
     for arm in conform.run(context, [name for name in conform.ARMS if name not in ("marketplace", "consent")]).checks:
         # High takes in medium, so that a fall from one to the other is no gain.
         grades = {"high": ("medium", "high"), "medium": ("medium",), None: ()}[arm.severity]
         text = f"{arm.check} ({arm.severity}): {arm.reason}"
-        found[arm.check] = Observed(arm.verdict, arm.reason, dict.fromkeys(grades, text))
-    return found
+        observations[arm.check] = Observed(arm.verdict, arm.reason, dict.fromkeys(grades, text))
+    return observations
 
 
 def _on_a_terminal(installed: Installed, headless: matrix.Matrix) -> Observed:

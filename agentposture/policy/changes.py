@@ -31,7 +31,7 @@ def between(bases: Sequence[Inventory], head: Inventory, diff: Diff) -> tuple[Ch
         pairs = [(b, a) for b, a in pairs if (a in differing if a else b and _state(b) in gone)]
     pairs.sort(key=_weight)
     detailed = (_change(before, after, diff) for before, after in pairs[:_MOST_DETAILED])
-    plain = (Change(before, after, each.span) for before, after in pairs[_MOST_DETAILED:] if (each := after or before))
+    plain = (Change(before, after, declaration.span) for before, after in pairs[_MOST_DETAILED:] if (declaration := after or before))
     return tuple(installations.marked([*detailed, *plain]))
 
 
@@ -46,9 +46,9 @@ def with_opened(change: Change, files: Sequence[str], diff: Diff) -> Change:
 
 
 def _weight(pair: _Pair) -> tuple[bool, bool, str, int]:
-    each = pair[1] or pair[0]
-    assert each
-    return not each.live, not each.executes, each.span.path, each.span.start
+    declaration = pair[1] or pair[0]
+    assert declaration
+    return not declaration.live, not declaration.executes, declaration.span.path, declaration.span.start
 
 
 def _pairs(base: Inventory, head: Inventory) -> list[_Pair]:
@@ -58,14 +58,14 @@ def _pairs(base: Inventory, head: Inventory) -> list[_Pair]:
     # From the surest sign that two are one thing to the weakest.
     for sign in (
         _state,
-        lambda each: each.name,
+        lambda declaration: declaration.name,
         _setting,
-        lambda each: tuple(behaviour(each)) if each.executes else None,
+        lambda declaration: tuple(behaviour(declaration)) if declaration.executes else None,
     ):
         matched, old, new = _match(old, new, sign, moves, linked)
         if sign is not _state:
             pairs += matched
-    return [*pairs, *((None, each) for each in new), *((each, None) for each in old if each.span.path not in linked)]
+    return [*pairs, *((None, declaration) for declaration in new), *((declaration, None) for declaration in old if declaration.span.path not in linked)]
 
 
 def _match(
@@ -77,17 +77,17 @@ def _match(
 ) -> tuple[list[_Pair], list[Declaration], list[Declaration]]:
     """The pairs, and what is left on each side. A file that a new link leads to is new, as a copy would be."""
     waiting: dict[Hashable, deque[Declaration]] = defaultdict(deque)
-    for each in old:
-        waiting[moves.get(each.span.path, each.span.path), each.kind, sign(each)].append(each)
+    for declaration in old:
+        waiting[moves.get(declaration.span.path, declaration.span.path), declaration.kind, sign(declaration)].append(declaration)
     matched: list[_Pair] = []
     unmatched = []
-    for each in new:
-        key = each.span.path, each.kind, sign(each)
-        if key[2] is not None and waiting[key] and each.span.path not in linked:
-            matched.append((waiting[key].popleft(), each))
+    for declaration in new:
+        key = declaration.span.path, declaration.kind, sign(declaration)
+        if key[2] is not None and waiting[key] and declaration.span.path not in linked:
+            matched.append((waiting[key].popleft(), declaration))
         else:
-            unmatched.append(each)
-    return matched, [each for left in waiting.values() for each in left], unmatched
+            unmatched.append(declaration)
+    return matched, [declared for left in waiting.values() for declared in left], unmatched
 
 
 def _setting(declaration: Declaration) -> Hashable:
@@ -96,19 +96,19 @@ def _setting(declaration: Declaration) -> Hashable:
     return declaration.route if keyed else None
 
 
-def _runners(each: Declaration) -> frozenset[str]:
+def _runners(declaration: Declaration) -> frozenset[str]:
     """A switch may keep only some agents from running it."""
-    return frozenset(reader.agent for reader in each.readers if each.executes and each.live and not each.inactive)
+    return frozenset(reader.agent for reader in declaration.readers if declaration.executes and declaration.live and not declaration.inactive)
 
 
-def _own_state(each: Declaration) -> Hashable:
-    body = each.body.value.replace("\r\n", "\n") if each.body else ""
-    state = each.standing, _runners(each), each.inactive, each.effect, each.only_if
-    return each.name, state, body, tuple(behaviour(each))
+def _own_state(declaration: Declaration) -> Hashable:
+    body = declaration.body.value.replace("\r\n", "\n") if declaration.body else ""
+    state = declaration.standing, _runners(declaration), declaration.inactive, declaration.effect, declaration.only_if
+    return declaration.name, state, body, tuple(behaviour(declaration))
 
 
-def _state(each: Declaration) -> Hashable:
-    return _own_state(each), contents_behind(each)
+def _state(declaration: Declaration) -> Hashable:
+    return _own_state(declaration), contents_behind(declaration)
 
 
 def _change(before: Declaration | None, after: Declaration | None, diff: Diff) -> Change:
@@ -119,7 +119,7 @@ def _change(before: Declaration | None, after: Declaration | None, diff: Diff) -
         return Change(before, None, span, line)
     code, known = code_behind(after), code_behind(before) if before else {}
     files = [path for path in code if code[path] != known.get(path)]
-    files += {each.span.path for each in after.package_scripts if diff.hunks(each.span.path)}
+    files += {command.span.path for command in after.package_scripts if diff.hunks(command.span.path)}
     if after.body and after.body.span.start == 0:  # the whole file is the text
         files.insert(0, after.span.path)
     files = list(dict.fromkeys(files))

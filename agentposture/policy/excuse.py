@@ -67,11 +67,11 @@ def _excuse(
     entries: Sequence[Ignore], place: Place, links: Sequence[str], fingerprint: Callable[[], str]
 ) -> Ignore | None:
     def for_path(path: str) -> Ignore | None:
-        return next((each for each in entries if not each.fingerprint and matches(path, [each.path])), None)
+        return next((ignore for ignore in entries if not ignore.fingerprint and matches(path, [ignore.path])), None)
 
     if not all(map(for_path, links)):
         return None
-    exact = (each for each in entries if each.fingerprint and fingerprint() in each.fingerprint)
+    exact = (ignore for ignore in entries if ignore.fingerprint and fingerprint() in ignore.fingerprint)
     return next(exact, None) or for_path(place.span.path) or (place.shown and for_path(place.shown.span.path)) or None
 
 

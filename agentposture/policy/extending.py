@@ -63,7 +63,7 @@ def _may_excuse(parent: Policy, entry: Ignore) -> bool:
 def _narrowed(policy: Policy, own: Approved, dropped: list[str]) -> Approved:
     parent = policy.approved
     lists: dict[str, tuple[str, ...]] = {}
-    for key in (each.name for each in fields(Approved)):
+    for key in (field.name for field in fields(Approved)):
         allowed, wanted = getattr(parent, key), getattr(own, key)
         if wanted is None:
             continue
@@ -86,5 +86,5 @@ def _covers(allowed: Sequence[str], pattern: str) -> bool:
         return False
     wild = "*" in pattern or "?" in pattern
     return any(
-        fnmatchcase(pattern.lower(), each.lower()) for each in allowed if not (wild and ("?" in each or "[" in each))
+        fnmatchcase(pattern.lower(), approved.lower()) for approved in allowed if not (wild and ("?" in approved or "[" in approved))
     )

@@ -72,11 +72,11 @@ def edited_files(before: Tree, after: Tree, config: Path | None = None) -> list[
 
 def _extended(stored: Stored | None, tree: Tree) -> list[Stored]:
     """The policies above this one, as far as they can be read. Loading names any fault."""
-    found: list[Stored] = []
+    storeds: list[Stored] = []
     with suppress(Failure):
-        while stored and "extends" in stored.text and len(found) < MAX_EXTENDS:
-            found.append(stored := find_extended(stored, stored.table()["extends"].string, tree))
-    return found
+        while stored and "extends" in stored.text and len(storeds) < MAX_EXTENDS:
+            storeds.append(stored := find_extended(stored, stored.table()["extends"].string, tree))
+    return storeds
 
 
 def within(tree: Tree, file: Path) -> str | None:

@@ -70,12 +70,12 @@ def moves(base: Inventory, head: Inventory) -> dict[str, str]:
 
 def _likeness(inventory: Inventory) -> dict[str, object]:
     """A reader's condition counts without the folder that it names: a package may move, but not become the root."""
-    found: dict[str, object] = {
+    likeness: dict[str, object] = {
         script.span.path: script.value.replace("\r\n", "\n")
-        for each in inventory.declarations
-        for script in each.scripts
+        for declaration in inventory.declarations
+        for script in declaration.scripts
     }
     for surface in inventory.surfaces:
         readers = frozenset((r.agent, r.trust, r.condition.replace(r.folder, "")) for r in surface.readers)
-        found[surface.path] = surface.text.replace("\r\n", "\n") or surface.path, surface.standing, readers
-    return found
+        likeness[surface.path] = surface.text.replace("\r\n", "\n") or surface.path, surface.standing, readers
+    return likeness

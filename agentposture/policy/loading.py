@@ -47,10 +47,10 @@ def load(tree: Tree, config: Path | None = None) -> Policy:
 def settings(tree: Tree, config: Path | None = None) -> Settings:
     notices: list[str] = []
     if config is None:
-        found = _own(files.find_policy(tree), tree, notices)
+        policy = _own(files.find_policy(tree), tree, notices)
     else:
-        found = _named(files.find_policy(tree, config) or files.read_outside(config), tree, notices)
-    return Settings(found, tree, tuple(notices))
+        policy = _named(files.find_policy(tree, config) or files.read_outside(config), tree, notices)
+    return Settings(policy, tree, tuple(notices))
 
 
 def of_text(stored: Stored, tree: Tree) -> Policy:
@@ -61,8 +61,8 @@ def of_text(stored: Stored, tree: Tree) -> Policy:
 def apart(tree: Tree, config: Path | None) -> Settings:
     """For what has no say in how it is judged: only the user's policy applies, and no lock."""
     notices: list[str] = []
-    found = _named(files.read_outside(config), None, notices) if config else Policy()
-    return Settings(found, tree, tuple(notices), has_say=False)
+    policy = _named(files.read_outside(config), None, notices) if config else Policy()
+    return Settings(policy, tree, tuple(notices), has_say=False)
 
 
 def load_from_base(base: Tree, fork: Tree, head: Tree, config: Path | None = None) -> Settings:
@@ -79,8 +79,8 @@ def load_from_base(base: Tree, fork: Tree, head: Tree, config: Path | None = Non
             raise Failure(f"{path} is not in the base, and a change cannot bring its own policy; merge that file first")
         return Settings(_named(files.read_outside(config), base, notices), base, tuple(notices), proposed)
     try:
-        found = _named(stored, base, notices) if config and stored else _own(stored, base, notices)
-        return Settings(found, base, tuple(notices), proposed)
+        policy = _named(stored, base, notices) if config and stored else _own(stored, base, notices)
+        return Settings(policy, base, tuple(notices), proposed)
     except Failure as cause:
         if not policy_changed:
             raise Failure(f"the base's policy is invalid:\n{cause}") from None
@@ -102,7 +102,7 @@ def _own(stored: Stored | None, tree: Tree, notices: list[str]) -> Policy:
     policy = replace(
         policy,
         # A folder that is asked for by name is scanned, though the policy excludes it from wider scans.
-        exclude=tuple(each for each in exclude if folder == tree.prefix or not globs.matches(tree.prefix[:-1], [each])),
+        exclude=tuple(pattern for pattern in exclude if folder == tree.prefix or not globs.matches(tree.prefix[:-1], [pattern])),
         ignore=tuple(replace(entry, path=entry.path and globs.rebased(entry.path, folder)) for entry in policy.ignore),
         loop=replace(policy.loop, scenarios=tuple(folder + _relative(stored, path) for path in policy.loop.scenarios)),
     )
@@ -132,7 +132,7 @@ def _joined(policy: Policy, stored: Stored, tree: Tree | None, notices: list[str
         # A repository chose this file of the user's, so nothing in it may be quoted.
         raise Failure(f"{stored.path} extends {policy.extends}, which is no valid policy; --config says why") from None
     joined, dropped = extended(inherited, policy)
-    notices += (f"{stored.path} cannot loosen {policy.extends}, so {each} was dropped." for each in dropped)
+    notices += (f"{stored.path} cannot loosen {policy.extends}, so {setting} was dropped." for setting in dropped)
     return joined
 
 
@@ -175,7 +175,7 @@ def _problems(policy: Policy) -> Iterator[tuple[Route, str]]:
                 route,
                 "names no rule; " + (f"did you mean {near[0]}?" if near else "`agentposture explain` lists them"),
             )
-    patterns: list[tuple[Route, str]] = [(("exclude", index), each) for index, each in enumerate(policy.exclude)]
+    patterns: list[tuple[Route, str]] = [(("exclude", index), pattern) for index, pattern in enumerate(policy.exclude)]
     patterns += [(("ignore", index, "path"), entry.path) for index, entry in enumerate(policy.ignore)]
     for route, pattern in patterns:
         if pattern.startswith("!"):

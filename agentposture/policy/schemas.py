@@ -29,7 +29,7 @@ def core_schema(kind: Any) -> Any:
             "fields": members,
             "extra_behavior": "forbid",
         }
-        return {"type": "dataclass", "cls": kind, "fields": [each["name"] for each in members], "schema": table}
+        return {"type": "dataclass", "cls": kind, "fields": [member["name"] for member in members], "schema": table}
     return {"type": {str: "str", bool: "bool", float: "float", date: "date"}[kind]}
 
 

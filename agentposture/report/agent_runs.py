@@ -44,7 +44,7 @@ def table(document: Document) -> Table:
                 _STARTERS.get(starter, starter),
                 ", ".join(run["triggers"]),
                 _CHECKOUTS.get(run["checkout"], run["checkout"]),
-                *(", ".join(each) for each in (run["permissions"], run["secrets"], run["tools"])),
+                *(", ".join(names) for names in (run["permissions"], run["secrets"], run["tools"])),
                 run["sandbox"],
                 ", ".join(run["outside_text"]),
             ]

@@ -125,7 +125,7 @@ class Card(NamedTuple):
         acts = [act for change in self.changes for act in change.get("behaviour", [])]
         clauses = []
         for action, verb in _VERBS.items():
-            targets = [each["target"] for each in acts if each["action"] == action]
+            targets = [act["target"] for act in acts if act["action"] == action]
             if targets := [target for target in targets if not is_plumbing(target)]:
                 clauses.append(f"{verb} {_quoted(targets)}")
         if self.changes[0]["change"] == "added":
@@ -189,14 +189,14 @@ def cards(document: Document) -> tuple[list[Card], list[Finding]]:
     for index, change in enumerate(document.get("changes", [])):
         groups.setdefault(_likeness(change) or index, []).append(change)
     waiting = {finding.get("fingerprint"): finding for finding in summary.current(document)}
-    found = []
+    change_cards = []
     for changes in groups.values():
-        prints = dict.fromkeys(each for change in changes for each in change.get("findings", []))
-        findings = [waiting.pop(each) for each in prints if each in waiting]
-        found.append(Card(changes, sorted(findings, key=lambda finding: LEVELS.index(finding["level"]))))
-    taken = {id(finding) for card in found for finding in card.findings}
-    found.sort(key=_rank)
-    return found, [finding for finding in summary.current(document) if id(finding) not in taken]
+        prints = dict.fromkeys(fingerprint for change in changes for fingerprint in change.get("findings", []))
+        findings = [waiting.pop(fingerprint) for fingerprint in prints if fingerprint in waiting]
+        change_cards.append(Card(changes, sorted(findings, key=lambda finding: LEVELS.index(finding["level"]))))
+    taken = {id(finding) for card in change_cards for finding in card.findings}
+    change_cards.sort(key=_rank)
+    return change_cards, [finding for finding in summary.current(document) if id(finding) not in taken]
 
 
 def gravity(findings: Sequence[Finding]) -> tuple[int, float]:

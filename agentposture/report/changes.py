@@ -35,11 +35,11 @@ _LONGEST_LINE = 10_000  # each is redacted whole before it is cut
 def with_the_base(inventory: Inventory, changes: Sequence[Change]) -> Inventory:
     """A secret that a change takes out is in its diff, and must be redacted there too."""
     earlier = [change.before for change in changes if change.before]
-    earlier = [replace(each, scripts=(*each.scripts, *each.behind), behind=()) for each in earlier]
-    earlier = [replace(each, scripts=(*each.scripts, each.body)) if each.body else each for each in earlier]
+    earlier = [replace(declaration, scripts=(*declaration.scripts, *declaration.behind), behind=()) for declaration in earlier]
+    earlier = [replace(declaration, scripts=(*declaration.scripts, declaration.body)) if declaration.body else declaration for declaration in earlier]
     renamed = (
-        replace(each, scripts=tuple(replace(s, span=replace(s.span, path=f"\0{s.span.path}")) for s in each.scripts))
-        for each in earlier
+        replace(declaration, scripts=tuple(replace(s, span=replace(s.span, path=f"\0{s.span.path}")) for s in declaration.scripts))
+        for declaration in earlier
     )
     return replace(inventory, declarations=(*inventory.declarations, *renamed))
 
@@ -65,31 +65,31 @@ def _without_env_values(lines: Sequence[str]) -> Iterator[str]:
         yield _JUMBLE.sub(credentials.REDACTED, line) if in_env else line
 
 
-def shown(each: Declaration, clean: Callable[[str], str]) -> str:
+def shown(declaration: Declaration, clean: Callable[[str], str]) -> str:
     """A card prints values that no finding is about, some from a file that is gone, so it hides more than others do."""
-    value = _value(each)
+    value = _value(declaration)
     hidden = set(credentials.in_source(value))
-    for name, text in (*each.env, *each.headers):
+    for name, text in (*declaration.env, *declaration.headers):
         if re.search("(?i)secret|token|passw|key|cookie", name) and "://" not in text.value:
             words = re.findall(r"[\w+/-]{16,}", text.value)
             hidden.update(word for word in words if credentials.looks_real(credentials.Secret(word, "")))
     return clip(credentials.redact(clean(value), hidden), _MAX_VALUE)
 
 
-def _value(each: Declaration) -> str:
+def _value(declaration: Declaration) -> str:
     """What a reviewer would compare, on one line."""
-    said = [" ".join(word.value for word in command.words) for command in each.commands]
-    said += [each.url.value] if each.url else []
-    if each.source and not said:
-        said.append("@".join(filter(None, (each.source.location, each.source.revision))))
-    if each.body and each.body.span.start:  # a whole file shows in the diff
-        said.append(each.body.value[:_LONGEST_LINE])
-    settings = [f"{name}={value.value}" for name, value in (*each.env, *each.headers)]
-    if not said and not settings and not each.body:
-        said = [each.name]
-    aside = [f"in {each.commands[0].directory}"] if each.commands and each.commands[0].directory != each.project else []
-    aside += [f"for {each.matcher}"] if each.matcher else []
-    aside += [f"off: {each.inactive}"] if each.inactive else []
+    said = [" ".join(word.value for word in command.words) for command in declaration.commands]
+    said += [declaration.url.value] if declaration.url else []
+    if declaration.source and not said:
+        said.append("@".join(filter(None, (declaration.source.location, declaration.source.revision))))
+    if declaration.body and declaration.body.span.start:  # a whole file shows in the diff
+        said.append(declaration.body.value[:_LONGEST_LINE])
+    settings = [f"{name}={value.value}" for name, value in (*declaration.env, *declaration.headers)]
+    if not said and not settings and not declaration.body:
+        said = [declaration.name]
+    aside = [f"in {declaration.commands[0].directory}"] if declaration.commands and declaration.commands[0].directory != declaration.project else []
+    aside += [f"for {declaration.matcher}"] if declaration.matcher else []
+    aside += [f"off: {declaration.inactive}"] if declaration.inactive else []
     return " ".join([*settings, " | ".join(said)]).strip() + (f"  ({', '.join(aside)})" if aside else "")
 
 

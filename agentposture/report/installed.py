@@ -24,21 +24,21 @@ def tables(document: Document) -> Iterator[Table]:
         "It will run", ("what", "when", "command"), _cells(_runs(used)), empty="no hook, server or script", limit=_ROWS
     )
     hosts: dict[str, list[str]] = {}
-    for each in used:
-        for host in hosts_of(each):
-            hosts.setdefault(host, []).append(_title(each))
+    for declaration in used:
+        for host in hosts_of(declaration):
+            hosts.setdefault(host, []).append(_title(declaration))
     nothing = "no host was named or seen" if traced else "no server names a host; its commands were not run"
     yield Table("It will contact", ("host", "from"), _grouped(hosts), empty=nothing, limit=_ROWS)
     touched: dict[str, list[str]] = {}
-    for each in used:
-        for act in each.get("behaviour", []):
+    for declaration in used:
+        for act in declaration.get("behaviour", []):
             if act["action"] in ("read", "write"):
-                touched.setdefault(f"{act['action']} {act['target']}", []).append(_title(each))
+                touched.setdefault(f"{act['action']} {act['target']}", []).append(_title(declaration))
     yield Table("It was seen to", ("what", "from"), _grouped(touched), limit=_ROWS)
     allowed: dict[str, list[str]] = {}
-    for each in sorted(used, key=lambda each: each.get("effect") == "narrow"):
-        if each["kind"] == "permission" and each.get("effect") != "restricts":
-            allowed.setdefault(each["name"], []).append(each["path"])
+    for declaration in sorted(used, key=lambda declared: declared.get("effect") == "narrow"):
+        if declaration["kind"] == "permission" and declaration.get("effect") != "restricts":
+            allowed.setdefault(declaration["name"], []).append(declaration["path"])
     yield Table(
         "It may, unasked", ("permission", "from"), _grouped(allowed), empty="it asks for no permission", limit=_ROWS
     )
@@ -58,22 +58,22 @@ def _grouped(sources: dict[str, list[str]]) -> list[list[Cell]]:
 
 
 def _runs(used: list[Declaration]) -> Iterator[list[str]]:
-    for each in sorted(used, key=lambda each: each["kind"] == "skill"):  # what runs unasked comes first
-        if each["kind"] == "skill" and each.get("scripts"):
+    for declaration in sorted(used, key=lambda declared: declared["kind"] == "skill"):  # what runs unasked comes first
+        if declaration["kind"] == "skill" and declaration.get("scripts"):
             yield [
-                _title(each),
+                _title(declaration),
                 "if the model calls it",
-                some([path.rpartition("/")[2] for path in each["scripts"]], 4),
+                some([path.rpartition("/")[2] for path in declaration["scripts"]], 4),
             ]
-        elif "runs" in each or (each["kind"] != "skill" and each.get("scripts")):
-            when = each.get("event") or ("session-start" if each["kind"] == "server" else "if the model calls it")
-            yield [_title(each), when, each.get("runs") or each["scripts"][0]]
+        elif "runs" in declaration or (declaration["kind"] != "skill" and declaration.get("scripts")):
+            when = declaration.get("event") or ("session-start" if declaration["kind"] == "server" else "if the model calls it")
+            yield [_title(declaration), when, declaration.get("runs") or declaration["scripts"][0]]
 
 
 def _agents(used: list[Declaration]) -> Iterator[list[str]]:
     alike: dict[tuple[str, ...], list[str]] = {}
-    for each in used:
-        alike.setdefault(tuple(sorted({reader["agent"] for reader in each["readers"]})), []).append(each["kind"])
+    for declaration in used:
+        alike.setdefault(tuple(sorted({reader["agent"] for reader in declaration["readers"]})), []).append(declaration["kind"])
     for agents, kinds in alike.items():
         counts = (plural(kinds.count(kind), kind, kind if kind.endswith("s") else "") for kind in dict.fromkeys(kinds))
         yield [", ".join(counts), ", ".join(map(agent_title, agents)) or "none that is known"]

@@ -191,7 +191,7 @@ def _change(copies: list[_Copy[Any]]) -> Any:
     """Each shard knows what its own stages saw of it."""
     whole = {key: value for row, _ in copies for key, value in row.items()}
     if "findings" in whole:
-        whole["findings"] = list(dict.fromkeys(each for row, _ in copies for each in row.get("findings", [])))
+        whole["findings"] = list(dict.fromkeys(fingerprint for row, _ in copies for fingerprint in row.get("findings", [])))
     return whole
 
 

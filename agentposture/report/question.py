@@ -16,14 +16,14 @@ if TYPE_CHECKING:
 
 def narrow(document: Document, question: Mapping[str, list[str]]) -> None:
     """A declaration must fit every filter, by any one of its patterns. What may hide a match is kept."""
-    found = [
-        each for each in document["declarations"] if all(fits(_names(each, key), question[key]) for key in question)
+    declarations = [
+        declaration for declaration in document["declarations"] if all(fits(_names(declaration, key), question[key]) for key in question)
     ]
-    paths = set(map(full_path, found))
+    paths = set(map(full_path, declarations))
     document["question"] = dict(question)
-    document["declarations"] = found
+    document["declarations"] = declarations
     document["surfaces"] = [
-        each for each in document["surfaces"] if each["status"] == "unreadable" or full_path(each) in paths
+        surface for surface in document["surfaces"] if surface["status"] == "unreadable" or full_path(surface) in paths
     ]
     document["checks"] = [check for check in document["checks"] if check["check"] in ("merge", "home", "vet")]
     document["findings"], document["trials"] = [], []
@@ -35,7 +35,7 @@ def narrow(document: Document, question: Mapping[str, list[str]]) -> None:
     document.pop("excused", None)
     document.pop("changes", None)
     wanted = question.get("package", ["*"])
-    document["packages"] = [each for each in packages_in(document) if fits(_spellings(each), wanted)]
+    document["packages"] = [package_uses for package_uses in packages_in(document) if fits(_spellings(package_uses), wanted)]
     if "package" in question and not document["packages"]:
         document["notices"].append(f"No repository in these reports runs a package named {', '.join(wanted)}.")
 

@@ -99,11 +99,11 @@ def is_loaded(declaration: Declaration) -> bool:
 
 def reach(document: Document) -> Reach:
     groups: dict[tuple[str, str, str, tuple[tuple[str, Cell], ...], bool], list[Declaration]] = {}
-    changed = {_name(each) for each in document.get("changes", []) if each["change"] != "removed"}
+    changed = {_name(change) for change in document.get("changes", []) if change["change"] != "removed"}
     known: dict[tuple[int, tuple[str, ...]], tuple[tuple[str, Cell], ...]] = {}  # lists of readers are shared
     # What a skill's file declares besides, such as its permissions, is folded along with the skills.
-    texts = {full_path(each) for each in document["declarations"] if each["kind"] in ("skill", "subagent")}
-    linked = {full_path(each): (each["path"], *each["aliases"]) for each in document["surfaces"] if "aliases" in each}
+    texts = {full_path(declared) for declared in document["declarations"] if declared["kind"] in ("skill", "subagent")}
+    linked = {full_path(surface): (surface["path"], *surface["aliases"]) for surface in document["surfaces"] if "aliases" in surface}
     for declaration in filter(is_loaded, document["declarations"]):
         kind, owner, readers = declaration["kind"], declaration.get("owner", SHARED), declaration["readers"]
         owners = (owner, *co_owners(kind, linked.get(full_path(declaration), ())))

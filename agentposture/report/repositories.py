@@ -30,7 +30,7 @@ def tallies(document: Document) -> list[Tally]:
     gaps.update(gap.get("repository") for gap in open_gaps(document))
     files = Counter(surface.get("repository") for surface in document["surfaces"])
     worst: dict[str | None, Finding] = {}
-    for finding in sorted((each for each in current(document) if each["level"] != "note"), key=_gravity):
+    for finding in sorted((other_finding for other_finding in current(document) if other_finding["level"] != "note"), key=_gravity):
         worst.setdefault(finding.get("repository"), finding)
     names = (repository["name"] for repository in document.get("repositories", []))
     rows = (
@@ -56,5 +56,5 @@ def _brief(finding: Finding | None) -> str:
 def commits(document: Document) -> dict[str, str]:
     """By repository. Empty where a report names none."""
     if "repositories" in document:
-        return {each["name"]: each.get("commit", "") for each in document["repositories"]}
+        return {repository["name"]: repository.get("commit", "") for repository in document["repositories"]}
     return {document.get("repository", ""): document.get("commit", "")}

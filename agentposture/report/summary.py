@@ -38,10 +38,10 @@ def outcome(document: Document) -> Outcome:
     left_out = len(open_gaps(document))
     new = "new " if is_compared(document) else ""
 
-    found = [plural(levels[level], new + level) for level in LEVELS[:2] if levels[level]]
+    raised = [plural(levels[level], new + level) for level in LEVELS[:2] if levels[level]]
     confirmed = [check for check in document["checks"] if check["verdict"] == "confirmed" and "severity" in check]
     if confirmed or (stages == ["conform"] and verdicts["confirmed"]):
-        found.append(f"{plural(len(confirmed) or verdicts['confirmed'], 'weakness', 'weaknesses')} seen")
+        raised.append(f"{plural(len(confirmed) or verdicts['confirmed'], 'weakness', 'weaknesses')} seen")
     missing = [
         text
         for count, text in (
@@ -56,10 +56,10 @@ def outcome(document: Document) -> Outcome:
     facts = _facts(document, levels["note"])
     nothing = f"no {new}errors or warnings" if levels["note"] else f"no {new}findings"
 
-    if found:
+    if raised:
         severe = levels["error"] or any(check["severity"] == "high" for check in confirmed)
         advice = ("Stop: " if severe else "Review: ") if "changes" in document else ""
-        return Outcome("error" if severe else "warning", advice + "; ".join([", ".join(found), *missing]), facts)
+        return Outcome("error" if severe else "warning", advice + "; ".join([", ".join(raised), *missing]), facts)
     if unread and len(missing) == 1:
         rest = "" if is_inventory(document) else f"; {nothing} in the rest"
         return Outcome("unreadable", f"Could not read {plural(unread, 'file')}{rest}", facts)

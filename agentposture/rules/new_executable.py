@@ -17,7 +17,7 @@ def compare(changes: Sequence[Change], inventory: Inventory) -> Iterator[Finding
     causes: dict[str, list[Change]] = {}
     for change in news:
         causes.setdefault(_cause(change), []).append(change)
-    yield from grouped(RULE, (found for cause, alike in causes.items() for found in _hits(cause, alike)))
+    yield from grouped(RULE, (rule_hit for cause, alike in causes.items() for rule_hit in _hits(cause, alike)))
     yield from grouped(RULE, _approvals(changes, news, inventory))
 
 
@@ -98,7 +98,7 @@ def _hits(cause: str, alike: Sequence[Change]) -> Iterator[RuleHit]:
         more = f", and {len(alike) - 1} more with the same command"
     for change in alike:
         declaration = change.declaration
-        paths = (*(each.span.path for each in declaration.package_scripts), *code_behind(declaration))
+        paths = (*(command.span.path for command in declaration.package_scripts), *code_behind(declaration))
         behind = listed(list(map(quoted, dict.fromkeys(paths))))
         label = titled(declaration) + (f", which runs {behind}" if behind else "")
         known_as = f"{digest(identity(declaration))}:{_digest(declaration)}"

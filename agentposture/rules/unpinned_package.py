@@ -34,7 +34,7 @@ def resolved(inventory: Inventory, package: Package) -> str:
     """The version that a lab fetched in this run; empty if none did."""
     wanted = package.ecosystem, package.name, package.version
     return next(
-        (version for each, version in inventory.resolved if (each.ecosystem, each.name, each.version) == wanted), ""
+        (version for package, version in inventory.resolved if (package.ecosystem, package.name, package.version) == wanted), ""
     )
 
 

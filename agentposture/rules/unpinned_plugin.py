@@ -17,9 +17,9 @@ def _hits(inventory: Inventory) -> Iterator[RuleHit]:
         source = declaration.source
         if source and not source.local and not source.pinned:
             message = f"plugin source {quoted(source.location)} has no fixed commit or version"
-            found = hit(declaration, source.location, message)
+            rule_hit = hit(declaration, source.location, message)
             # A catalogue that does not pin is one editorial decision, however long it is.
-            yield found if declaration.live else found._replace(cause=declaration.span.path)
+            yield rule_hit if declaration.live else rule_hit._replace(cause=declaration.span.path)
 
 
 RULE = Rule(

@@ -37,17 +37,17 @@ COLUMNS = [
 def write(document: Document, options: Options) -> Iterator[str]:
     yield _line(COLUMNS)
     commit_of = commits(document)
-    for each in document["declarations"]:
-        repository, packages = each.get("repository", document.get("repository", "")), each.get("packages", [])
+    for declaration in document["declarations"]:
+        repository, packages = declaration.get("repository", document.get("repository", "")), declaration.get("packages", [])
         versioned = (f"{p['ecosystem']}:{p['name']}" + (f"@{p['version']}" if p["version"] else "") for p in packages)
         row = {
-            **each,
+            **declaration,
             "repository": repository,
             "commit": commit_of.get(repository, ""),
-            "hosts": " ".join(hosts_of(each)),
+            "hosts": " ".join(hosts_of(declaration)),
             "packages": " ".join(versioned),
             "pinned": ("yes" if all(package["pinned"] for package in packages) else "no") if packages else "",
-            "agents": " ".join(sorted({reader["agent"] for reader in each["readers"]})),
+            "agents": " ".join(sorted({reader["agent"] for reader in declaration["readers"]})),
         }
         yield _line(str(row.get(column, "")) for column in COLUMNS)
 

@@ -39,17 +39,17 @@ def write(document: Document, options: Options) -> Iterator[str]:
     needs: dict[_Key, set[_Key]] = {("repository", name, commit): set() for name, commit in commits(document).items()}
     repositories = {key[1]: key for key in needs}
     agents: dict[_Key, set[str]] = {}
-    for each in document["declarations"]:
-        if each["kind"] not in _KINDS or not in_use(each):
+    for declaration in document["declarations"]:
+        if declaration["kind"] not in _KINDS or not in_use(declaration):
             continue
-        key = (each["kind"], each["name"], each.get("runs", ""), each.get("url", ""))
-        name = each.get("repository", document.get("repository", ""))
+        key = (declaration["kind"], declaration["name"], declaration.get("runs", ""), declaration.get("url", ""))
+        name = declaration.get("repository", document.get("repository", ""))
         needs.setdefault(repositories.get(name, ("repository", name, "")), set()).add(key)
-        agents.setdefault(key, set()).update(reader["agent"] for reader in each["readers"])
-        used: list[_Key] = [("host", host) for host in hosts_of(each)]
+        agents.setdefault(key, set()).update(reader["agent"] for reader in declaration["readers"])
+        used: list[_Key] = [("host", host) for host in hosts_of(declaration)]
         used += (
             ("package", p["ecosystem"], p["name"], p["version"], "pinned" * p["pinned"])
-            for p in each.get("packages", [])
+            for p in declaration.get("packages", [])
         )
         needs.setdefault(key, set()).update(used)
         needs.update({leaf: set() for leaf in used})

@@ -117,10 +117,10 @@ def _tables(document: Document) -> Iterator[str]:
 
 
 def _cards(document: Document) -> Iterator[str]:
-    found, loose = cards.cards(document)
-    loose += (finding for card in found[_OPEN_ROWS:] for finding in card.findings)
+    change_cards, loose = cards.cards(document)
+    loose += (finding for card in change_cards[_OPEN_ROWS:] for finding in card.findings)
     yield from _findings([finding for finding in loose if finding["level"] == "error"])
-    yield from _within_budget(list(map(_card, found[:_OPEN_ROWS])), _LIST_BYTES * 2)
+    yield from _within_budget(list(map(_card, change_cards[:_OPEN_ROWS])), _LIST_BYTES * 2)
     yield from _findings([finding for finding in loose if finding["level"] != "error"])
     yield from _within_budget([f"- {prose(sentence)}\n" for sentence in cards.who_runs(document)], _LIST_BYTES // 10)
     yield from drawn(tables.not_examined(document))
@@ -136,12 +136,12 @@ def _card(card: cards.Card) -> str:
         parts.append(_block(lines, "diff", len(lines)))
     parts.append("\n".join(f"- **{label.capitalize()}:** {prose(fact)}" for label, fact in card.facts()))
     items, grave = [], []
-    for each in card.findings[:_IN_FULL]:
-        if each["level"] == "note" or each["rule"] in summary.COMPARING:
-            said = f"{prose(each['message'])} {summary.acceptance(each)}".rstrip()
-            items.append(f"- {ICONS[each['level']]} {code(each['rule'])} {said}")
+    for finding in card.findings[:_IN_FULL]:
+        if finding["level"] == "note" or finding["rule"] in summary.COMPARING:
+            said = f"{prose(finding['message'])} {summary.acceptance(finding)}".rstrip()
+            items.append(f"- {ICONS[finding['level']]} {code(finding['rule'])} {said}")
         else:
-            grave.append(_in_full(each, on_card=True))
+            grave.append(_in_full(finding, on_card=True))
     rest = "".join(_in_brief("more finding", card.findings[_IN_FULL:]))
     return "\n\n".join([*filter(None, [*parts, "".join(grave).rstrip(), "\n".join(items)]), rest])
 
@@ -156,7 +156,7 @@ def _findings(findings: list[Finding], heading: str = "") -> Iterator[str]:
 
 
 def _earlier(document: Document) -> Iterator[str]:
-    yield from _in_brief("earlier finding", [each for each in document["findings"] if not each.get("new", True)])
+    yield from _in_brief("earlier finding", [finding for finding in document["findings"] if not finding.get("new", True)])
     excused = tables.excused(document)
     if excused.rows:
         yield from _folded(f"{len(excused.rows):,} ignored", drawn(excused._replace(title="")))
@@ -164,8 +164,8 @@ def _earlier(document: Document) -> Iterator[str]:
 
 def _in_brief(noun: str, findings: list[Finding]) -> Iterator[str]:
     rows = (
-        [f"{ICONS[each['level']]} {code(each['rule'])}", _place(each), prose(clip(each["message"], 300))]
-        for each in findings
+        [f"{ICONS[finding['level']]} {code(finding['rule'])}", _place(finding), prose(clip(finding["message"], 300))]
+        for finding in findings
     )
     if findings:
         yield from _folded(plural(len(findings), noun), _table(["Rule", "Where", "What"], rows, _LIST_BYTES // 2))

@@ -73,7 +73,7 @@ def _run(document: Document, stage: Stage, kept: list[Stage], category: str) -> 
     for finding in findings:
         lines.setdefault((finding["rule"], summary.full_path(finding), finding["line"]), []).append(finding)
     ids = {
-        finding["rule"]: finding["level"] for finding in sorted(findings, key=lambda each: -LEVELS.index(each["level"]))
+        finding["rule"]: finding["level"] for finding in sorted(findings, key=lambda finding: -LEVELS.index(finding["level"]))
     }
     indexes = {id: index for index, id in enumerate(ids)}
     notifications = [
@@ -85,7 +85,7 @@ def _run(document: Document, stage: Stage, kept: list[Stage], category: str) -> 
         left_out = plural(len(lines) - MAX_RESULTS, "less severe result")
         notifications.append(_notification(False, f"{left_out} left out; the JSON report has them all."))
     driver = om.ToolComponent(
-        name="agentposture", semantic_version=__version__, rules=[_rule(*each) for each in ids.items()]
+        name="agentposture", semantic_version=__version__, rules=[_rule(*entry) for entry in ids.items()]
     )
     return om.Run(
         tool=om.Tool(driver=driver),

@@ -52,10 +52,10 @@ def write(document: Document, options: Options) -> Iterator[str]:
         yield "\n" * bool(index) + "".join(no_command(line.replace("##[", "##\\x5b")) + "\n" for line in block)
 
 
-def findings(found: list[Finding], pen: Pen) -> Iterator[list[str]]:
+def findings(raised: list[Finding], pen: Pen) -> Iterator[list[str]]:
     """Rule by rule, so that one rule that fires everywhere cannot push the others off the screen."""
     rules: dict[tuple[str, str], list[Finding]] = {}
-    for finding in found:
+    for finding in raised:
         rules.setdefault((finding["level"], finding["rule"]), []).append(finding)
     notes = []
     for (level, _), members in rules.items():
@@ -165,8 +165,8 @@ def _verdict(document: Document, pen: Pen) -> Iterator[str]:
     state, headline, facts = summary.outcome(document)
     mark, style = _STATES[state]
     yield f"{pen(f'{mark} {headline}', style)} {pen('(' + ', '.join(facts) + ')', 'dim')}"
-    unexplained = (each for each in summary.current(document) if each["rule"] not in summary.COMPARING)
-    if first := next((each for each in unexplained if each["level"] != "note"), None):
+    unexplained = (finding for finding in summary.current(document) if finding["rule"] not in summary.COMPARING)
+    if first := next((finding for finding in unexplained if finding["level"] != "note"), None):
         yield pen(f"  Why, and the fix: agentposture explain {first['rule']}", "dim")
     if command := acceptable.for_all(document):
         yield pen(f"  To accept every warning and skip above: {command}", "dim")

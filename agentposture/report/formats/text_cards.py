@@ -23,12 +23,12 @@ _SIGNS = {"+": "green", "-": "red", "@": "blue"}
 
 def blocks(document: Document, pen: Pen) -> Iterator[list[str]]:
     yield list(drawn(overview.table(document), pen))
-    found, loose = cards.cards(document)
-    loose += (finding for card in found[_MAX_CARDS:] for finding in card.findings)
+    change_cards, loose = cards.cards(document)
+    loose += (finding for card in change_cards[_MAX_CARDS:] for finding in card.findings)
     yield from text.findings([finding for finding in loose if finding["level"] == "error"], pen)
-    yield from (list(_card(card, pen)) for card in found[:_MAX_CARDS])
-    if len(found) > _MAX_CARDS:
-        yield [pen(f"… and {plural(len(found) - _MAX_CARDS, 'more change')}; --format json lists them", "dim")]
+    yield from (list(_card(card, pen)) for card in change_cards[:_MAX_CARDS])
+    if len(change_cards) > _MAX_CARDS:
+        yield [pen(f"… and {plural(len(change_cards) - _MAX_CARDS, 'more change')}; --format json lists them", "dim")]
     yield from text.findings([finding for finding in loose if finding["level"] != "error"], pen)
     yield [pen(sentence) for sentence in cards.who_runs(document)[:_MAX_CARDS]]
     if document["checks"]:

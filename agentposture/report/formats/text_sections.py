@@ -77,7 +77,7 @@ def _inventory(document: Document, pen: Pen) -> Iterator[list[str]]:
 
 def _readers(declaration: Declaration) -> list[str]:
     """For example: `○ cursor, zed: once the folder is trusted (documented)`."""
-    fresh = {(each["agent"], each["evidence"]) for each in declaration["readers"] if each["trust"] == "first-seen"}
+    fresh = {(agent["agent"], agent["evidence"]) for agent in declaration["readers"] if agent["trust"] == "first-seen"}
     alike: dict[tuple[Trust, str, str], list[str]] = {}
     for reader in declaration["readers"]:
         trust, evidence = reader["trust"], reader["evidence"]

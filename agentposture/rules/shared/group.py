@@ -52,7 +52,7 @@ def grouped(rule: Rule, hits: Iterable[RuleHit]) -> Iterator[Finding]:
             level = rule_hit.level or (rule.level if rule_hit.standing == "live" else "note")
             groups.setdefault((rule_hit.cause, level), []).append(rule_hit)
     for (_, level), group in groups.items():
-        places = tuple(replace(found.place, message=found.message + _ENDINGS[found.standing]) for found in group)
+        places = tuple(replace(rule_hit.place, message=rule_hit.message + _ENDINGS[rule_hit.standing]) for rule_hit in group)
         unloaded = level == "note" and (group[0].standing != "live" or rule.compares is None)
         yield Finding(rule.id, level, places[0].message, places, group[0].detail, unloaded=unloaded)
 

@@ -86,6 +86,6 @@ def _declared(run: Declaration, path: str, config: Document, discovery: Discover
                 inactive=part.ignored,
                 readers=readers,
             )
-            for item in (found for node in select(site, key) for found in part.shape(node, site)):
+            for item in (declared for node in select(site, key) for declared in part.shape(node, site)):
                 if isinstance(item, Declaration):
                     yield replace(item, readers=readers)

@@ -19,12 +19,12 @@ _OPEN_DIFF = 12
 
 
 def changes(document: Document) -> Iterator[Markup]:
-    found, loose = cards.cards(document)
-    loose += (finding for card in found[_OPEN:] for finding in card.findings)
+    change_cards, loose = cards.cards(document)
+    loose += (finding for card in change_cards[_OPEN:] for finding in card.findings)
     yield from findings.listed([finding for finding in loose if finding["level"] == "error"])
-    yield from map(_card, found[:_OPEN])
-    if rest := found[_OPEN:_MAX_CARDS]:
-        yield folded(plural(len(found) - _OPEN, "more change"), (_card(card._replace(findings=[])) for card in rest))
+    yield from map(_card, change_cards[:_OPEN])
+    if rest := change_cards[_OPEN:_MAX_CARDS]:
+        yield folded(plural(len(change_cards) - _OPEN, "more change"), (_card(card._replace(findings=[])) for card in rest))
     yield from findings.listed([finding for finding in loose if finding["level"] != "error"])
     if sentences := cards.who_runs(document)[:_MAX_CARDS]:
         yield tag("ul.notices", (tag("li", prose(sentence)) for sentence in sentences))
@@ -40,12 +40,12 @@ def _card(card: cards.Card) -> Markup:
             whole.append(f"… and {hidden:,} that the report does not hold")
         diff.append(folded(f"With {plural(card.diff_length - len(excerpt), 'more line')}", findings.diff(whole)))
     facts = [(tag("dt", label), tag("dd", prose(fact))) for label, fact in card.facts()]
-    calm = [each for each in card.findings if each["level"] == "note" or each["rule"] in summary.COMPARING]
+    calm = [finding for finding in card.findings if finding["level"] == "note" or finding["rule"] in summary.COMPARING]
     lines = (
-        tag("p", tag(f"span.badge.{each['level']}", each["level"]), " ", prose(each["message"]), " ", _rule(each))
-        for each in calm
+        tag("p", tag(f"span.badge.{finding['level']}", finding["level"]), " ", prose(finding["message"]), " ", _rule(finding))
+        for finding in calm
     )
-    grave = findings.listed([each for each in card.findings if each not in calm], on_card=True)
+    grave = findings.listed([finding for finding in card.findings if finding not in calm], on_card=True)
     values = findings.diff(card.values) if card.values else None
     return tag(
         f"article.finding.change.{card.level}", heading, values, diff, tag("dl", facts) if facts else None, grave, lines

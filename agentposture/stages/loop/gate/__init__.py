@@ -64,7 +64,7 @@ def _own_tools(job: Job) -> tuple[list[Check], list[OpenRoutes]]:
         play = partial(errand.play, installed, job.tree, job.inventory)
         return own_tools.examine(installed, suspects[installed.agent.id], job.inventory, play)
 
-    releases = [each for each in choose(job.agents, job.inventory) if suspects.get(each.agent.id)]
+    releases = [release for release in choose(job.agents, job.inventory) if suspects.get(release.agent.id)]
     results = parallel.each(test, install_each(releases, "loop", job.offline, job.progress))
     return [check for check, _ in results], [leak for _, leaks in results for leak in leaks]
 
@@ -91,16 +91,16 @@ def _servers(job: Job, tools: Sequence[Tool]) -> tuple[Report, list[Bypass]]:
         job.progress(f"loop: {agent}, {_title(case)}")
         return examine(case, lambda how: GateRun(case, how).play())
 
-    ready = [each for each in installs if isinstance(each, Installed)]
+    ready = [installed for installed in installs if isinstance(installed, Installed)]
     cases = [
-        GateCase(job, tools, each, trust, f)
-        for each in ready
+        GateCase(job, tools, installed, trust, f)
+        for installed in ready
         for f in folders
-        for trust, *_ in distinct_states(each.agent)
+        for trust, *_ in distinct_states(installed.agent)
     ]
     cases = [case for case in cases if case.folder == job.tree.prefix or case.writers]
     results = dict(zip(cases, parallel.each(test, cases), strict=True))
-    checks = [_check(each, results) if isinstance(each, Installed) else each for each in installs]
+    checks = [_check(installed, results) if isinstance(installed, Installed) else installed for installed in installs]
     bypasses = [bypass for result in results.values() for bypass in result.bypasses]
     return Report(checks=tuple(checks)), bypasses
 
