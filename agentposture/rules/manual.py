@@ -32,10 +32,11 @@ no effect raises none. A credential is reported wherever it is.
 credential in a server's entry with a reference to a variable, or says that the agent has no such syntax there. And it
 removes hidden characters, except a lone one in a script, which may need it.
 
-`scan` understands POSIX shell, and the basics of PowerShell and `cmd`. It sees through wrappers such as `sudo` and
-`bash -c`. In other languages it recognises only a download passed straight to `eval` or `exec`, and a literal shell
-command. It does not analyse Makefile targets, cloned repositories or unpacked archives. So a determined author can hide
-a download from it, though `new-executable` still reports the change.
+`scan` parses POSIX shell, Python, JavaScript and TypeScript, and knows the basics of PowerShell and `cmd`. It sees
+through wrappers such as `sudo` and `bash -c`, and follows data through variables, files and local modules. So
+`curl -o a.sh URL; sh a.sh` is `remote-code`, unless a check that can stop it, such as `sha256sum -c sums &&`, comes
+before the run. [Reading code](code.md) has the details and the limits. A determined author can still hide a download
+from it, though `new-executable` reports the change.
 """
 
 # By the stage that first finds a rule. Those that need a base have a group of their own.
