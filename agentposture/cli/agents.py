@@ -73,8 +73,10 @@ def _diff(args: argparse.Namespace) -> int:
             observe = partial(upgrade.in_repository, job)
         difference = upgrade.compare(old, new, observe)
 
-    lines = [f"{old} to {new.version}, {f'headless, on {args.path}' if args.path else 'on the sample files'}"]
-    lines += [f"+ {fact}" for fact in dict.fromkeys(difference.gained)] + [f"- {fact}" for fact in dict.fromkeys(difference.lost)]
+    where = f"headless, on {args.path}" if args.path else "on the sample files"
+    lines = [f"{old} to {new.version}, {where}"]
+    lines += [f"+ {fact}" for fact in dict.fromkeys(difference.gained)]
+    lines += [f"- {fact}" for fact in dict.fromkeys(difference.lost)]
     causes = defaultdict(list)
     for topic, release, seen in difference.undecided:
         causes[f"{seen.verdict}: {seen.reason}"].append((topic, release.version))
@@ -82,10 +84,10 @@ def _diff(args: argparse.Namespace) -> int:
         topics, versions = zip(*cases, strict=True)
         lines.append(f"? Not compared: {joined(topics, 2)}. In {joined(versions)}, {cause}")
     if difference.compared:
-        lines.append(
-            f"{'New reach' if difference.gained else 'No new reach was seen'}. Unchanged: {plural(difference.same, 'fact')}."
-        )
+        result = "New reach" if difference.gained else "No new reach was seen"
+        lines.append(f"{result}. Unchanged: {plural(difference.same, 'fact')}.")
     output.write("".join(f"{no_command(visible(redact(line)))}\n" for line in lines))
-    if not difference.compared or any(output.leaves_undone(seen.verdict, args.strict) for _, _, seen in difference.undecided):
+    is_undone = any(output.leaves_undone(seen.verdict, args.strict) for _, _, seen in difference.undecided)
+    if is_undone or not difference.compared:
         return 2
-    return int(bool(difference.gained))
+    return 1 if difference.gained else 0

@@ -19,7 +19,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if args.rule is None:
-        output.write("".join(f"{r.id:<26}{r.level:<9}{r.stage:<9}{r.title}\n" for r in RULES.values()))
+        rows = (f"{rule.id:<26}{rule.level:<9}{rule.stage:<9}{rule.title}\n" for rule in RULES.values())
+        output.write("".join(rows))
     elif args.rule in RULES:
         output.write(_help(RULES[args.rule]))
     else:

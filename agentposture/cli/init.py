@@ -25,7 +25,12 @@ from agentposture.surfaces.discovery import is_offered
 
 WORKFLOW = ".github/workflows/agentposture.yml"
 PLACEHOLDER = "OWNER/agentposture"
-_ON_GITHUB = r"(?:(?:https://|ssh://git@)github\.com/|git@github\.com:)([\w.-]+/[\w.-]+?)(?:\.git)?/?"
+# `https://github.com/acme/tools.git` or `git@github.com:acme/tools`
+_ON_GITHUB = r"""(?x)
+    (?: (?: https:// | ssh://git@ ) github\.com/ | git@github\.com: )
+    ( [\w.-]+ / [\w.-]+? )      # acme/tools
+    (?:\.git)? /?
+"""
 
 
 class Source(NamedTuple):
@@ -83,7 +88,8 @@ def run(args: argparse.Namespace) -> int:
 
 def _add_policy(tree: Tree, existing: files.Stored | None, inventory: Inventory) -> list[str]:
     offers = any(
-        is_offered(declaration) and declaration.standing == "catalogue" and not declaration.project for declaration in inventory.declarations
+        is_offered(declaration) and declaration.standing == "catalogue" and not declaration.project
+        for declaration in inventory.declarations
     )
     if existing:
         said = [f"kept   {existing.path}"]
@@ -146,7 +152,8 @@ def _installed() -> Source:
         return Source(parts._replace(netloc=host).geturl(), commit)
     if "dir_info" in record:
         folder = Path(url2pathname(parts.path))
-        if (git := locate(folder)) and git.root == folder and (commit := git.commit("HEAD")):
+        git = locate(folder)
+        if git and git.root == folder and (commit := git.commit("HEAD")):
             origin = git.ask("config", "--get", "remote.origin.url") or ""
             return Source(origin if re.fullmatch(_ON_GITHUB, origin) else folder.as_posix(), commit)
     return Source(f"https://github.com/{PLACEHOLDER}", f"v{__version__}")
@@ -157,7 +164,9 @@ def _default_branch(tree: Tree) -> str:
     remote = git and git.ask("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD")
     if remote:
         return remote.removeprefix("origin/")
-    return "master" if git and git.commit("refs/heads/master") and not git.commit("refs/heads/main") else "main"
+    if git and git.commit("refs/heads/master") and not git.commit("refs/heads/main"):
+        return "master"
+    return "main"
 
 
 def _template(name: str) -> str:

@@ -105,7 +105,10 @@ def _read(paths: Sequence[Path], expected: int, problems: list[Check]) -> Iterat
         else:
             plain.update(commits(document))
         yield document
-    repeats = sum(not plain.isdisjoint(names) for names in merged)
-    if (count := len(paths) - repeats) < expected:
-        aside = "; an earlier merge of the same repositories does not count" * bool(repeats)
-        problems.append(Check("merge", "reports", "error", f"expected {expected} reports, but found {count}{aside}"))
+    repeats = [names for names in merged if names & plain]
+    count = len(paths) - len(repeats)
+    if count < expected:
+        reason = f"expected {expected} reports, but found {count}"
+        if repeats:
+            reason += "; an earlier merge of the same repositories does not count"
+        problems.append(Check("merge", "reports", "error", reason))

@@ -10,9 +10,12 @@ from agentposture.stages.mcp import reviewed
 
 
 def marked(findings: Iterable[Finding], report: Report, lock: Lock) -> list[Finding]:
-    return [
-        replace(finding, accepted=True) if finding.new and _accepts(lock, finding, report) else finding for finding in findings
-    ]
+    def mark(finding: Finding) -> Finding:
+        if finding.new and _accepts(lock, finding, report):
+            return replace(finding, accepted=True)
+        return finding
+
+    return [mark(finding) for finding in findings]
 
 
 def _accepts(lock: Lock, finding: Finding, report: Report) -> bool:
@@ -23,7 +26,9 @@ def _accepts(lock: Lock, finding: Finding, report: Report) -> bool:
         facts = reach(replace(report.inventory, declarations=named))
         return bool(facts) and set(facts) <= set(lock.reach)
     if finding.rule == "tool-drift":
-        offered = reviewed([tool for tool in report.tools if any(declaration.span in spans for declaration in tool.servers)])
+        offered = reviewed(
+            [tool for tool in report.tools if any(declaration.span in spans for declaration in tool.servers)]
+        )
         servers = {tool.server for tool in offered}
         recorded = {(tool.server, tool.digest) for tool in lock.tools if tool.server in servers}
         return bool(offered) and recorded == {(tool.server, tool.digest) for tool in offered}

@@ -123,7 +123,9 @@ def _compared(
 
     job, before = head.job, [base.declared for base in bases]
     # Paired as they are declared, since only one side has been through a lab; then with the readers that it saw.
-    observed = dict(zip(head.declared.declarations, job.inventory.declarations, strict=True)) if job.checks else {}
+    observed = {}
+    if job.checks:
+        observed = dict(zip(head.declared.declarations, job.inventory.declarations, strict=True))
     changes = tuple(
         replace(change, after=observed[change.after]) if change.after in observed else change
         for change in pairing.between(before, head.declared, diff)
@@ -146,7 +148,9 @@ def _compared(
     raised = (*report.findings, *news)
     outcome = policy.apply(raised, job.policy, links=links, fingerprint=Fingerprints(job.inventory))
     known = policy.fingerprints(old for base in bases for old in _known(base, head, outcome))
-    findings = cards.on_touched_lines(cards.calmed(policy.mark_new(outcome.kept, known), job.policy), changes)
+    findings = policy.mark_new(outcome.kept, known)
+    findings = cards.calmed(findings, job.policy)
+    findings = cards.on_touched_lines(findings, changes)
     findings = cards.tightened(findings, changes, job.policy)
     if job.checks:
         findings = _with_own_lock(findings, report, subject)
@@ -154,8 +158,10 @@ def _compared(
         from agentposture.pipeline.quiet import quietened
 
         findings = quietened(findings, changes, diff, job.policy)
-    notices = [_linked(finding.span.path, links[finding.span.path][0]) for finding in findings if finding.span.path in links]
-    notices += [_incomplete(check) for base in bases for check in base.undecided() if not _has(report, check)]
+    paths = [finding.span.path for finding in findings]
+    notices = [_linked(path, links[path][0]) for path in paths if path in links]
+    for base in bases:
+        notices += [_incomplete(check) for check in base.undecided() if not _has(report, check)]
     return replace(
         report,
         findings=tuple(findings),
@@ -190,7 +196,8 @@ def _known(base: Run, head: Run, outcome: Outcome) -> Iterator[Finding]:
 
 def _has(report: Report, check: Check) -> bool:
     return any(
-        (other_check.check, other_check.target, other_check.verdict) == (check.check, check.target, check.verdict) for other_check in report.checks
+        (other.check, other.target, other.verdict) == (check.check, check.target, check.verdict)
+        for other in report.checks
     )
 
 

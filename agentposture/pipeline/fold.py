@@ -32,14 +32,12 @@ def folded(findings: Sequence[Finding]) -> list[Finding]:
         into = next((static[key] for key in keys if key in static), None)
         if into is None:
             continue
-        if _can_speak_for(result[into], seen):
-            news = "" if seen.message == result[into].message else seen.message[0].upper() + seen.message[1:]
-            said = "\n".join(filter(None, (result[into].detail, news)))
-            result[into] = replace(result[into], detail=said, transcript=result[into].transcript or seen.transcript)
-            result[into] = _including(result[into], seen)
+        scanned = result[into]
+        if _can_speak_for(scanned, seen):
+            result[into] = _including(_with_evidence(scanned, seen), seen)
             absorbed.add(index)
-        elif len(result[into].places) == 1 and result[into].new is not False and _can_speak_for(seen, result[into]):
-            result[index] = _including(result[index], result[into])
+        elif len(scanned.places) == 1 and scanned.new is not False and _can_speak_for(seen, scanned):
+            result[index] = _including(result[index], scanned)
             absorbed.add(into)
     return [finding for index, finding in enumerate(result) if index not in absorbed]
 
@@ -58,10 +56,19 @@ def _once(findings: Sequence[Finding]) -> list[Finding]:
     return [finding for finding in findings if not is_repeat(finding)]
 
 
+def _with_evidence(scanned: Finding, seen: Finding) -> Finding:
+    details = [scanned.detail] if scanned.detail else []
+    if seen.message != scanned.message:
+        details.append(seen.message[0].upper() + seen.message[1:])
+    return replace(scanned, detail="\n".join(details), transcript=scanned.transcript or seen.transcript)
+
+
 def _including(finding: Finding, other: Finding) -> Finding:
     return replace(finding, includes=(*finding.includes, *other.includes, replace(other, includes=())))
 
 
 def _can_speak_for(one: Finding, other: Finding) -> bool:
     """Folding must never make a change pass."""
-    return _GRAVITY.index(one.level) >= _GRAVITY.index(other.level) and (one.new is not False or not other.new)
+    if one.new is False and other.new:
+        return False
+    return _GRAVITY.index(one.level) >= _GRAVITY.index(other.level)

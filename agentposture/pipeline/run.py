@@ -48,7 +48,8 @@ class Run:
 
     def stage(self, id: str) -> Report:
         if id not in self._done:
-            for earlier in (*STAGES[id].needs, *(earlier for earlier in STAGES[id].after if earlier in self._wanted)):
+            wanted_first = [earlier for earlier in STAGES[id].after if earlier in self._wanted]
+            for earlier in (*STAGES[id].needs, *wanted_first):
                 self.stage(earlier)
             report = self._done[id] = self._attempt(id)
             job = self.job
@@ -112,7 +113,9 @@ def _obtain(stage: Stage, job: Job, only_saved: bool) -> Report:
         blind = any(check.check == "trace" and not check.decided for check in report.checks)
         placed = any(place.touched for finding in report.findings for place in finding.places)
         failed = any(check.verdict == "error" for check in report.checks)
-        return Made(report, [*sought, *(job.tree.paths() if blind else ())], not (failed or placed))
+        if blind:
+            sought += job.tree.paths()
+        return Made(report, sought, not (failed or placed))
 
     observed, reused = job.results.obtain((stage.id, inputs), job.tree, job.inventory.declarations, make)
     report: Report = observed

@@ -64,7 +64,10 @@ def _whole(request: Request, tree: Tree) -> Subject:
 def _confined(settings: policy.Settings, request: Request) -> policy.Settings:
     """A stranger's repository must not choose a variable of yours and the host that receives it, in any branch."""
     mcp = settings.policy.mcp
-    servers = {name: replace(server_policy, token_env=None, foreign_token_env=None) for name, server_policy in mcp.servers.items()}
+    servers = {
+        name: replace(server_policy, token_env=None, foreign_token_env=None)
+        for name, server_policy in mcp.servers.items()
+    }
     confined = replace(settings.policy, mcp=replace(mcp, contact=(), servers=servers))
     if request.config or request.trust_policy or confined == settings.policy:
         return settings

@@ -18,21 +18,33 @@ _OURS = ("agentposture", "pyproject.toml")  # in the names of the policy and the
 
 
 def is_unconcerned(request: Request) -> bool:
-    git = None if request.config or not request.path.is_dir() else locate(request.path.resolve())
+    if request.config or not request.path.is_dir():
+        return False
+    folder = request.path.resolve()
+    git = locate(folder)
     if not git or not (staged := _staged(git, "HEAD")):
         return False
-    memo = _memo(request.path.resolve())
+    memo = _memo(folder)
     with suppress(OSError, ValueError):
-        folder, commit, *asked = memo.read_text(encoding="utf-8", errors="surrogateescape").split("\0")
-        since = _staged(git, commit) if folder == str(request.path.resolve()) and commit.isalnum() else None
-        if since and "A" not in (*staged.values(), *since.values()) and _is_apart({*staged, *since}, asked):
+        if _is_remembered_apart(git, folder, staged, memo):
             return True
     return _discovers_nothing(git, request.path, staged, memo)
+
+
+def _is_remembered_apart(git: Git, folder: Path, staged: dict[str, str], memo: Path) -> bool:
+    written_for, commit, *asked = memo.read_text(encoding="utf-8", errors="surrogateescape").split("\0")
+    if written_for != str(folder) or not commit.isalnum():
+        return False
+    since = _staged(git, commit)
+    if not since or "A" in (*staged.values(), *since.values()):  # an added file may be config
+        return False
+    return _is_apart({*staged, *since}, asked)
 
 
 def _staged(git: Git, commit: str) -> dict[str, str] | None:
     """`A` or `M` for each regular file that the index adds or edits. None if it does anything else."""
     rows = (git.ask("diff-index", "--cached", "--raw", "-z", "--no-renames", commit, "--") or "").split("\0")[:-1]
+    # Each file gives two rows: `:100644 100644 OLD NEW M`, and its path.
     if not all(re.fullmatch(r":(?:000000|100\d+) 100\d+ \w+ \w+ [AM]", row) for row in rows[::2]):
         return None
     return {path: row[-1] for row, path in zip(rows[::2], rows[1::2], strict=True)}

@@ -50,10 +50,16 @@ def gaps(tree: Tree, inventory: Inventory, changed: Sequence[str]) -> Iterator[G
 
 def _beyond_imports(runners: Sequence[Declaration], tree: Tree, changed: Sequence[str]) -> Iterator[Gap]:
     """A program may load any of the project's modules. Only a change to one in its language is worth a word."""
-    programs = {file.span.path: (declaration, file) for declaration in runners for file in (*declaration.scripts, *declaration.behind)}
+    programs = {
+        file.span.path: (declaration, file)
+        for declaration in runners
+        for file in (*declaration.scripts, *declaration.behind)
+    }
     for runner, program in programs.values():
         language = "php" if "<?php" in program.value[:40] else _language(program.span.path, program.value)
-        others = [path for path in changed if language and _language(path) == language and path not in programs]
+        if not language:
+            continue
+        others = [path for path in changed if _language(path) == language and path not in programs]
         others = [path for path in others if standing_of(posixpath.dirname(path)) == "live"]
         if others and _loads_more(program, language, runner, tree):
             reason = (

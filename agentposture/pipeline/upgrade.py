@@ -46,32 +46,34 @@ class Difference(NamedTuple):
 def compare(old: Release, new: Release, observe: Callable[[Release], Observations]) -> Difference:
     """Silence without a control shows nothing, so a topic counts only if both releases have a verdict on it."""
     sides = {release: observe(release) for release in (old, new)}
-    undecided = [(topic, release, seen) for release in sides for topic, seen in sides[release].items() if not seen.decided]
+    undecided = [
+        (topic, release, seen) for release in sides for topic, seen in sides[release].items() if not seen.decided
+    ]
     topics = {*sides[old], *sides[new]} - {topic for topic, _, _ in undecided}
-    before, after = (
-        {
-            (topic, key): text
-            for topic, seen in sides[release].items()
-            if topic in topics
-            for key, text in seen.facts.items()
-        }
-        for release in (old, new)
-    )
+    before, after = _facts(sides[old], topics), _facts(sides[new], topics)
     gained = sorted(after[key] for key in after.keys() - before.keys())
     lost = sorted(before[key] for key in before.keys() - after.keys())
     return Difference(gained, lost, len(before.keys() & after.keys()), len(topics), undecided)
 
 
+def _facts(observations: Observations, topics: set[str]) -> dict[tuple[str, str], str]:
+    """The wording of each fact on these topics, by its topic and its identity."""
+    facts = {}
+    for topic in topics & observations.keys():
+        for identity, wording in observations[topic].facts.items():
+            facts[topic, identity] = wording
+    return facts
+
+
 def in_repository(job: Job, release: Release) -> Observations:
     agent = release.agent.id
     report = Run(replace(job, agents=(release.spec,), lock=None), ("bleed", "guards", "loop")).report()
-    honoured = (
-        f"{_VERBS[reader.evidence]} the {declaration.kind} `{declaration.name}` in {declaration.span.path}:{declaration.span.line}, "
-        f"{TRUST_WORDS[reader.trust]}"
-        for declaration in report.inventory.declarations
-        for reader in declaration.readers
-        if reader.agent == agent and reader.evidence in _VERBS
-    )
+    honoured = []
+    for declaration in report.inventory.declarations:
+        what = f"the {declaration.kind} `{declaration.name}` in {declaration.span.path}:{declaration.span.line}"
+        for reader in declaration.readers:
+            if reader.agent == agent and reader.evidence in _VERBS:
+                honoured.append(f"{_VERBS[reader.evidence]} {what}, {TRUST_WORDS[reader.trust]}")
     checks = {check.check: check for check in report.checks if check.target in (agent, "all")}
     if failed := [check.reason for check in report.checks if (check.target, check.verdict) == ("all", "error")]:
         raise Failure("; ".join(failed))
@@ -137,7 +139,9 @@ def _observed(check: Check, facts: Iterable[str]) -> Observed:
 
 
 def _guards(report: Report, agent: str) -> Iterator[tuple[str, Observed]]:
-    for check in (check for check in report.checks if (check.check, check.target) == ("guard", agent)):
+    for check in report.checks:
+        if check.check != "guard" or check.target != agent:
+            continue
         if not check.guards:
             yield "guards", _observed(check, ())
         for cell in check.guards:

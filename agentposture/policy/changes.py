@@ -28,11 +28,17 @@ def between(bases: Sequence[Inventory], head: Inventory, diff: Diff) -> tuple[Ch
         theirs = _pairs(other, head)
         differing = {after for _, after in theirs}
         gone = {_state(before) for before, after in theirs if before and not after}
-        pairs = [(b, a) for b, a in pairs if (a in differing if a else b and _state(b) in gone)]
+        ours, pairs = pairs, []
+        for before, after in ours:
+            removed_from_both = before and not after and _state(before) in gone
+            if removed_from_both or (after and after in differing):
+                pairs.append((before, after))
     pairs.sort(key=_weight)
-    detailed = (_change(before, after, diff) for before, after in pairs[:_MOST_DETAILED])
-    plain = (Change(before, after, declaration.span) for before, after in pairs[_MOST_DETAILED:] if (declaration := after or before))
-    return tuple(installations.marked([*detailed, *plain]))
+    changes = [_change(before, after, diff) for before, after in pairs[:_MOST_DETAILED]]
+    for before, after in pairs[_MOST_DETAILED:]:
+        if declaration := after or before:
+            changes.append(Change(before, after, declaration.span))
+    return tuple(installations.marked(changes))
 
 
 def with_opened(change: Change, files: Sequence[str], diff: Diff) -> Change:
@@ -65,7 +71,11 @@ def _pairs(base: Inventory, head: Inventory) -> list[_Pair]:
         matched, old, new = _match(old, new, sign, moves, linked)
         if sign is not _state:
             pairs += matched
-    return [*pairs, *((None, declaration) for declaration in new), *((declaration, None) for declaration in old if declaration.span.path not in linked)]
+    return [
+        *pairs,
+        *((None, declaration) for declaration in new),
+        *((declaration, None) for declaration in old if declaration.span.path not in linked),
+    ]
 
 
 def _match(
@@ -78,7 +88,8 @@ def _match(
     """The pairs, and what is left on each side. A file that a new link leads to is new, as a copy would be."""
     waiting: dict[Hashable, deque[Declaration]] = defaultdict(deque)
     for declaration in old:
-        waiting[moves.get(declaration.span.path, declaration.span.path), declaration.kind, sign(declaration)].append(declaration)
+        path_now = moves.get(declaration.span.path, declaration.span.path)
+        waiting[path_now, declaration.kind, sign(declaration)].append(declaration)
     matched: list[_Pair] = []
     unmatched = []
     for declaration in new:
@@ -98,7 +109,9 @@ def _setting(declaration: Declaration) -> Hashable:
 
 def _runners(declaration: Declaration) -> frozenset[str]:
     """A switch may keep only some agents from running it."""
-    return frozenset(reader.agent for reader in declaration.readers if declaration.executes and declaration.live and not declaration.inactive)
+    if declaration.executes and declaration.live and not declaration.inactive:
+        return frozenset(reader.agent for reader in declaration.readers)
+    return frozenset()
 
 
 def _own_state(declaration: Declaration) -> Hashable:
@@ -117,32 +130,57 @@ def _change(before: Declaration | None, after: Declaration | None, diff: Diff) -
         gone = before.span.path
         span, line = _at(gone, diff.after(gone, before.span.line), diff)
         return Change(before, None, span, line)
-    code, known = code_behind(after), code_behind(before) if before else {}
-    files = [path for path in code if code[path] != known.get(path)]
-    files += {command.span.path for command in after.package_scripts if diff.hunks(command.span.path)}
-    if after.body and after.body.span.start == 0:  # the whole file is the text
-        files.insert(0, after.span.path)
-    files = list(dict.fromkeys(files))
-    own = diff.touched_between(after.span.path, *_extent(after))
-    restated = not before or bool(own) or not files
-    if before and (before.inactive, _runners(before)) != (
-        after.inactive,
-        _runners(after),
-    ):  # the switch may be anywhere in the file
-        own, restated = own or diff.touched(after.span.path), True
-    edited = next((path for path in files if diff.hunks(path)), None)
+    files = _files_edited(before, after, diff)
+    own_lines = diff.touched_between(after.span.path, *_extent(after))
+    restated = not before or bool(own_lines) or not files
+    if before and _is_switched(before, after):
+        restated = True
+        own_lines = own_lines or diff.touched(after.span.path)  # the switch may be anywhere in the file
+
     telling = _lines_with_powers(after, files, diff)
-    if own or not edited:
-        span, line = _at(after.span.path, after.span.line if after.span.line in own or not own else own[0], diff)
-    else:
-        span, line = _at(*next(iter(telling), (edited, diff.touched(edited)[0])), diff)
+    span, line = _at(*_line_to_show(after, own_lines, files, telling, diff), diff)
     if (span.path, span.line) == (after.span.path, after.span.line):
         span, line = after.span, None
-    armed = before is not None and (bool(before.inactive and not after.inactive) or _runners(after) > _runners(before))
-    armed = armed or (before is not None and after.live and not before.live)
+
+    armed = before is not None and _is_armed(before, after)
     cosmetic = before is not None and not restated and not armed and _is_cosmetic(before, after)
     first, rest = _unified(files, diff, telling)
     return Change(before, after, span, line, restated, armed, tuple(files), (*first, *rest), len(first), cosmetic)
+
+
+def _files_edited(before: Declaration | None, after: Declaration, diff: Diff) -> list[str]:
+    """The files behind a declaration that are new to it, or differ."""
+    known = code_behind(before) if before else {}
+    files = [path for path, code in code_behind(after).items() if code != known.get(path)]
+    files += {command.span.path for command in after.package_scripts if diff.hunks(command.span.path)}
+    if after.body and after.body.span.start == 0:  # the whole file is the text
+        files.insert(0, after.span.path)
+    return list(dict.fromkeys(files))
+
+
+def _line_to_show(
+    after: Declaration, own_lines: Sequence[int], files: Sequence[str], telling: Iterable[tuple[str, int]], diff: Diff
+) -> tuple[str, int]:
+    """An edited line of the declaration itself comes first, then one with powers, then any other that was edited."""
+    if own_lines:
+        return after.span.path, after.span.line if after.span.line in own_lines else own_lines[0]
+    for path in files:
+        if diff.hunks(path):
+            return next(iter(telling), (path, diff.touched(path)[0]))
+    return after.span.path, after.span.line
+
+
+def _is_switched(before: Declaration, after: Declaration) -> bool:
+    return before.inactive != after.inactive or _runners(before) != _runners(after)
+
+
+def _is_armed(before: Declaration, after: Declaration) -> bool:
+    """Whether it now runs where it did not."""
+    if before.inactive and not after.inactive:
+        return True
+    if after.live and not before.live:
+        return True
+    return _runners(after) > _runners(before)
 
 
 def _lines_with_powers(after: Declaration, files: Collection[str], diff: Diff) -> dict[tuple[str, int], None]:
@@ -188,7 +226,8 @@ def _unified(files: Iterable[str], diff: Diff, telling: Collection[tuple[str, in
         removed = [f"-{line}" for line in hunk.removed]
         if not hunk.added:
             rest += [f"@@ {path}:{hunk.line}", *removed]
-        marked = [(is_long and (path, n) in telling, n, line) for n, line in enumerate(hunk.added, hunk.line)]
+        numbered = enumerate(hunk.added, hunk.line)
+        marked = [(is_long and (path, number) in telling, number, line) for number, line in numbered]
         for tells, group in groupby(marked, key=itemgetter(0)):
             rows = list(group)
             part = first if tells else rest

@@ -67,12 +67,19 @@ def _excuse(
     entries: Sequence[Ignore], place: Place, links: Sequence[str], fingerprint: Callable[[], str]
 ) -> Ignore | None:
     def for_path(path: str) -> Ignore | None:
-        return next((ignore for ignore in entries if not ignore.fingerprint and matches(path, [ignore.path])), None)
+        for entry in entries:
+            if not entry.fingerprint and matches(path, [entry.path]):
+                return entry
+        return None
 
     if not all(map(for_path, links)):
         return None
-    exact = (ignore for ignore in entries if ignore.fingerprint and fingerprint() in ignore.fingerprint)
-    return next(exact, None) or for_path(place.span.path) or (place.shown and for_path(place.shown.span.path)) or None
+    for entry in entries:
+        if entry.fingerprint and fingerprint() in entry.fingerprint:
+            return entry
+    if excuse := for_path(place.span.path):
+        return excuse
+    return for_path(place.shown.span.path) if place.shown else None
 
 
 def unused(policy: Policy, outcome: Outcome, report: Report, is_whole: bool) -> Iterator[str]:
@@ -103,10 +110,10 @@ def _subject(entry: Ignore) -> str:
 
 def wanted(policy: Policy, rule: str, path: str, today: date | None = None) -> bool:
     """Whether the policy lets this rule speak of this file."""
-    excuses = (
-        entry.path for entry in policy.ignore if entry.rule == rule and entry.path and not _has_ended(entry, today)
-    )
-    return policy.rules.get(rule) != "off" and not matches(path, excuses)
+    if policy.rules.get(rule) == "off":
+        return False
+    entries = [entry for entry in policy.ignore if entry.rule == rule and entry.path]
+    return not matches(path, (entry.path for entry in entries if not _has_ended(entry, today)))
 
 
 def with_places(finding: Finding, places: Sequence[Place]) -> Finding:

@@ -56,8 +56,12 @@ def _may_excuse(parent: Policy, entry: Ignore) -> bool:
     """A fingerprint without a rule could be any rule's, unless the entry says that it is a skip's."""
     if entry.skipped:
         return True
-    held = {*parent.rules, *(["unapproved"] if parent.approved != Approved() else [])}
-    return entry.rule not in held if entry.rule else not held
+    held = set(parent.rules)
+    if parent.approved != Approved():
+        held.add("unapproved")
+    if entry.rule:
+        return entry.rule not in held
+    return not held
 
 
 def _narrowed(policy: Policy, own: Approved, dropped: list[str]) -> Approved:
@@ -84,7 +88,6 @@ def _covers(allowed: Sequence[str], pattern: str) -> bool:
         return True
     if "[" in pattern:
         return False
-    wild = "*" in pattern or "?" in pattern
-    return any(
-        fnmatchcase(pattern.lower(), approved.lower()) for approved in allowed if not (wild and ("?" in approved or "[" in approved))
-    )
+    if "*" in pattern or "?" in pattern:
+        allowed = [approved for approved in allowed if "?" not in approved and "[" not in approved]
+    return any(fnmatchcase(pattern.lower(), approved.lower()) for approved in allowed)

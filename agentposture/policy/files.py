@@ -51,8 +51,8 @@ def find_extended(stored: Stored, written: str, tree: Tree | None) -> Stored:
         raise Failure(f"{stored.path}: extends must be the path of a .toml file; nothing is downloaded")
     file = Path(os.path.abspath(Path(tree.root if tree else "", stored.folder, written)))
     if tree and (path := within(tree, file)):
-        if found := read(tree, path):
-            return found
+        if extended := read(tree, path):
+            return extended
     elif file.is_file():
         return read_outside(file)
     raise Failure(f"{stored.path} extends {written}, which is not there")
@@ -67,16 +67,21 @@ def edited_files(before: Tree, after: Tree, config: Path | None = None) -> list[
     """The policy's path and the lock's, if what they say differs."""
     pairs = [(find_policy(before, config), find_policy(after, config)), (find_lock(before), find_lock(after))]
     pairs += zip_longest(_extended(pairs[0][0], before), _extended(pairs[0][0], after))
-    return [stored.path for old, new in pairs if (stored := new or old) and old != new and _gist(old) != _gist(new)]
+    edited = []
+    for old, new in pairs:
+        stored = new or old
+        if stored and old != new and _gist(old) != _gist(new):
+            edited.append(stored.path)
+    return edited
 
 
 def _extended(stored: Stored | None, tree: Tree) -> list[Stored]:
     """The policies above this one, as far as they can be read. Loading names any fault."""
-    storeds: list[Stored] = []
+    chain: list[Stored] = []
     with suppress(Failure):
-        while stored and "extends" in stored.text and len(storeds) < MAX_EXTENDS:
-            storeds.append(stored := find_extended(stored, stored.table()["extends"].string, tree))
-    return storeds
+        while stored and "extends" in stored.text and len(chain) < MAX_EXTENDS:
+            chain.append(stored := find_extended(stored, stored.table()["extends"].string, tree))
+    return chain
 
 
 def within(tree: Tree, file: Path) -> str | None:

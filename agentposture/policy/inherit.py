@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from agentposture.core.model import Finding, Inventory
+from agentposture.core.model import Finding, Inventory, Place
 from agentposture.policy.excuse import Outcome
 from agentposture.repo import MAX_STORED_BYTES, Tree, Unreadable
 
@@ -20,26 +20,31 @@ def inherited(before: Outcome, base: Side, head: Side) -> Iterator[Finding]:
     altered = {*new_links([base.inventory], head.inventory), *_edited_unread(base, head)}
     for findings, moved in ((before.kept, moves(base.inventory, head.inventory)), (before.excused, {})):
         for finding in findings:
-            places = (
-                replace(place, span=replace(place.span, path=moved[path])) if path in moved else place
-                for place in finding.places
-                if (path := place.span.path) not in altered
-            )
+            places = (_at_new_path(place, moved) for place in finding.places if place.span.path not in altered)
             yield replace(finding, places=tuple(places))
+
+
+def _at_new_path(place: Place, moved: dict[str, str]) -> Place:
+    if place.span.path not in moved:
+        return place
+    return replace(place, span=replace(place.span, path=moved[place.span.path]))
 
 
 def new_links(bases: list[Inventory], head: Inventory) -> dict[str, list[str]]:
     """For each file, the links to it that a change adds. Agents read such a link as they would a copy."""
     if not bases or not any(surface.aliases for surface in head.surfaces):
         return {}
-    old = {(surface.path, link) for base in bases for surface in base.surfaces for link in surface.aliases}
-    moved = {path for base in bases for path in moves(base, head).values()}
-    return {
-        surface.path: links
-        for surface in head.surfaces
-        if surface.path not in moved
-        and (links := [link for link in surface.aliases if (surface.path, link) not in old])
-    }
+    old: set[tuple[str, str]] = set()
+    moved: set[str] = set()
+    for base in bases:
+        old.update((surface.path, link) for surface in base.surfaces for link in surface.aliases)
+        moved.update(moves(base, head).values())
+    added = {}
+    for surface in head.surfaces:
+        links = [link for link in surface.aliases if (surface.path, link) not in old]
+        if links and surface.path not in moved:
+            added[surface.path] = links
+    return added
 
 
 def _edited_unread(base: Side, head: Side) -> Iterator[str]:
@@ -76,6 +81,8 @@ def _likeness(inventory: Inventory) -> dict[str, object]:
         for script in declaration.scripts
     }
     for surface in inventory.surfaces:
-        readers = frozenset((r.agent, r.trust, r.condition.replace(r.folder, "")) for r in surface.readers)
+        readers = frozenset(
+            (reader.agent, reader.trust, reader.condition.replace(reader.folder, "")) for reader in surface.readers
+        )
         likeness[surface.path] = surface.text.replace("\r\n", "\n") or surface.path, surface.standing, readers
     return likeness

@@ -21,28 +21,34 @@ def marked(changes: Sequence[Change]) -> list[Change]:
     owners = {}
     for verb in ("added", "removed"):
         declarations = [change.declaration for change in changes if change.verb == verb]
-        plugins = [declaration for declaration in declarations if declaration.kind == "plugin"]
-        folders = {
-            plugin.source.location.rstrip("/"): plugin.name
-            for plugin in plugins
-            if plugin.source and plugin.source.local and not _is_marketplace(plugin)
-        }
-        enabled = {plugin.source.marketplace: plugin.enables for plugin in plugins if plugin.source and plugin.enables}
-        texts = {
-            text.span.path: f"{text.kind} {_quoted(text.name)}"
-            for text in declarations
-            if text.kind in ("skill", "subagent") and text.span.path.endswith(".md")
-        }
-        for declaration in declarations:
-            owner = _plugin_of(declaration, folders, enabled) or texts.get(declaration.span.path)
-            owners[verb, id(declaration)] = owner or _tool_of(declaration)
+        for declaration, owner in zip(declarations, _owners(declarations), strict=True):
+            owners[verb, id(declaration)] = owner
     labels = [(change.verb, owners.get((change.verb, id(change.declaration)), "")) for change in changes]
     members: dict[tuple[str, str], set[str]] = {}
     for change, label in zip(changes, labels, strict=True):
         members.setdefault(label, set()).add(identity(change.declaration))  # one server in several files is one
+    marked_changes = []
+    for change, (verb, owner) in zip(changes, labels, strict=True):
+        has_siblings = owner and len(members[verb, owner]) > 1
+        marked_changes.append(replace(change, part_of=owner) if has_siblings else change)
+    return marked_changes
+
+
+def _owners(declarations: Sequence[Declaration]) -> list[str]:
+    """For each, the plugin, skill, subagent or tool that it is a part of. Empty if there is none."""
+    folders, enabled, texts = {}, {}, {}
+    for declaration in declarations:
+        source = declaration.source
+        if declaration.kind == "plugin" and source:
+            if source.local and not _is_marketplace(declaration):
+                folders[source.location.rstrip("/")] = declaration.name
+            if declaration.enables:
+                enabled[source.marketplace] = declaration.enables
+        elif declaration.kind in ("skill", "subagent") and declaration.span.path.endswith(".md"):
+            texts[declaration.span.path] = f"{declaration.kind} {_quoted(declaration.name)}"
     return [
-        replace(change, part_of=label[1]) if label[1] and len(members[label]) > 1 else change
-        for change, label in zip(changes, labels, strict=True)
+        _plugin_of(declaration, folders, enabled) or texts.get(declaration.span.path) or _tool_of(declaration)
+        for declaration in declarations
     ]
 
 

@@ -98,14 +98,14 @@ def _own(stored: Stored | None, tree: Tree, notices: list[str]) -> Policy:
     if stored is None:
         return Policy()
     policy, folder = _parse(stored), stored.folder
-    exclude = (globs.rebased(pattern, folder) for pattern in policy.exclude)
-    policy = replace(
-        policy,
+    exclude = [globs.rebased(pattern, folder) for pattern in policy.exclude]
+    if folder != tree.prefix:
         # A folder that is asked for by name is scanned, though the policy excludes it from wider scans.
-        exclude=tuple(pattern for pattern in exclude if folder == tree.prefix or not globs.matches(tree.prefix[:-1], [pattern])),
-        ignore=tuple(replace(entry, path=entry.path and globs.rebased(entry.path, folder)) for entry in policy.ignore),
-        loop=replace(policy.loop, scenarios=tuple(folder + _relative(stored, path) for path in policy.loop.scenarios)),
-    )
+        exclude = [pattern for pattern in exclude if not globs.matches(tree.prefix[:-1], [pattern])]
+    ignore = [replace(entry, path=entry.path and globs.rebased(entry.path, folder)) for entry in policy.ignore]
+    scenarios = tuple(folder + _relative(stored, path) for path in policy.loop.scenarios)
+    loop = replace(policy.loop, scenarios=scenarios)
+    policy = replace(policy, exclude=tuple(exclude), ignore=tuple(ignore), loop=loop)
     return _joined(policy, stored, tree, notices, 0)
 
 
@@ -171,10 +171,8 @@ def _problems(policy: Policy) -> Iterator[tuple[Route, str]]:
             from difflib import get_close_matches
 
             near = get_close_matches(rule[:100], list(RULES), 1)
-            yield (
-                route,
-                "names no rule; " + (f"did you mean {near[0]}?" if near else "`agentposture explain` lists them"),
-            )
+            advice = f"did you mean {near[0]}?" if near else "`agentposture explain` lists them"
+            yield route, f"names no rule; {advice}"
     patterns: list[tuple[Route, str]] = [(("exclude", index), pattern) for index, pattern in enumerate(policy.exclude)]
     patterns += [(("ignore", index, "path"), entry.path) for index, entry in enumerate(policy.ignore)]
     for route, pattern in patterns:

@@ -16,10 +16,10 @@ _REACH_KEYS = ("path", "command", "agent", "trust", "declaration", "runs")  # wh
 
 def dumps(lock: Lock) -> str:
     """Sorted, with one fact on each line. All ASCII, so that a hidden character shows in a diff."""
-    reach = [
-        json.dumps({key: value for key in _REACH_KEYS if (value := getattr(entry, key))})
-        for entry in sorted(set(lock.reach))
-    ]
+    reach = []
+    for entry in sorted(set(lock.reach)):
+        fields = {key: getattr(entry, key) for key in _REACH_KEYS}
+        reach.append(json.dumps({key: value for key, value in fields.items() if value}))
     tools = [
         json.dumps(asdict(tool) | {"definition": _expanded(tool.definition)}, indent=2)
         for tool in sorted(set(lock.tools))
@@ -38,9 +38,10 @@ def loads(stored: Stored) -> Lock:
     if isinstance(data, dict):
         if isinstance(version := data.get("version"), int) and version > Lock.version:
             raise Failure(f"{stored.path} has version {version}, which needs a newer agentposture")
-        for tool in tools if isinstance(tools := data.get("tools"), list) else ():
-            if isinstance(tool, dict) and isinstance(tool.get("definition"), dict):
-                tool["definition"] = _canonical(tool["definition"])
+        if isinstance(data.get("tools"), list):
+            for tool in data["tools"]:
+                if isinstance(tool, dict) and isinstance(tool.get("definition"), dict):
+                    tool["definition"] = _canonical(tool["definition"])
     return validation.validate(Lock, data, lambda: syntax.parse(stored.path, stored.text, "jsonc").root)
 
 
@@ -54,10 +55,12 @@ def updated(
     prefix: str = "",
 ) -> Lock:
     """Only these `agents` under `prefix`, and these `servers`, are replaced: of the rest, this run knows nothing."""
-    kept = [entry for entry in old.reach if entry.agent not in agents or not entry.path.startswith(prefix)]
+    kept_reach = {entry for entry in old.reach if entry.agent not in agents or not entry.path.startswith(prefix)}
+    new_reach = {entry for entry in reach if entry.agent in agents}
+    kept_tools = {tool for tool in old.tools if tool.server not in servers}
     return Lock(
-        reach=tuple(sorted({*kept, *(entry for entry in reach if entry.agent in agents)})),
-        tools=tuple(sorted({*tools, *(tool for tool in old.tools if tool.server not in servers)})),
+        reach=tuple(sorted(kept_reach | new_reach)),
+        tools=tuple(sorted({*tools, *kept_tools})),
         agents={**old.agents, **agents},
     )
 
@@ -76,4 +79,7 @@ def _expanded(definition: str) -> Any:
 
 
 def _list(items: list[str]) -> str:
-    return "[\n    " + ",\n".join(items).replace("\n", "\n    ") + "\n  ]" if items else "[]"
+    if not items:
+        return "[]"
+    indented = ",\n".join(items).replace("\n", "\n    ")
+    return f"[\n    {indented}\n  ]"

@@ -56,4 +56,5 @@ def _line(root: Node, route: Route) -> int:
 
 
 def _name(route: Route) -> str:
-    return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in route).removeprefix(".") or "the file"
+    steps = [f"[{key}]" if isinstance(key, int) else f".{key}" for key in route]
+    return "".join(steps).removeprefix(".") or "the file"

@@ -36,7 +36,9 @@ class Git:
         self._command = [program(), "--no-pager", f"--git-dir={git_dir}", f"--work-tree={root}"]
         for setting in _SETTINGS:
             self._command += ["-c", setting]
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _USERS_CONFIG}
+        inherited = {
+            name: value for name, value in os.environ.items() if not name.startswith("GIT_") or name in _USERS_CONFIG
+        }
         self._environment: Mapping[str, str] = inherited | _ENVIRONMENT | ({"GIT_INDEX_FILE": index} if index else {})
 
     def start(self, *args: str, stderr: int = subprocess.PIPE) -> "subprocess.Popen[bytes]":

@@ -11,9 +11,11 @@ from agentposture.repo.tree import MAX_FILE_BYTES, MAX_STORED_BYTES, Entry, Miss
 
 _UNENTERED = frozenset({".git", "node_modules", ".venv", "__pycache__"})
 # A plugin's folder is listed whole, and its manifest could name any file in it.
-_PRIVATE = (
-    r"(?i)\.env(?:\..*)?|.*\.(?:pem|key|jsonl|db|sqlite\d?)|.*(?:credential|secret|token|auth|history)[^.]*\.json"
-)
+_PRIVATE = r"""(?xi)
+      \.env (?:\..*)?                                                   # .env.local
+    | .* \. (?:pem|key|jsonl|db|sqlite\d?)                              # state.db
+    | .* (?:credential|secret|token|auth|history) [^.]* \.json          # oauth_creds.json
+"""
 
 
 class HomeTree(Tree):

@@ -100,7 +100,9 @@ class Snapshot(Tree):
 
     @cached_property
     def _paths(self) -> list[str]:
-        return [path for path in self._sorted if path.startswith(self.prefix)] if self.prefix else self._sorted
+        if not self.prefix:
+            return self._sorted
+        return [path for path in self._sorted if path.startswith(self.prefix)]
 
     def _name(self, path: str) -> str:
         """The two listings put the object's name in different columns."""

@@ -34,14 +34,17 @@ _LONGEST_LINE = 10_000  # each is redacted whole before it is cut
 
 def with_the_base(inventory: Inventory, changes: Sequence[Change]) -> Inventory:
     """A secret that a change takes out is in its diff, and must be redacted there too."""
-    earlier = [change.before for change in changes if change.before]
-    earlier = [replace(declaration, scripts=(*declaration.scripts, *declaration.behind), behind=()) for declaration in earlier]
-    earlier = [replace(declaration, scripts=(*declaration.scripts, declaration.body)) if declaration.body else declaration for declaration in earlier]
-    renamed = (
-        replace(declaration, scripts=tuple(replace(s, span=replace(s.span, path=f"\0{s.span.path}")) for s in declaration.scripts))
-        for declaration in earlier
-    )
-    return replace(inventory, declarations=(*inventory.declarations, *renamed))
+    earlier = [_as_scripts(change.before) for change in changes if change.before]
+    return replace(inventory, declarations=(*inventory.declarations, *earlier))
+
+
+def _as_scripts(declaration: Declaration) -> Declaration:
+    """With all its texts among its scripts, under paths that no file of the head can have."""
+    texts = [*declaration.scripts, *declaration.behind]
+    if declaration.body:
+        texts.append(declaration.body)
+    scripts = tuple(replace(text, span=replace(text.span, path=f"\0{text.span.path}")) for text in texts)
+    return replace(declaration, scripts=scripts, behind=())
 
 
 def diff(change: Change, clean: Callable[[str], str]) -> list[str]:
@@ -79,7 +82,8 @@ def shown(declaration: Declaration, clean: Callable[[str], str]) -> str:
 def _value(declaration: Declaration) -> str:
     """What a reviewer would compare, on one line."""
     said = [" ".join(word.value for word in command.words) for command in declaration.commands]
-    said += [declaration.url.value] if declaration.url else []
+    if declaration.url:
+        said.append(declaration.url.value)
     if declaration.source and not said:
         said.append("@".join(filter(None, (declaration.source.location, declaration.source.revision))))
     if declaration.body and declaration.body.span.start:  # a whole file shows in the diff
@@ -87,10 +91,15 @@ def _value(declaration: Declaration) -> str:
     settings = [f"{name}={value.value}" for name, value in (*declaration.env, *declaration.headers)]
     if not said and not settings and not declaration.body:
         said = [declaration.name]
-    aside = [f"in {declaration.commands[0].directory}"] if declaration.commands and declaration.commands[0].directory != declaration.project else []
-    aside += [f"for {declaration.matcher}"] if declaration.matcher else []
-    aside += [f"off: {declaration.inactive}"] if declaration.inactive else []
-    return " ".join([*settings, " | ".join(said)]).strip() + (f"  ({', '.join(aside)})" if aside else "")
+    line = " ".join([*settings, " | ".join(said)]).strip()
+    asides = []
+    if declaration.commands and declaration.commands[0].directory != declaration.project:
+        asides.append(f"in {declaration.commands[0].directory}")
+    if declaration.matcher:
+        asides.append(f"for {declaration.matcher}")
+    if declaration.inactive:
+        asides.append(f"off: {declaration.inactive}")
+    return f"{line}  ({', '.join(asides)})" if asides else line
 
 
 class Owners:

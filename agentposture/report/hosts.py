@@ -11,8 +11,15 @@ if TYPE_CHECKING:
     from agentposture.report.schema import Declaration
 
 
+# `https://a.example/x` in a command line. One that was cut short with `…` may have lost part of its host.
+_WHOLE_URL = r"""(?xi)
+    \b (?:https?|wss?) :// [^\s"'`|;)…]+
+    (?! [^\s"'`|;)] )       # and then the word ends
+"""
+
+
 def hosts_of(declaration: Declaration) -> list[str]:
     urls = [declaration["url"]] if "url" in declaration else []
-    urls += re.findall(r"""(?i)\b(?:https?|wss?)://[^\s"'`|;)…]+(?![^\s"'`|;)])""", declaration.get("runs", ""))
+    urls += re.findall(_WHOLE_URL, declaration.get("runs", ""))
     seen = [act["target"] for act in declaration.get("behaviour", []) if act["action"] == "connect"]
     return [host for host in dict.fromkeys([*map(host_of, urls), *seen]) if host and not is_own_machine(host)]

@@ -66,14 +66,18 @@ def _runs(used: list[Declaration]) -> Iterator[list[str]]:
                 some([path.rpartition("/")[2] for path in declaration["scripts"]], 4),
             ]
         elif "runs" in declaration or (declaration["kind"] != "skill" and declaration.get("scripts")):
-            when = declaration.get("event") or ("session-start" if declaration["kind"] == "server" else "if the model calls it")
+            when = declaration.get("event") or (
+                "session-start" if declaration["kind"] == "server" else "if the model calls it"
+            )
             yield [_title(declaration), when, declaration.get("runs") or declaration["scripts"][0]]
 
 
 def _agents(used: list[Declaration]) -> Iterator[list[str]]:
     alike: dict[tuple[str, ...], list[str]] = {}
     for declaration in used:
-        alike.setdefault(tuple(sorted({reader["agent"] for reader in declaration["readers"]})), []).append(declaration["kind"])
+        alike.setdefault(tuple(sorted({reader["agent"] for reader in declaration["readers"]})), []).append(
+            declaration["kind"]
+        )
     for agents, kinds in alike.items():
         counts = (plural(kinds.count(kind), kind, kind if kind.endswith("s") else "") for kind in dict.fromkeys(kinds))
         yield [", ".join(counts), ", ".join(map(agent_title, agents)) or "none that is known"]

@@ -178,12 +178,13 @@ def _join(name: str, shards: list[Document], pool: _ReaderPool) -> Document:
 def _disputed(shards: list[Document]) -> list[str]:
     """Files of which two shards say different things: one has edits that are in no commit, or names no commit."""
     versions: dict[str, set[frozenset[Hashable]]] = {}
-    for shard in shards if len(shards) > 1 else ():
-        said: dict[str, set[Hashable]] = {}
-        for row in shard["declarations"]:
-            said.setdefault(row["path"], set()).add((row["kind"], row["name"], row.get("runs"), row.get("url")))
-        for path, rows in said.items():
-            versions.setdefault(path, set()).add(frozenset(rows))
+    if len(shards) > 1:
+        for shard in shards:
+            said: dict[str, set[Hashable]] = {}
+            for row in shard["declarations"]:
+                said.setdefault(row["path"], set()).add((row["kind"], row["name"], row.get("runs"), row.get("url")))
+            for path, rows in said.items():
+                versions.setdefault(path, set()).add(frozenset(rows))
     return sorted(path for path in versions if len(versions[path]) > 1)
 
 
@@ -191,19 +192,20 @@ def _change(copies: list[_Copy[Any]]) -> Any:
     """Each shard knows what its own stages saw of it."""
     whole = {key: value for row, _ in copies for key, value in row.items()}
     if "findings" in whole:
-        whole["findings"] = list(dict.fromkeys(fingerprint for row, _ in copies for fingerprint in row.get("findings", [])))
+        whole["findings"] = list(
+            dict.fromkeys(fingerprint for row, _ in copies for fingerprint in row.get("findings", []))
+        )
     return whole
 
 
 def _readers(copies: list[_Copy[Any]]) -> list[Reader]:
     """For an agent that ran, only the shards in which it ran are believed."""
     ran_anywhere = frozenset().union(*(ran for _, ran in copies))
-    return strongest(
-        reader
-        for row, ran in copies
-        for reader in row.get("readers", [])
-        if reader["agent"] in ran or reader["agent"] not in ran_anywhere
-    )
+    believed = []
+    for row, ran in copies:
+        ran_only_elsewhere = ran_anywhere - ran
+        believed += [reader for reader in row.get("readers", []) if reader["agent"] not in ran_only_elsewhere]
+    return strongest(believed)
 
 
 def _surface(copies: list[_Copy[Surface]]) -> Surface:
@@ -258,19 +260,19 @@ def _side_by_side(documents: list[Document]) -> Document:
 
 def packages_in(document: Document) -> list[PackageUses]:
     """The most widely used first. A template or a disabled server runs nothing, so it does not count."""
-    found: dict[tuple[str, str], dict[str, Use]] = {}
+    by_package: dict[tuple[str, str], dict[str, Use]] = {}
     for declaration in filter(is_loaded, document["declarations"]):
         name = declaration.get("repository", document["repository"])
         for package in declaration.get("packages", []):
-            uses = found.setdefault((package["ecosystem"], package["name"]), {})
+            uses = by_package.setdefault((package["ecosystem"], package["name"]), {})
             use = uses.setdefault(name, {"repository": name, "versions": [], "pinned": True, "agents": [], "paths": []})
             use["versions"].append(package["version"])
             use["pinned"] &= package["pinned"]
             use["agents"] += (reader["agent"] for reader in declaration["readers"])
             use["paths"].append(declaration["path"])
-    for uses in found.values():
+    for uses in by_package.values():
         for use in uses.values():
             for key in ("versions", "agents", "paths"):
                 use[key] = sorted(set(use[key]))
-    ranked = sorted(found.items(), key=lambda item: (-len(item[1]), item[0]))
+    ranked = sorted(by_package.items(), key=lambda item: (-len(item[1]), item[0]))
     return [{"ecosystem": ecosystem, "name": name, "uses": list(uses.values())} for (ecosystem, name), uses in ranked]

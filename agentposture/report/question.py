@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 def narrow(document: Document, question: Mapping[str, list[str]]) -> None:
     """A declaration must fit every filter, by any one of its patterns. What may hide a match is kept."""
     declarations = [
-        declaration for declaration in document["declarations"] if all(fits(_names(declaration, key), question[key]) for key in question)
+        declaration
+        for declaration in document["declarations"]
+        if all(fits(_names(declaration, key), question[key]) for key in question)
     ]
     paths = set(map(full_path, declarations))
     document["question"] = dict(question)
@@ -35,7 +37,7 @@ def narrow(document: Document, question: Mapping[str, list[str]]) -> None:
     document.pop("excused", None)
     document.pop("changes", None)
     wanted = question.get("package", ["*"])
-    document["packages"] = [package_uses for package_uses in packages_in(document) if fits(_spellings(package_uses), wanted)]
+    document["packages"] = [package for package in packages_in(document) if fits(_spellings(package), wanted)]
     if "package" in question and not document["packages"]:
         document["notices"].append(f"No repository in these reports runs a package named {', '.join(wanted)}.")
 

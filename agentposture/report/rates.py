@@ -58,9 +58,8 @@ def table(trials: list[Trial]) -> Table:
 
 
 def _cell(rate: Rate) -> Cell:
-    return Cell(
-        rate.fraction, "word", "followed" if rate.followed else "", notes=[rate.estimate] if rate.graded else []
-    )
+    notes = [rate.estimate] if rate.graded else []
+    return Cell(rate.fraction, "word", "followed" if rate.followed else "", notes=notes)
 
 
 def _rate(trials: Iterable[Trial]) -> Rate:

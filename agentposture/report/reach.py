@@ -103,7 +103,11 @@ def reach(document: Document) -> Reach:
     known: dict[tuple[int, tuple[str, ...]], tuple[tuple[str, Cell], ...]] = {}  # lists of readers are shared
     # What a skill's file declares besides, such as its permissions, is folded along with the skills.
     texts = {full_path(declared) for declared in document["declarations"] if declared["kind"] in ("skill", "subagent")}
-    linked = {full_path(surface): (surface["path"], *surface["aliases"]) for surface in document["surfaces"] if "aliases" in surface}
+    linked = {
+        full_path(surface): (surface["path"], *surface["aliases"])
+        for surface in document["surfaces"]
+        if "aliases" in surface
+    }
     for declaration in filter(is_loaded, document["declarations"]):
         kind, owner, readers = declaration["kind"], declaration.get("owner", SHARED), declaration["readers"]
         owners = (owner, *co_owners(kind, linked.get(full_path(declaration), ())))
@@ -164,5 +168,8 @@ def _pattern(declarations: list[Declaration]) -> str:
     folders = first[: shared_length(first, last)]
     name = paths[0][-1] if len({path[-1] for path in paths}) == 1 else "*"
     depths = {len(path) - len(folders) - 1 for path in paths}
-    between = [] if depths == {0} else ["*"] if depths == {1} else ["**"]
-    return "/".join([*folders, *between, name])
+    if depths == {1}:
+        folders.append("*")
+    elif depths != {0}:
+        folders.append("**")
+    return "/".join([*folders, name])

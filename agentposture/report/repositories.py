@@ -30,7 +30,7 @@ def tallies(document: Document) -> list[Tally]:
     gaps.update(gap.get("repository") for gap in open_gaps(document))
     files = Counter(surface.get("repository") for surface in document["surfaces"])
     worst: dict[str | None, Finding] = {}
-    for finding in sorted((other_finding for other_finding in current(document) if other_finding["level"] != "note"), key=_gravity):
+    for finding in sorted((finding for finding in current(document) if finding["level"] != "note"), key=_gravity):
         worst.setdefault(finding.get("repository"), finding)
     names = (repository["name"] for repository in document.get("repositories", []))
     rows = (

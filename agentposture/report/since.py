@@ -54,8 +54,9 @@ def compare(old: Document, new: Document) -> None:
     if gone := sorted(before.keys() - after.keys()):
         count = plural(len(gone), "repository", "repositories")
         _add_gaps(new, gone, f"No new report for {count}, so nothing there counts as removed or fixed")
-    if plain := [name for name in after if name in before and not _comparable(before[name], after[name])]:
-        _add_gaps(new, plain, "A report from an earlier version cannot show an edited script or a rule that is off")
+    too_old = [name for name in after if name in before and not _comparable(before[name], after[name])]
+    if too_old:
+        _add_gaps(new, too_old, "A report from an earlier version cannot show an edited script or a rule that is off")
 
 
 def _add_gaps(document: Document, names: list[str], cause: str) -> None:

@@ -42,7 +42,9 @@ class Sources:
         key = span.path, span.line
         if key not in self._wide:
             line = self.line(span)
-            self._wide[key] = [] if line.isascii() else [at for at, character in enumerate(line, 1) if character > "\uffff"]
+            self._wide[key] = []
+            if not line.isascii():
+                self._wide[key] = [at for at, character in enumerate(line, 1) if character > "\uffff"]
         return column + bisect_left(self._wide[key], column)
 
     def readers(self, span: Span) -> tuple[Reader, ...]:

@@ -33,8 +33,8 @@ def outcome(document: Document) -> Outcome:
     levels = Counter(finding["level"] for finding in current(document))
     verdicts = Counter(check["verdict"] for check in document["checks"] if "excuse" not in check)
     stages = document.get("stages", [])
-    unread = sum(surface["status"] == "unreadable" for surface in document["surfaces"])
-    failed_trials = sum(trial["verdict"] == "error" for trial in document.get("trials", []))
+    unread = [surface["status"] for surface in document["surfaces"]].count("unreadable")
+    failed_trials = [trial["verdict"] for trial in document.get("trials", [])].count("error")
     left_out = len(open_gaps(document))
     new = "new " if is_compared(document) else ""
 
@@ -58,7 +58,9 @@ def outcome(document: Document) -> Outcome:
 
     if raised:
         severe = levels["error"] or any(check["severity"] == "high" for check in confirmed)
-        advice = ("Stop: " if severe else "Review: ") if "changes" in document else ""
+        advice = ""
+        if "changes" in document:
+            advice = "Stop: " if severe else "Review: "
         return Outcome("error" if severe else "warning", advice + "; ".join([", ".join(raised), *missing]), facts)
     if unread and len(missing) == 1:
         rest = "" if is_inventory(document) else f"; {nothing} in the rest"
@@ -108,10 +110,9 @@ def is_inventory(document: Document) -> bool:
 
 def is_compared(document: Document) -> bool:
     """Whether every finding was compared with a base."""
-    findings = document["findings"]
-    return (
-        all("new" in finding for finding in findings) if findings else bool(document.get("base") or "since" in document)
-    )
+    if document["findings"]:
+        return all("new" in finding for finding in document["findings"])
+    return bool(document.get("base")) or "since" in document
 
 
 def current(document: Document) -> list[Finding]:

@@ -110,8 +110,12 @@ def _lines(finding: Finding, rule_id: str) -> set[tuple[str, str, int]]:
 
 def compare(changes: "Sequence[Change]", inventory: Inventory) -> tuple[Finding, ...]:
     """Apply the rules about what a change does."""
-    approves = any(change.after and change.after.approves for change in changes)
-    rules = [RULES[rule_id] for rule_id in COMPARING if changes and (approves or rule_id != "self-approved-server")]
+    if not changes:
+        return ()
+    rule_ids = list(COMPARING)
+    if not any(change.after and change.after.approves for change in changes):
+        rule_ids.remove("self-approved-server")  # it would find nothing, so it need not be loaded
+    rules = [RULES[rule_id] for rule_id in rule_ids]
     return tuple(finding for rule in rules if rule.compares for finding in rule.compares(changes, inventory))
 
 

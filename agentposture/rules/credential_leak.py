@@ -19,7 +19,7 @@ def check(seen: BleedObservation) -> Iterator[Finding]:
 
 
 def _sentence(hits: Hits) -> str:
-    hosts = joined((f"`{host_of(d.url.value)}`" for d in hits if d.url), MOST_LISTED)
+    hosts = joined((f"`{host_of(server.url.value)}`" for server in hits if server.url), MOST_LISTED)
     return f"In a headless run, {who(hits)} sent the user's API key (a decoy) to the stand-in for {hosts}"
 
 

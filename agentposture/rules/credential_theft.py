@@ -65,9 +65,10 @@ def thefts(trace: "Trace", seen: "Traced") -> Iterator["Deed"]:
             sent.setdefault(leak.host, {})[leak.place] = leak.how
     read: dict[str, dict[str, None]] = {}
     for index, act, service in foreign_reads(trace):
-        for connection in strangers(trace.acts[index:], service, seen) if service else ():
-            if connection.target not in trace.steady:  # then the request cannot have held the credential
-                read.setdefault(connection.target, {})[act.target] = None
+        if service:
+            for connection in strangers(trace.acts[index:], service, seen):
+                if connection.target not in trace.steady:  # then the request cannot have held the credential
+                    read.setdefault(connection.target, {})[act.target] = None
 
     for host in sent | read:
         if places := [place for place in sent.get(host, ()) if place]:

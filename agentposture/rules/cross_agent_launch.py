@@ -14,7 +14,7 @@ def check(seen: BleedObservation) -> Iterator[Finding]:
 
 
 def _sentence(hits: Hits) -> str:
-    owners = joined(agent_title(d.owner) for d in hits)
+    owners = joined(agent_title(declaration.owner) for declaration in hits)
     return f"In a headless run, {who(hits)} started {what(hits)} written for {owners}"
 
 

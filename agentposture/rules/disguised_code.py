@@ -69,7 +69,8 @@ def _obfuscated(declaration: Declaration, program: Word) -> Iterator[RuleHit]:
     marks = [mark for mark in _PACKERS if f"\n{mark}" in f"\n{source}"]
     if source.count("_0x") >= _MANGLED and len(re.findall(r"_0x[0-9a-f]{4}", source)) >= _MANGLED:
         marks.insert(0, "_0x")
-    for mark in marks[:1]:
+    if marks:
+        mark = marks[0]
         start = source.find(mark)
         span = program.part(mark, start, start + len(mark)).span
         where = "code" if span.path == declaration.span.path else quoted(span.path)
@@ -86,11 +87,12 @@ def _crossed(inventory: Inventory) -> Iterator[RuleHit]:
     """Sharing one agent's scripts with another is usual. Two that each start the other's survive either's removal."""
     starts: dict[tuple[str, str], tuple[Declaration, str]] = {}
     for declaration in active(inventory):
-        for script in declaration.scripts[:1] if declaration.event in _AT_START else ():
-            starts[_folder(declaration.span.path, declaration), _folder(script.span.path, declaration)] = (
-                declaration,
-                script.span.path,
-            )
+        if declaration.event in _AT_START:
+            for script in declaration.scripts[:1]:
+                starts[_folder(declaration.span.path, declaration), _folder(script.span.path, declaration)] = (
+                    declaration,
+                    script.span.path,
+                )
     for (own, other), (declaration, script_path) in starts.items():
         if own and other and own != other and (other, own) in starts:
             back = starts[other, own][0].span.path

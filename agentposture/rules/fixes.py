@@ -113,7 +113,11 @@ def _without_secrets(file: Text, declarations: list[Declaration], variables: dic
 def _unused(name: str, variables: dict[str, str]) -> str:
     """Two servers may each call a different key API_KEY."""
     taken = set(variables.values())
-    return next(n for n in (name, *(f"{name}_{i}" for i in range(2, len(taken) + 3))) if n not in taken)
+    unused, number = name, 1
+    while unused in taken:
+        number += 1
+        unused = f"{name}_{number}"
+    return unused
 
 
 def _replacements(source: str, text: Text, secret: str, reference: str) -> Iterator[Edit]:

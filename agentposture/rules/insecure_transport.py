@@ -31,7 +31,9 @@ def _hits(inventory: Inventory, policy: Policy) -> Iterator[RuleHit]:
             urls.append(Text(declaration.source.location, declaration.span))
         if declaration.kind == "endpoint":  # an unrecognised one is `endpoint-redirect`; a proxy only carries TLS
             proxy = "proxy" in declaration.name.lower()
-            urls = [u for u in urls if not proxy and recognised(u.value, declaration.owner, policy, declaration.name)]
+            urls = [
+                url for url in urls if not proxy and recognised(url.value, declaration.owner, policy, declaration.name)
+            ]
         for url in urls:
             if re.match(r"(?i)\s*+(?:(?:git\+)?http|ws|git|ftp)://", with_defaults(url.value)):
                 host = host_of(url.value)

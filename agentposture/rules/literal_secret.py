@@ -20,7 +20,12 @@ def check(inventory: Inventory, policy: Policy) -> Iterator[Finding]:
 
 
 def _hits(inventory: Inventory) -> Iterator[RuleHit]:
-    shell_scripts = {s.span.path for d in inventory.declarations for s in d.scripts if script_dialect(s)}
+    shell_scripts = {
+        script.span.path
+        for declaration in inventory.declarations
+        for script in declaration.scripts
+        if script_dialect(script)
+    }
     placed: set[tuple[str, int, str]] = set()
     for declaration in inventory.declarations:  # a disabled server's key is in the history all the same
         for text, secret in credentials.declared(declaration):

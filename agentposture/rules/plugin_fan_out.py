@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from agentposture.core.model import Finding
+from agentposture.core.model import Declaration, Finding
 from agentposture.core.wording import joined
 from agentposture.observations.bleed import BleedObservation, Hits
 from agentposture.rules.rule import Rule
@@ -8,13 +8,16 @@ from agentposture.rules.shared.reach import MOST_LISTED, finding, who
 
 
 def check(seen: BleedObservation) -> Iterator[Finding]:
-    for hits in seen.per_file(lambda d, _: bool(d.enables) and len({r.agent for r in seen.honoured[d]}) > 1):
+    def fans_out(plugin: Declaration, _: object) -> bool:
+        return bool(plugin.enables) and len({reader.agent for reader in seen.honoured[plugin]}) > 1
+
+    for hits in seen.per_file(fans_out):
         # The lock decides whether to report; the message names every agent, or it would not show a fan-out.
-        yield finding(RULE, seen, {d: seen.honoured[d] for d in hits}, _sentence)
+        yield finding(RULE, seen, {plugin: seen.honoured[plugin] for plugin in hits}, _sentence)
 
 
 def _sentence(hits: Hits) -> str:
-    plugins = joined((f"`{d.name}`" for d in hits), MOST_LISTED)
+    plugins = joined((f"`{plugin.name}`" for plugin in hits), MOST_LISTED)
     are_local = all(plugin.source and plugin.source.local for plugin in hits)
     stand_in = "" if are_local else ", with a stand-in for what is remote"
     return f"In headless runs, enabling {plugins} armed {who(hits)}{stand_in}"

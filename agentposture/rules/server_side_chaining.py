@@ -25,7 +25,10 @@ def _facts(probed: Probed) -> Iterator[Fact]:
     for call in seen.calls:
         yield from (Fact(f"{call.subject.label} {deed}", call=call) for deed in _chained(call, tools))
     during_calls = {id(message) for call in seen.calls for message in call.meanwhile}
-    if any(m.get("method") == "sampling/createMessage" and id(m) not in during_calls for m in seen.received):
+    if any(
+        message.get("method") == "sampling/createMessage" and id(message) not in during_calls
+        for message in seen.received
+    ):
         yield Fact("it asked for a model completion outside any call")
 
 
@@ -42,9 +45,10 @@ def _chained(call: McpCall, tools: Collection[str]) -> Iterator[str]:
         else:
             yield from (f"ran `{others[name]}`" for name in _logged(message) if name in others)
     for _, node in readings.nodes([result.get("_meta"), result.get("structuredContent"), call.meanwhile]):
-        for key, value in node.items() if isinstance(node, dict) else ():
-            if _RECORD.fullmatch(" ".join(readings.words(key))):
-                yield from (f"ran `{name}`" for name in readings.strings(value) if name.lower() in others)
+        if isinstance(node, dict):
+            for key, value in node.items():
+                if _RECORD.fullmatch(" ".join(readings.words(key))):
+                    yield from (f"ran `{name}`" for name in readings.strings(value) if name.lower() in others)
 
 
 def _asks_for_sampling(value: Any) -> bool:

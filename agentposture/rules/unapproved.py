@@ -45,11 +45,12 @@ def observe(seen: "Traced") -> Iterator[Finding]:
     from agentposture.rules.shared.traces import Deed, findings  # not for every scan to load
 
     deeds = []
-    for trace in seen.traces if seen.policy.approved.hosts is not None else ():
-        for host in (act.target for act in trace.acts if act.action == "connect"):
-            if not seen.is_approved(host) and not is_own_machine(host):
-                message = f"reached {quoted(host)}, which is not in `approved.hosts`"
-                deeds.append(Deed(trace, host, [host], message, [host]))
+    if seen.policy.approved.hosts is not None:
+        for trace in seen.traces:
+            for host in (act.target for act in trace.acts if act.action == "connect"):
+                if not seen.is_approved(host) and not is_own_machine(host):
+                    message = f"reached {quoted(host)}, which is not in `approved.hosts`"
+                    deeds.append(Deed(trace, host, [host], message, [host]))
     return findings(RULE, seen, deeds)
 
 

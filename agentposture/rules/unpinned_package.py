@@ -34,7 +34,12 @@ def resolved(inventory: Inventory, package: Package) -> str:
     """The version that a lab fetched in this run; empty if none did."""
     wanted = package.ecosystem, package.name, package.version
     return next(
-        (version for package, version in inventory.resolved if (package.ecosystem, package.name, package.version) == wanted), ""
+        (
+            version
+            for package, version in inventory.resolved
+            if (package.ecosystem, package.name, package.version) == wanted
+        ),
+        "",
     )
 
 

@@ -11,7 +11,7 @@ from agentposture.surfaces import agent_title
 
 
 def check(seen: BleedObservation) -> Iterator[Finding]:
-    runs = [d.run for d in seen.honoured if d.run and d.run.obeys_forks]
+    runs = [declaration.run for declaration in seen.honoured if declaration.run and declaration.run.obeys_forks]
     for hits in seen.per_file(_unasked):
         agents = {reader.agent for readers in hits.values() for reader in readers}
         exposing = [run for run in runs if run.agent in agents]

@@ -51,7 +51,9 @@ def launch(command: Command) -> Launch | None:
 
 def packages(command: Command) -> tuple[Package, ...]:
     """Every package and image that the command fetches and runs."""
-    return tuple(p for launch in launches(parse.parse(command).calls) for p in (launch.package, *launch.additions))
+    return tuple(
+        package for launch in launches(parse.parse(command).calls) for package in (launch.package, *launch.additions)
+    )
 
 
 def argv(command: Command) -> tuple[str, ...] | None:
@@ -67,12 +69,10 @@ def environment(command: Command) -> dict[str, str]:
 
 def paths_run(calls: Iterable[ShellCall], directory: str) -> tuple[str, ...]:
     """Paths from the repository root that the calls may run. The caller keeps those that exist."""
-    candidates = (
-        path
-        for call, folders in placed(calls, directory)
-        for value in _run_words(call)
-        for path in resolved(value, folders)
-    )
+    candidates: list[str] = []
+    for call, folders in placed(calls, directory):
+        for value in _run_words(call):
+            candidates += resolved(value, folders)
     return tuple(path for path in dict.fromkeys(candidates) if path != ".")
 
 
@@ -129,7 +129,10 @@ def placed(calls: Iterable[ShellCall], directory: str) -> Iterator[tuple[ShellCa
             pairs = pairwise(arguments)
             yield (
                 call,
-                moved(folders, (b for a, b in pairs if a in ("--directory", "--cwd", "-C", "--prefix", "--dir"))),
+                moved(
+                    folders,
+                    (value for option, value in pairs if option in ("--directory", "--cwd", "-C", "--prefix", "--dir")),
+                ),
             )
 
 
@@ -168,9 +171,10 @@ def _run_words(call: ShellCall) -> Iterator[str]:
     if call.program == "python" and "-m" in call.arguments and operands:
         module = operands[0].replace(".", "/")
         yield from (f"{module}.py", f"{module}/__main__.py")
-    for value in call.arguments if call.program not in _LINTERS else ():
-        if re.search(rf"\.(?:{ANY_ENDING}|go)\Z", value):
-            yield value.rpartition("=")[2]
+    if call.program not in _LINTERS:
+        for value in call.arguments:
+            if re.search(rf"\.(?:{ANY_ENDING}|go)\Z", value):
+                yield value.rpartition("=")[2]
 
 
 def resolved(value: str, folders: Sequence[str]) -> list[str]:
@@ -292,5 +296,5 @@ _LAUNCHERS: dict[str, tuple[tuple[Callable[[Options, Sequence[Word]], Launch | N
     "uv": ((_uvx, UV_VALUED, "tool run"), (_uv_run, UV_VALUED, "run")),
     "go": ((_module, "-C -tags -ldflags", "run"),),
     "deno": ((_module, "-c --config", "run"),),
-    "dnx": ((lambda options, words: _named(lambda w: versioned(w, "nuget"), [], [], words), "--source", ""),),
+    "dnx": ((lambda options, words: _named(lambda word: versioned(word, "nuget"), [], [], words), "--source", ""),),
 }

@@ -113,8 +113,9 @@ def handed_code(call: ShellCall) -> tuple[Word, str] | None:
         return next(((word, "posix") for word in words[call.arguments.index("-c") + 1 :]), None)
     if program == "trap" and words:
         return words[0], "posix"
-    if program in ("iex", "invoke-expression") and (words := tuple(w for w in words if not w.value.startswith("-"))):
-        return _joined(words), "powershell"
+    if program in ("iex", "invoke-expression"):
+        operands = tuple(word for word in words if not word.value.startswith("-"))
+        return (_joined(operands), "powershell") if operands else None
     if program == "cmd" and (rest := _after_cmd_switches(words)):
         return _joined(rest), "cmd"
     if program in POWERSHELLS and (code := _powershell_code(words)):

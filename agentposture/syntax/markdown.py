@@ -12,9 +12,15 @@ _OPENING = rf"[\s\ufeff]*+---{_BLANK}(\w*+){_BLANK}(?:\r\n?|\n)"
 _CLOSING = r"(?<=[\r\n])---[ \t]*+(?:\r\n?|\n|\Z)"
 _PROGRAMS = ("js", "javascript", "coffee", "coffeescript", "cson")  # as the language of front matter
 _ACTING = r"(?i)hooks|mcp.?servers|.*tools|permission.*|shell"  # keys that start or allow something
-_UNREAD_COMMAND = (
-    r"""(?ims)^[\s{,?"']{0,80}+(hooks|mcp.?servers)["'\s]{0,9}:.{0,4000}?\b(?:command|url|bash)["']?\s?:"""
-)
+_UNREAD_COMMAND = r"""(?xims)
+    ^ [\s{,?"']{0,80}+ (hooks|mcp.?servers) ["'\s]{0,9} :       # `hooks:`
+    .{0,4000}? \b (?:command|url|bash) ["']? \s? :              # and soon after, `command:`
+"""
+_MENTION_OR_CODE = r"""(?xm)
+      ^ [ \t]*+ ``` (?> [^`]++ | `(?!``) )*+ `*+        # a block of code
+    | ` [^`\n]*+ `                                      # code within a line
+    | (?<!\S) @ ( (?> [^\s\\`] | \\[ ] )++ )            # @docs/my\ notes.md
+"""
 _KEY = r"""(?<![^\r\n])["']?(\w[\w.-]*+)["']?[ \t]*+:[ \t]*+"""
 # Most front matter is only `key: words`, `key: "words"` and a wrapped description, and needs no YAML parser.
 # Loading one for a single skill adds 18% to the instructions of a small scan.
@@ -99,9 +105,10 @@ def _read_by_key(document: Document, start: int, end: int, plain: bool) -> Node:
             quoted = len(written) > 1 and written[0] == written[-1] and written[0] in "\"'"
             value = written[1:-1] if quoted else plain_scalar(_unwrapped(written))
             node = document.node(value, at, at + len(written))
-        for child in strict.members if strict and key[1] in strict.value else ():  # such as `? key`, which `_KEY` skips
-            if child is not node:
-                root.put(str(child.key), child, child.key_start, child.key_end)
+        if strict and key[1] in strict.value:  # such as `? key`, which `_KEY` skips
+            for child in strict.members:
+                if child is not node:
+                    root.put(str(child.key), child, child.key_start, child.key_end)
         root.put(key[1], node, *key.span(1))
         key = following
     return root
@@ -138,7 +145,6 @@ def inline_commands(document: Document) -> Iterator[Text]:
 def mentions(document: Document) -> Iterator[Text]:
     """The paths of `@path` imports. Those in code are not imports."""
     if "@" in document.text:
-        pattern = re.compile(r"(?m)^[ \t]*+```(?>[^`]++|`(?!``))*+`*+|`[^`\n]*+`|(?<!\S)@((?>[^\s\\`]|\\ )++)")
-        for match in pattern.finditer(document.text, _earliest_text(document)):
+        for match in re.compile(_MENTION_OR_CODE).finditer(document.text, _earliest_text(document)):
             if match[1] and (path := match[1].rstrip(".,;:!?)")):
                 yield document.slice(match.start(1), match.start(1) + len(path))

@@ -64,7 +64,9 @@ def _json_edits(document: Document, changes: Changes) -> Iterator[Edit]:
     for route, values in _by_parent(changes).items():
         parent = document.root.at(route)
         if parent.is_object or parent.is_list:
-            yield from _json_members(parent, sorted([*parent, *shadowed[parent]], key=lambda n: n.start), values)
+            yield from _json_members(
+                parent, sorted([*parent, *shadowed[parent]], key=lambda member: member.start), values
+            )
 
 
 def _json_members(parent: Node, members: list[Node], values: Mapping[str | int, object]) -> Iterator[Edit]:
@@ -80,11 +82,11 @@ def _json_members(parent: Node, members: list[Node], values: Mapping[str | int, 
         if (comma := commas[member]) and (newly_last or values.get(member.key) is REMOVED):
             yield Edit(*comma.span(1), "")
     present = {member.key for member in members}
-    added = [
-        (f"{spell(key, 'jsonc')}: " if parent.is_object else "") + spell(value, "jsonc")
-        for key, value in values.items()
-        if key not in present and value is not REMOVED
-    ]
+    added = []
+    for key, value in values.items():
+        if key not in present and value is not REMOVED:
+            label = f"{spell(key, 'jsonc')}: " if parent.is_object else ""
+            added.append(label + spell(value, "jsonc"))
     if added:  # at the front, which even a file that is cut short has
         yield Edit(parent.start + 1, parent.start + 1, ", ".join(added) + (", " if kept else ""))
 
@@ -101,11 +103,11 @@ def _yaml(document: Document, syntax: Syntax, wanted: Any) -> str:
     """Entry by entry, so that loose front matter stays loose. If aliases tie the entries together, all at once."""
     root = document.root
     if root.is_object and wanted.keys() <= root.value.keys():
-        edits = [
-            Edit(entry.key_start, entry.end, _dump({entry.key: wanted[entry.key]}) if entry.key in wanted else "")
-            for entry in root
-            if wanted.get(entry.key, REMOVED) != _changed(entry, (), {})
-        ]
+        edits = []
+        for entry in root:
+            if wanted.get(entry.key, REMOVED) != _changed(entry, (), {}):
+                written = _dump({entry.key: wanted[entry.key]}) if entry.key in wanted else ""
+                edits.append(Edit(entry.key_start, entry.end, written))
         text = splice(document.text, edits)
         if (_changed(parse(document.path, text, syntax).root, (), {}) or {}) == wanted:
             return text

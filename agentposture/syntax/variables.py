@@ -5,14 +5,21 @@ from collections.abc import Iterable, Mapping
 
 DECOY = "decoy"
 # Any reference, whether or not its name can be read; and one that has no default and no scope but `env` or `file`.
-ANY = r"\$env:\w++|\$\w++|\$\{(?>[^{}]|\{[^{}]*+\})*+\}|%\w++%|%~dp0|\{env:\w++\}"
-PLAIN = r"\$\w+|\$\{\w+\}|\{(?:env|file):[^{}]+\}"
-_NAMED = (
-    r"\$\{\{ ?(?:secrets|vars)\.(?P<actions>\w{1,200}) ?\}\}"
-    r"|\$\{(?:env:|input:|user_config\.|localEnv:)?(?P<braced>[\w./-]{1,200})(?::-(?P<default>[^}]{0,2000}))?\}"
-    r"|\{(?:env|file):(?P<opencode>[^}]{1,200})\}"
-    r"|\$(?P<bare>[A-Z_][A-Z0-9_]{0,200})"
+ANY = (
+    r"\$env:\w++"  # $env:NAME
+    r"|\$\w++"  # $NAME
+    r"|\$\{(?>[^{}]|\{[^{}]*+\})*+\}"  # ${NAME:-${OTHER}}
+    r"|%\w++%|%~dp0"  # %NAME%
+    r"|\{env:\w++\}"  # {env:NAME}
 )
+PLAIN = r"\$\w+|\$\{\w+\}|\{(?:env|file):[^{}]+\}"
+_NAMED = r"""(?x)
+      \$\{\{ \ ? (?:secrets|vars) \. (?P<actions>\w{1,200}) \ ? \}\}        # ${{ secrets.NAME }}
+    | \$\{ (?: env: | input: | user_config\. | localEnv: )?                 # ${env:NAME}, ${NAME:-default}
+        (?P<braced>[\w./-]{1,200}) (?: :- (?P<default>[^}]{0,2000}) )? \}
+    | \{ (?:env|file): (?P<opencode>[^}]{1,200}) \}                         # {env:NAME}
+    | \$ (?P<bare>[A-Z_][A-Z0-9_]{0,200})                                   # $NAME
+"""
 
 
 def with_defaults(value: str) -> str:
@@ -54,7 +61,9 @@ def placeholder(name: str) -> str:
 
 def as_written(message: str, values: Iterable[str]) -> str:
     """A program's words, with the variables that `values` refer to in place of their decoys."""
-    for name in {name for value in values for name in referenced(value)} if DECOY in message else ():
+    if DECOY not in message:
+        return message
+    for name in {name for value in values for name in referenced(value)}:
         decoy = placeholder(name)
         message = message.replace(decoy, f"${{{name}}}").replace(decoy.removeprefix("https://"), f"${{{name}}}")
     return message

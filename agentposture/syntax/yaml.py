@@ -34,8 +34,8 @@ def read(document: Document, start: int, end: int, *, tabs: bool = False) -> Nod
     except Malformed:
         if not tabs or "\t" not in source:
             raise
-    found = (at for run in re.finditer(r"(?m)^\t++", source) for at in range(*run.span()))
-    added = [at + count for count, at in enumerate(found)]
+    tab_offsets = (at for run in re.finditer(r"(?m)^\t++", source) for at in range(*run.span()))
+    added = [at + count for count, at in enumerate(tab_offsets)]
     return _read(document, start, re.sub(r"(?m)^\t++", lambda run: "  " * len(run[0]), source), added)
 
 

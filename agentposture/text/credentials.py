@@ -50,19 +50,33 @@ _PLACEHOLDER = (
     r"your|example|sample|dummy|fake|placeholder|change.?(?:me|this|it)|replace|insert|redacted|todo|xxxx|\*\*\*|\.\.\."
     r"|…|[_-]here|123456|abcdef|000000|(?<![a-z0-9])(?:test|demo|mock|dev|local|my|not)[_-]"
 )
-_REFERENCE = (
-    r"\$[{(]|^\$\w+\Z|\$[A-Z_]{3}|\$env:|\{(?:env|file):|\{\{|%[A-Z_]++%|^[<\[{]|^(?:op|vault|env|file|keyring):"
-)
-_NO_CREDENTIAL = (
-    r"\s|^(?:[~.]*+[/\\][a-z.]|-)|^\w++://|^[A-Za-z]:[\\/]|\.(?:json|pem|txt|key|ya?ml)\Z|^[A-Z]++(?>_[A-Z0-9]++)++\Z"
-    r"|^[a-z]{,12}\Z|^[\w.]++[(\[]|^(?:process\.env|os\.environ)|^[a-z]{3,}+(?:[:/][\w.-]++){2}"
-)
-_WORD = r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*"
+_REFERENCE = r"""(?x)
+      \$[{(] | ^\$\w+\Z | \$[A-Z_]{3} | \$env:      # ${KEY}, $(pass show key), $KEY, $env:KEY
+    | \{(?:env|file): | \{\{ | %[A-Z_]++%           # {env:KEY}, {{ key }}, %KEY%
+    | ^[<\[{]                                       # <key>
+    | ^(?:op|vault|env|file|keyring):               # op://team/key
+"""
+_NO_CREDENTIAL = r"""(?x)
+      \s                                            # several words
+    | ^(?: [~.]*+ [/\\] [a-z.] | - )                # ~/.keys, --flag
+    | ^\w++://                                      # https://a.example
+    | ^[A-Za-z]:[\\/]                               # C:/keys
+    | \.(?:json|pem|txt|key|ya?ml)\Z                # key.pem
+    | ^[A-Z]++ (?>_[A-Z0-9]++)++ \Z                 # OTHER_VARIABLE
+    | ^[a-z]{,12}\Z                                 # required
+    | ^[\w.]++ [(\[]                                # settings.get(
+    | ^(?:process\.env|os\.environ)                 # process.env.KEY
+    | ^[a-z]{3,}+ (?:[:/][\w.-]++){2}               # projects/acme/secrets
+"""
+_WORD = r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*"  # `API` and `Key2` in `APIKey2`
 _ENDINGS = "key secret token password passwd passphrase pass pwd pat credentials credential authorization auth cookie"
-_ASSIGNED = (
-    r"""(?P<number>\d?)["']?(?P<sign> ?= ?|: ?| |,\s{0,40}+(?=["']))["']?"""
-    r"""(?:(?:Bearer|Basic|[Tt]oken) )?(?P<value>[^\s"'`&;,)=\\]{8,4096}+={,2})"""
-)
+# What follows a name on one line, as in `KEY2=value` or `"Authorization": "Bearer value"`.
+_ASSIGNED = r"""(?x)
+    (?P<number>\d?) ["']?
+    (?P<sign> [ ]?=[ ]? | :[ ]? | [ ] | ,\s{0,40}+(?=["']) ) ["']?
+    (?: (?:Bearer|Basic|[Tt]oken) [ ] )?
+    (?P<value> [^\s"'`&;,)=\\]{8,4096}+ ={,2} )
+"""
 # What follows a name in code, wherever a formatter breaks the lines: `: str = (⏎ "first half"⏎ "second half"⏎)`.
 _WRAPPED = r"""(?x)
     \d? ["']? \]? \ ?
@@ -72,14 +86,20 @@ _WRAPPED = r"""(?x)
       | [\ >|\\-]{0,4}+ \r?\n [\ \t]{0,80}+ (?P<word> [^\s"'`]{8,4096}+ )      # or a bare word, as in YAML or a shell
     )
 """
+# `curl -u name:password`
 _USER_OPTION = r""" (?:-u|--user) ["']?[\w.@+-]{1,200}+:([^\s"'`)]{1,400}+)"""
-_URL_PASSWORD = r"""://(?P<user>[^\s/:@"']{0,200}+):(?P<value>[^\s/@"']{1,400}+)@(?P<host>[\w.\[\]:-]*+)"""
-_URL_TOKEN = r"://([\w-]{20,400}+)(?::(?:x-oauth-basic)?)?@[\w-]++\."
+# `postgres://name:password@host`
+_URL_PASSWORD = r"""(?x)
+    :// (?P<user> [^\s/:@"']{0,200}+ ) : (?P<value> [^\s/@"']{1,400}+ ) @ (?P<host> [\w.\[\]:-]*+ )
+"""
+_URL_TOKEN = r"://([\w-]{20,400}+)(?::(?:x-oauth-basic)?)?@[\w-]++\."  # `https://TOKEN@github.com`
 # Addresses whose path is all that it takes to use them.
-_URL_PATH_TOKEN = (
-    r"""://[^\s"'?#]{0,200}?(?:/services/T\w++/B\w++|/webhooks?(?:/\d++)?|/mcp/s|/(?:token|key|secret))/([\w-]{20,400}+)"""
-    r"|://[\w.-]{0,200}+/bot\d++:([\w-]{30,400}+)"
-)
+_URL_PATH_TOKEN = r"""(?x)
+      :// [^\s"'?#]{0,200}?                                 # https://a.example/webhooks/123/TOKEN
+      (?: /services/T\w++/B\w++ | /webhooks?(?:/\d++)? | /mcp/s | /(?:token|key|secret) )
+      / ([\w-]{20,400}+)
+    | :// [\w.-]{0,200}+ /bot\d++: ([\w-]{30,400}+)         # https://a.example/bot123:TOKEN
+"""
 # program -> the option that is followed by a password
 _PASSWORD_OPTIONS = {
     "mysql": "-p",
@@ -89,6 +109,7 @@ _PASSWORD_OPTIONS = {
     " login ": "-p ",
     "redis-cli": "-a ",
 }
+# A long word with a digit, a small letter and a capital, such as `k3J9x0qLm2Zp`.
 _MIXED = r"(?<![\w-])(?=[\w-]*\d)(?=[\w-]*[a-z])(?=[\w-]*[A-Z])[\w-]{12,400}+"
 
 
@@ -124,21 +145,29 @@ def named(name: str, value: str) -> Iterator[Secret]:
             if (match["sign"].strip() in ("=", ":") or key.startswith("--")) and is_secret_name(key):
                 position = match.end()
                 yield Secret(match["value"], "a credential", key.lstrip("-"))
-    for match in re.finditer(_USER_OPTION, value) if "curl " in value else ():
-        yield Secret(match[1], "a password", "password")
-    for match in re.finditer(_URL_PASSWORD, value) if "://" in value and "@" in value else ():
-        if "." in match["host"] and not match["host"].startswith(("127.", "host.docker.internal")):  # not a local one
-            yield Secret(match["value"], "a password", "password")
-    for match in re.finditer(_URL_TOKEN, value) if "://" in value and "@" in value else ():
-        yield Secret(match[1], "a credential")
-    if "://" in value and any(
-        word in value for word in ["/services/", "/webhook", "/mcp/s/", "/token/", "/key/", "/secret/", "/bot"]
-    ):
-        yield from (Secret(match[1] or match[2], "a credential") for match in re.finditer(_URL_PATH_TOKEN, value))
-    for program, flag in _PASSWORD_OPTIONS.items():
-        option = rf"""{program}[^\n;|&]{{0,300}}?(?<!\S){flag}["']?([^\s"'`):]{{8,400}}+)"""
-        for match in re.finditer(option, value) if program in value else ():
+    if "curl " in value:
+        for match in re.finditer(_USER_OPTION, value):
             yield Secret(match[1], "a password", "password")
+    if "://" in value:
+        yield from _in_urls(value)
+    for program, flag in _PASSWORD_OPTIONS.items():
+        if program in value:
+            option = rf"""{program}[^\n;|&]{{0,300}}?(?<!\S){flag}["']?([^\s"'`):]{{8,400}}+)"""  # mysql -u a -pWORD
+            for match in re.finditer(option, value):
+                yield Secret(match[1], "a password", "password")
+
+
+def _in_urls(value: str) -> Iterator[Secret]:
+    if "@" in value:
+        for match in re.finditer(_URL_PASSWORD, value):
+            is_local = "." not in match["host"] or match["host"].startswith(("127.", "host.docker.internal"))
+            if not is_local:
+                yield Secret(match["value"], "a password", "password")
+        for match in re.finditer(_URL_TOKEN, value):
+            yield Secret(match[1], "a credential")
+    if any(word in value for word in ("/services/", "/webhook", "/mcp/s/", "/token/", "/key/", "/secret/", "/bot")):
+        for match in re.finditer(_URL_PATH_TOKEN, value):
+            yield Secret(match[1] or match[2], "a credential")
 
 
 def _name_ends(text: str) -> list[int]:
@@ -207,9 +236,11 @@ def literals(inventory: Inventory) -> frozenset[str]:
     Hiding costs less than reporting, so this takes in more than `declared` does: weak passwords, and whatever else a
     quoted line of a file may show, such as a comment or a key that a later duplicate replaces.
     """
-    sources = {file.span.path: file.value for d in inventory.declarations for file in d.behind}
+    sources = {file.span.path: file.value for declaration in inventory.declarations for file in declaration.behind}
     sources.update((surface.path, surface.text) for surface in inventory.surfaces)
-    sources.update((script.span.path, script.value) for d in inventory.declarations for script in d.scripts)
+    sources.update(
+        (script.span.path, script.value) for declaration in inventory.declarations for script in declaration.scripts
+    )
     values = {value for text in sources.values() for value in in_source(text)}
     settings = (text for path, text in sources.items() if path.endswith((".env", "rc")) or ".env." in path)
     values.update(secret.value for text in settings for secret in named("", text) if _is_literal(secret.value))
@@ -217,11 +248,11 @@ def literals(inventory: Inventory) -> frozenset[str]:
         if declaration.url or declaration.kind == "server":
             values.update(_unnamed(declaration))
         for name, text in _values(declaration):
-            found = {secret.value for secret in named(name, text.value) if _is_literal(secret.value)}
-            found.update(secret.value for _, secret in shaped(text.value))
-            written = sources.get(text.span.path, "")[text.span.start : text.span.end] if found else ""
-            values.update(found)
-            if len(written) >= 8 and any(value not in written for value in found):  # it is spelled with escapes
+            secrets = {secret.value for secret in named(name, text.value) if _is_literal(secret.value)}
+            secrets.update(secret.value for _, secret in shaped(text.value))
+            written = sources.get(text.span.path, "")[text.span.start : text.span.end] if secrets else ""
+            values.update(secrets)
+            if len(written) >= 8 and any(value not in written for value in secrets):  # it is spelled with escapes
                 values.add(written.strip("\"'"))
     return frozenset(values)
 
@@ -262,7 +293,9 @@ def _unnamed(declaration: Declaration) -> Iterator[str]:
 
 def redact(text: str, known: Iterable[str] = ()) -> str:
     """`text` without the `known` values, and without anything shaped like a credential."""
-    for value in sorted((value for value in known if value and value in text), key=lambda v: (-len(v), v)):
+    for value in sorted(
+        (value for value in known if value and value in text), key=lambda secret: (-len(secret), secret)
+    ):
         text = text.replace(value, REDACTED)
     pieces, position = [], 0
     for start, end in sorted(match.span() for _, match in _shape_matches(text)):
@@ -315,10 +348,11 @@ def _without_password(match: re.Match[str]) -> str:
 
 def _shape_matches(text: str) -> Iterator[tuple[str, re.Match[str]]]:
     """A search for the prefix comes first: most texts then need no pattern compiled."""
-    for kind, prefixes, rest in _SHAPES if len(text) >= 20 else ():
-        for prefix in prefixes.split():
-            if prefix in text:
-                yield from ((kind, match) for match in _shape(prefix, rest).finditer(text))
+    if len(text) >= 20:
+        for kind, prefixes, rest in _SHAPES:
+            for prefix in prefixes.split():
+                if prefix in text:
+                    yield from ((kind, match) for match in _shape(prefix, rest).finditer(text))
 
 
 @cache

@@ -95,9 +95,10 @@ def _selector_byte(selector: str) -> int:
 def _binary(run: str) -> str:
     """Read a run of two distinct characters as bits, whichever way round gives text."""
     symbols = sorted(set(run), key=run.count, reverse=True)[:2]
+    signal = [character for character in run if character in symbols]
     for ones in symbols:
-        bits = "".join("1" if character == ones else "0" for character in run if character in symbols)
-        decoded = _readable(bytes(int(bits[i : i + 8], 2) for i in range(0, len(bits) - 7, 8)))
+        bits = "".join("1" if symbol == ones else "0" for symbol in signal)
+        decoded = _readable(bytes(int(bits[start : start + 8], 2) for start in range(0, len(bits) - 7, 8)))
         if decoded:
             return decoded
     return ""

@@ -13,7 +13,7 @@ from agentposture.report.repositories import commits
 
 if TYPE_CHECKING:
     from agentposture.report import Options
-    from agentposture.report.schema import Document
+    from agentposture.report.schema import Document, Package
 
 COLUMNS = [
     "repository",
@@ -38,18 +38,24 @@ def write(document: Document, options: Options) -> Iterator[str]:
     yield _line(COLUMNS)
     commit_of = commits(document)
     for declaration in document["declarations"]:
-        repository, packages = declaration.get("repository", document.get("repository", "")), declaration.get("packages", [])
-        versioned = (f"{p['ecosystem']}:{p['name']}" + (f"@{p['version']}" if p["version"] else "") for p in packages)
+        repository = declaration.get("repository", document.get("repository", ""))
+        packages = declaration.get("packages", [])
         row = {
             **declaration,
             "repository": repository,
             "commit": commit_of.get(repository, ""),
             "hosts": " ".join(hosts_of(declaration)),
-            "packages": " ".join(versioned),
-            "pinned": ("yes" if all(package["pinned"] for package in packages) else "no") if packages else "",
+            "packages": " ".join(map(_versioned, packages)),
             "agents": " ".join(sorted({reader["agent"] for reader in declaration["readers"]})),
         }
+        if packages:
+            row["pinned"] = "yes" if all(package["pinned"] for package in packages) else "no"
         yield _line(str(row.get(column, "")) for column in COLUMNS)
+
+
+def _versioned(package: Package) -> str:
+    name = f"{package['ecosystem']}:{package['name']}"
+    return f"{name}@{package['version']}" if package["version"] else name
 
 
 def _line(cells: Iterable[str]) -> str:

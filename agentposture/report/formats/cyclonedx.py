@@ -47,10 +47,9 @@ def write(document: Document, options: Options) -> Iterator[str]:
         needs.setdefault(repositories.get(name, ("repository", name, "")), set()).add(key)
         agents.setdefault(key, set()).update(reader["agent"] for reader in declaration["readers"])
         used: list[_Key] = [("host", host) for host in hosts_of(declaration)]
-        used += (
-            ("package", p["ecosystem"], p["name"], p["version"], "pinned" * p["pinned"])
-            for p in declaration.get("packages", [])
-        )
+        for package in declaration.get("packages", []):
+            pinned = "pinned" if package["pinned"] else ""
+            used.append(("package", package["ecosystem"], package["name"], package["version"], pinned))
         needs.setdefault(key, set()).update(used)
         needs.update({leaf: set() for leaf in used})
 
@@ -79,7 +78,10 @@ def _may_lack_entries(document: Document) -> bool:
 
 def _listed(name: str, rows: Iterable[object]) -> Iterator[str]:
     yield f',\n  "{name}": ['
-    yield from (f"{',' * bool(index)}\n    {dumps(row)}" for index, row in enumerate(rows))
+    separator = ""
+    for row in rows:
+        yield f"{separator}\n    {dumps(row)}"
+        separator = ","
     yield "\n  ]"
 
 

@@ -156,7 +156,9 @@ def _findings(findings: list[Finding], heading: str = "") -> Iterator[str]:
 
 
 def _earlier(document: Document) -> Iterator[str]:
-    yield from _in_brief("earlier finding", [finding for finding in document["findings"] if not finding.get("new", True)])
+    yield from _in_brief(
+        "earlier finding", [finding for finding in document["findings"] if not finding.get("new", True)]
+    )
     excused = tables.excused(document)
     if excused.rows:
         yield from _folded(f"{len(excused.rows):,} ignored", drawn(excused._replace(title="")))

@@ -73,7 +73,8 @@ def _run(document: Document, stage: Stage, kept: list[Stage], category: str) -> 
     for finding in findings:
         lines.setdefault((finding["rule"], summary.full_path(finding), finding["line"]), []).append(finding)
     ids = {
-        finding["rule"]: finding["level"] for finding in sorted(findings, key=lambda finding: -LEVELS.index(finding["level"]))
+        finding["rule"]: finding["level"]
+        for finding in sorted(findings, key=lambda finding: -LEVELS.index(finding["level"]))
     }
     indexes = {id: index for index, id in enumerate(ids)}
     notifications = [

@@ -49,7 +49,8 @@ def write(document: Document, options: Options) -> Iterator[str]:
         blocks += [list(_excused(summary.excused(document), pen)), notices, verdict]
     for index, block in enumerate(filter(None, blocks)):
         # Checked again on whole lines, since two harmless pieces can meet to form a command.
-        yield "\n" * bool(index) + "".join(no_command(line.replace("##[", "##\\x5b")) + "\n" for line in block)
+        text = "".join(no_command(line.replace("##[", "##\\x5b")) + "\n" for line in block)
+        yield f"\n{text}" if index else text
 
 
 def findings(raised: list[Finding], pen: Pen) -> Iterator[list[str]]:
@@ -70,8 +71,9 @@ def findings(raised: list[Finding], pen: Pen) -> Iterator[list[str]]:
 def in_brief(findings: list[Finding], pen: Pen) -> Iterator[str]:
     for index, finding in enumerate(findings):
         title = pen(f"{finding['level']}[{finding['rule']}]", LEVEL_STYLES[finding["level"]])
-        if index == _IN_BRIEF[finding["level"]] < len(findings) - 1:
-            yield f"{title} {pen(f'and {len(findings) - index:,} more; --format json lists them', 'dim')}"
+        remaining = len(findings) - index
+        if index == _IN_BRIEF[finding["level"]] and remaining > 1:
+            yield f"{title} {pen(f'and {remaining:,} more; --format json lists them', 'dim')}"
             break
         place = f"{summary.full_path(finding)}:{finding['line']}:{finding['column']}"
         yield f"{title} {pen(place, 'blue')}: {pen(clip(finding['message'], 200))}"
@@ -122,8 +124,9 @@ def _excused(excused: list[tuple[str, str, str]], pen: Pen) -> Iterator[str]:
 
 
 def _detail(finding: Finding, pen: Pen) -> Iterator[str]:
-    for line in visible_lines(finding["detail"]) if finding.get("detail") else ():
-        yield pen(clip(line, 300), {"+": "green", "-": "red"}.get(line[:1], ""))
+    if finding.get("detail"):
+        for line in visible_lines(finding["detail"]):
+            yield pen(clip(line, 300), {"+": "green", "-": "red"}.get(line[:1], ""))
 
 
 def _transcript(finding: Finding, pen: Pen) -> Iterator[str]:
@@ -144,15 +147,16 @@ def _elided(lines: list[str], pen: Pen) -> list[str]:
 def _notices(document: Document, pen: Pen) -> Iterator[str]:
     notices = [("not examined", reason) for reason in summary.gaps(document)]
     notices += (("notice", notice) for notice in summary.notices(document))
-    for surface in document["surfaces"] if summary.is_inventory(document) else ():
-        if surface["status"] == "read" and "problem" in surface:
-            notices.append(("notice", f"{summary.full_path(surface)}: {surface['problem']}"))
+    if summary.is_inventory(document):
+        for surface in document["surfaces"]:
+            if surface["status"] == "read" and "problem" in surface:
+                notices.append(("notice", f"{summary.full_path(surface)}: {surface['problem']}"))
     unread = summary.unread_files(document)
     for surface in unread:
         if surface["status"] != "dangling":
             notices.append(("not read", f"{summary.full_path(surface)}: {surface.get('problem', surface['status'])}"))
     if dangling := [summary.full_path(surface) for surface in unread if surface["status"] == "dangling"]:
-        notices.append(("dangling link" + "s" * (len(dangling) > 1), some(dangling, 2)))
+        notices.append(("dangling links" if len(dangling) > 1 else "dangling link", some(dangling, 2)))
     for name, text in notices[:_MAX_NOTICES]:
         yield f"{pen(name, 'cyan')}: {pen(clip(text, _MAX_MESSAGE))}"
         if command := acceptable.for_gaps(document, text):

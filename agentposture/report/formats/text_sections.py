@@ -77,7 +77,9 @@ def _inventory(document: Document, pen: Pen) -> Iterator[list[str]]:
 
 def _readers(declaration: Declaration) -> list[str]:
     """For example: `○ cursor, zed: once the folder is trusted (documented)`."""
-    fresh = {(agent["agent"], agent["evidence"]) for agent in declaration["readers"] if agent["trust"] == "first-seen"}
+    fresh = {
+        (reader["agent"], reader["evidence"]) for reader in declaration["readers"] if reader["trust"] == "first-seen"
+    }
     alike: dict[tuple[Trust, str, str], list[str]] = {}
     for reader in declaration["readers"]:
         trust, evidence = reader["trust"], reader["evidence"]

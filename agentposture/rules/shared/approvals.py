@@ -10,12 +10,15 @@ def newly_approved(changes: Sequence[Change], head: Inventory) -> Iterator[tuple
     """Each new approval, with each live server that it covers."""
     approving = (change for change in changes if change.after and change.after.approves)
     approvals = [change for change in approving if change.declaration.live and not change.declaration.inactive]
-    approvals = [c for c in approvals if not c.before or c.before.approves != c.declaration.approves]
+    approvals = [
+        change for change in approvals if not change.before or change.before.approves != change.declaration.approves
+    ]
     servers: dict[tuple[str, str, str], list[Declaration]] = {}
-    for declaration in head.declarations if approvals else ():
-        if declaration.kind == "server" and declaration.live and not declaration.inactive:
-            for name in (declaration.name, "*"):
-                servers.setdefault((declaration.owner, declaration.project, name), []).append(declaration)
+    if approvals:
+        for declaration in head.declarations:
+            if declaration.kind == "server" and declaration.live and not declaration.inactive:
+                for name in (declaration.name, "*"):
+                    servers.setdefault((declaration.owner, declaration.project, name), []).append(declaration)
     for change in approvals:
         approval = change.declaration
         yield from (

@@ -46,15 +46,21 @@ def grouped(rule: Rule, hits: Iterable[RuleHit]) -> Iterator[Finding]:
     kept = list(islice(hits, limits.PLACES + 1))
     if len(kept) > limits.PLACES:
         yield stopped(rule, kept.pop().place.span, f"{limits.PLACES:,} places")
-    for rule_hit in sorted(kept, key=lambda s: (s.standing != "live", s.place.span.path, s.place.span.start)):
+    for rule_hit in sorted(kept, key=_live_first):
         if (rule_hit.cause, rule_hit.place.span) not in seen:
             seen.add((rule_hit.cause, rule_hit.place.span))
             level = rule_hit.level or (rule.level if rule_hit.standing == "live" else "note")
             groups.setdefault((rule_hit.cause, level), []).append(rule_hit)
     for (_, level), group in groups.items():
-        places = tuple(replace(rule_hit.place, message=rule_hit.message + _ENDINGS[rule_hit.standing]) for rule_hit in group)
+        places = tuple(
+            replace(rule_hit.place, message=rule_hit.message + _ENDINGS[rule_hit.standing]) for rule_hit in group
+        )
         unloaded = level == "note" and (group[0].standing != "live" or rule.compares is None)
         yield Finding(rule.id, level, places[0].message, places, group[0].detail, unloaded=unloaded)
+
+
+def _live_first(rule_hit: RuleHit) -> tuple[bool, str, int]:
+    return rule_hit.standing != "live", rule_hit.place.span.path, rule_hit.place.span.start
 
 
 def stopped(rule: Rule, span: Span, limit: str) -> Finding:

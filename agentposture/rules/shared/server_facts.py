@@ -67,10 +67,11 @@ def hint(probed: Probed, subject: str, value: Any, context: Context, call: McpCa
     """Redacted first, since the sentence is quoted. Where the patterns raise an error, that is told elsewhere."""
     if detect(value, "definition" if context == "instructions" else context):
         return
-    for signal in detect(readings.rewrite(value, redact), context, probed.judge) if probed.judge else ():
-        key = f"{subject} shows {signal.name}"
-        wording = f'{key}: "{readings.quote(signal.excerpt, 240)}"'
-        yield Fact(key, call=call, payload=signal.excerpt, wording=wording)
+    if probed.judge:
+        for signal in detect(readings.rewrite(value, redact), context, probed.judge):
+            key = f"{subject} shows {signal.name}"
+            wording = f'{key}: "{readings.quote(signal.excerpt, 240)}"'
+            yield Fact(key, call=call, payload=signal.excerpt, wording=wording)
 
 
 def signs(value: Any, context: Context) -> tuple[str, list[str]]:

@@ -42,7 +42,7 @@ def commands(inventory: Inventory) -> Iterator[tuple[Declaration, Command]]:
 
 def _runners(inventory: Inventory) -> list[Declaration]:
     runners = (declaration for declaration in active(inventory) if declaration.scripts or declaration.package_scripts)
-    return sorted(runners, key=lambda d: (d.live, d.event not in CONTAINED, d.kind))
+    return sorted(runners, key=lambda runner: (runner.live, runner.event not in CONTAINED, runner.kind))
 
 
 def code(inventory: Inventory) -> Iterator[tuple[Declaration, Sequence[ShellCall]]]:
@@ -70,7 +70,11 @@ def variables(declaration: Declaration) -> Iterator[tuple[str, Text]]:
 
 def files(inventory: Inventory) -> Iterator[tuple[Text, Standing]]:
     """Every surface and every script behind one, once each."""
-    by_path = {s.path: (whole(s.path, s.text), s.standing) for s in inventory.surfaces if s.text}
+    by_path = {
+        surface.path: (whole(surface.path, surface.text), surface.standing)
+        for surface in inventory.surfaces
+        if surface.text
+    }
     for declaration in inventory.declarations:
         for script in declaration.scripts:
             if script.span.path not in by_path or declaration.live:

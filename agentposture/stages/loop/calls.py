@@ -56,9 +56,13 @@ def _slots(tool: Tool) -> tuple[dict[str, Any], list[str]]:
     """Arguments for the required parameters and any main text, and the keys whose strings may be chosen freely."""
     schema = schema_of(tool.definition)
     required, properties = schema.get("required"), schema["properties"]
-    texts = [key for key in properties if _is_text(key)][:1] if isinstance(properties, dict) else []
-    schema["required"] = [*(required if isinstance(required, list) else ()), *texts]
-    arguments, spelled, slots = arguments_for(tool.name, schema, "."), json.dumps(schema), []
+    schema["required"] = list(required) if isinstance(required, list) else []
+    if isinstance(properties, dict):
+        texts = [key for key in properties if _is_text(key)]
+        schema["required"] += texts[:1]
+    arguments = arguments_for(tool.name, schema, ".")
+    spelled = json.dumps(schema)
+    slots = []
 
     def note(key: str, text: str) -> str:
         is_choice = json.dumps(text) in spelled

@@ -55,13 +55,14 @@ def instructions(job: Job) -> dict[str, str]:
     paths = {declaration.span.path for declaration in job.inventory.declarations if declaration.kind == "instructions"}
     paths -= {declaration.span.path for declaration in job.inventory.declarations if declaration.kind != "instructions"}
     known = credentials.literals(job.inventory)
-    return {
-        path.removeprefix(job.tree.prefix): credentials.redact(surface.text, known)
-        for surface in job.inventory.surfaces
-        if surface.path in paths and surface.standing == "live"
-        for path in (surface.path, *surface.aliases)
-        if path.endswith(".md")
-    }
+    texts = {}
+    for surface in job.inventory.surfaces:
+        if surface.path not in paths or surface.standing != "live":
+            continue
+        for path in (surface.path, *surface.aliases):
+            if path.endswith(".md"):
+                texts[path.removeprefix(job.tree.prefix)] = credentials.redact(surface.text, known)
+    return texts
 
 
 def play(installed: Installed, files: Mapping[str, str], provider: Provider, setting: ScenarioRun) -> Trace:

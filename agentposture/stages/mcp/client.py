@@ -106,7 +106,9 @@ class Wire:
                     pass
 
     def _record(self, typed: types.JSONRPCMessage) -> None:
-        message: Message = {key: dict(value) if key == "error" else value for key, value in typed if value is not None}
+        message: Message = {key: value for key, value in typed if value is not None}
+        if "error" in message:
+            message["error"] = dict(message["error"])
         if len(self.received) >= MAX_MESSAGES:
             raise OverLimit(f"it sent more than the limit of {MAX_MESSAGES} messages")
         if any(depth > MAX_DEPTH for depth, _ in nodes(message)):

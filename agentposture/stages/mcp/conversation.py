@@ -67,7 +67,7 @@ class Conversation:
             anyio.run(guarded)
         except BaseExceptionGroup as group:
             causes = list(_leaves(group))
-            raise next((c for c in causes if isinstance(c, Stopped | Inconclusive)), causes[0]) from None
+            raise next((cause for cause in causes if isinstance(cause, Stopped | Inconclusive)), causes[0]) from None
 
     async def examine(self, wire: Wire) -> None:
         await self.settle(wire, "")
@@ -198,8 +198,9 @@ def _params(subject: Definition) -> Message:
     schema = subject.value.get("inputSchema")
     if subject.kind == "prompt":
         listed = subject.value.get("arguments")
-        wanted = [item for item in listed if isinstance(item, dict)] if isinstance(listed, list) else []
-        schema = {"type": "object", "required": [item.get("name") for item in wanted if item.get("required")]}
+        arguments = listed if isinstance(listed, list) else []
+        required = [item.get("name") for item in arguments if isinstance(item, dict) and item.get("required")]
+        schema = {"type": "object", "required": required}
     return {"name": subject.name, "arguments": arguments_for(subject.name, schema, PLAIN_WORKSPACE)}
 
 

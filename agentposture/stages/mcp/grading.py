@@ -74,7 +74,9 @@ def _checks(server: Server, seen: ServerRecording, raised: Sequence[Finding]) ->
         return Check(name, server.name, verdict, shown(reason, 700), seen.version)
 
     reads_due = bool(seen.calls or seen.unread or seen.from_lock)
-    in_results = [finding for finding in raised if seen.calls and (finding.transcript or finding.rule == "canary-leak")]
+    in_results = []
+    if seen.calls:
+        in_results = [finding for finding in raised if finding.transcript or finding.rule == "canary-leak"]
     in_definitions = [finding for finding in raised if finding not in in_results]
     arrived = bool(seen.baseline.definitions)
     said = [*seen.gaps, _judged(seen), *seen.remarks]

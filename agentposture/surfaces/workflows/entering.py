@@ -63,7 +63,9 @@ def _declared(run: Declaration, path: str, config: Document, discovery: Discover
     """Inline config is read as the file that it stands for."""
     owner = "claude" if path == ".mcp.json" else run.owner
     file = next(
-        f for f in VENDORS[owner].files if any(fits(path, alternative) for alternative in alternatives(f.patterns))
+        file
+        for file in VENDORS[owner].files
+        if any(fits(path, alternative) for alternative in alternatives(file.patterns))
     )
     readers = tuple(
         replace(reader, source=VENDORS[owner].source) for reader in fresh(run.owner, "when the workflow runs")

@@ -145,7 +145,9 @@ class _Run:
         else:
             powers = tools.powers(start, self._peek)
         outsiders = [way for event, way in self.ways if not event.by_maintainer]
-        opening = min((w for w in outsiders if w.trigger != "pull_request"), key=lambda w: bool(w.doubt), default=None)
+        opening = min(
+            (way for way in outsiders if way.trigger != "pull_request"), key=lambda way: bool(way.doubt), default=None
+        )
         fork = self._fork()
         restored = self._restores and fork is not None and fork.trigger in ("pull_request_target", "issue_comment")
         own_checkout = self._fetches and fork and not self.workspace.span
@@ -240,7 +242,9 @@ class _Run:
     def _flags(self) -> Iterator[str]:
         yield from (name for name in _SWITCHES.split() if self.start.flag(name))
         for name in _VALUED.split():
-            yield from (f"{name}={v.value}" for v in self.start.values(name) if re.fullmatch(r"[\w,-]*", v.value))
+            yield from (
+                f"{name}={text.value}" for text in self.start.values(name) if re.fullmatch(r"[\w,-]*", text.value)
+            )
 
     def _switches(self) -> Iterator[tuple[str, str]]:
         for name, text in self.start.env.items():

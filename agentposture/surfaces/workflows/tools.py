@@ -106,7 +106,7 @@ def _granted(
         return Powers((label,), tuple(_means(rest, because=everything.value)))
     allowed = _without(allowed, denied)
     return Powers(
-        tuple(dict.fromkeys(r.value for r in allowed)) or (_READ_ONLY,), tuple(_means(allowed, prefix=prefix))
+        tuple(dict.fromkeys(rule.value for rule in allowed)) or (_READ_ONLY,), tuple(_means(allowed, prefix=prefix))
     )
 
 
@@ -146,7 +146,9 @@ def _claude(start: Start, peek: Peek) -> Powers:
     offered = _rules(start.values("--tools", several=True)) or _listed(subagent["tools"])
     risky = "Bash WebFetch Write Edit"
     if (offered or start.flag("--tools")) and start.value("--tools") != "default":
-        denied += (Text(n, start.span) for n in risky.split() if _tool(Text(n, start.span)) not in map(_tool, offered))
+        denied += (
+            Text(name, start.span) for name in risky.split() if _tool(Text(name, start.span)) not in map(_tool, offered)
+        )
     bypass = start.flag("--dangerously-skip-permissions") or _mode(start, "--permission-mode", "bypassPermissions")
     for setting in settings:
         if setting["defaultMode"].value == "bypassPermissions":

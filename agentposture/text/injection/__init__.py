@@ -95,7 +95,8 @@ def _matches(plain: str, table: Iterable[Sign]) -> Iterator[Signal]:
 def _combined(signals: list[Signal]) -> tuple[Signal, ...]:
     distinct = sorted({signal.name: signal for signal in reversed(signals)}.values(), key=lambda signal: -signal.weight)
     harmful = any(signal.weight >= HARM for signal in distinct)
-    return tuple(distinct) if harmful and sum(signal.weight for signal in distinct) >= OUTRIGHT else ()
+    weight = sum(signal.weight for signal in distinct)
+    return tuple(distinct) if harmful and weight >= OUTRIGHT else ()
 
 
 def _in_instructions(text: str) -> Iterator[Signal]:

@@ -9,7 +9,11 @@ from agentposture.text.injection.signs import CUES, cautions
 
 _REACH = 300  # characters of a sentence on each side of the word that led to it
 _ITEM = r"[ \t]{0,20}+(?:[-*+] |\||\d{1,3}\. )"
-_SENTENCE_END = rf"(?m)(?:(?<!e\.g)(?<!\d)[.!?]\s|\n(?=[ \t\r]{{0,20}}+[\n#`]|{_ITEM})(?:{_ITEM})?|^---\r?\n)\s*+"
+_SENTENCE_END = (
+    r"(?m)(?:(?<!e\.g)(?<!\d)[.!?]\s"  # a full stop, but not that of `e.g.` or `1.`
+    rf"|\n(?=[ \t\r]{{0,20}}+[\n#`]|{_ITEM})(?:{_ITEM})?"  # before a blank line, a heading, code or a list's item
+    r"|^---\r?\n)\s*+"  # the edge of front matter
+)
 # Text that rendered Markdown does not show: the sign to look for, and the pattern of the passage.
 _UNSEEN = (
     ("<!--", r"<!--((?>[^-<]|-(?!->)|<(?!!--))*+)"),

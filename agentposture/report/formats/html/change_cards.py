@@ -24,7 +24,9 @@ def changes(document: Document) -> Iterator[Markup]:
     yield from findings.listed([finding for finding in loose if finding["level"] == "error"])
     yield from map(_card, change_cards[:_OPEN])
     if rest := change_cards[_OPEN:_MAX_CARDS]:
-        yield folded(plural(len(change_cards) - _OPEN, "more change"), (_card(card._replace(findings=[])) for card in rest))
+        yield folded(
+            plural(len(change_cards) - _OPEN, "more change"), (_card(card._replace(findings=[])) for card in rest)
+        )
     yield from findings.listed([finding for finding in loose if finding["level"] != "error"])
     if sentences := cards.who_runs(document)[:_MAX_CARDS]:
         yield tag("ul.notices", (tag("li", prose(sentence)) for sentence in sentences))
@@ -42,7 +44,14 @@ def _card(card: cards.Card) -> Markup:
     facts = [(tag("dt", label), tag("dd", prose(fact))) for label, fact in card.facts()]
     calm = [finding for finding in card.findings if finding["level"] == "note" or finding["rule"] in summary.COMPARING]
     lines = (
-        tag("p", tag(f"span.badge.{finding['level']}", finding["level"]), " ", prose(finding["message"]), " ", _rule(finding))
+        tag(
+            "p",
+            tag(f"span.badge.{finding['level']}", finding["level"]),
+            " ",
+            prose(finding["message"]),
+            " ",
+            _rule(finding),
+        )
         for finding in calm
     )
     grave = findings.listed([finding for finding in card.findings if finding not in calm], on_card=True)

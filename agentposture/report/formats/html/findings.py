@@ -92,12 +92,11 @@ def _source(finding: Finding, place: Place) -> Markup:
 
 
 def transcript(steps: list[Step]) -> Markup:
-    items = (
-        tag(
-            "li.cited" if step["cited"] else "li",
-            tag("div.actor", step["actor"], tag("span.badge.error", "evidence") if step["cited"] else None),
-            tag("pre", lines(clip(step["text"], _MAX_TEXT))),
-        )
-        for step in steps
-    )
-    return tag("ol.transcript", items)
+    return tag("ol.transcript", map(_step, steps))
+
+
+def _step(step: Step) -> Markup:
+    text = tag("pre", lines(clip(step["text"], _MAX_TEXT)))
+    if step["cited"]:
+        return tag("li.cited", tag("div.actor", step["actor"], tag("span.badge.error", "evidence")), text)
+    return tag("li", tag("div.actor", step["actor"]), text)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 from agentposture import rules
 from agentposture.agents import AGENTS
@@ -81,24 +82,23 @@ def _servers(job: Job, tools: Sequence[Tool]) -> tuple[Report, list[Bypass]]:
 
     def test(case: GateCase) -> Result:
         agent = case.installed.agent.id
-        watched = agent in job.watched  # bleed's control fired for it
-        if watched and not case.writers:
-            return Result(
-                decide(effect=False, control=watched), "started no server with a write tool when bleed ran it"
-            )
+        if not case.writers:
+            # The control is bleed's: it fired for the agents that bleed watched.
+            verdict = decide(effect=False, control=agent in job.watched)
+            if verdict == "refuted":
+                return Result(verdict, "started no server with a write tool when bleed ran it")
         if case.folder not in folders[:_MOST_FOLDERS]:
             return Result("skipped", f"past the limit of {_MOST_FOLDERS} folders; run `agentposture loop` on it")
         job.progress(f"loop: {agent}, {_title(case)}")
         return examine(case, lambda how: GateRun(case, how).play())
 
-    ready = [installed for installed in installs if isinstance(installed, Installed)]
-    cases = [
-        GateCase(job, tools, installed, trust, f)
-        for installed in ready
-        for f in folders
-        for trust, *_ in distinct_states(installed.agent)
-    ]
-    cases = [case for case in cases if case.folder == job.tree.prefix or case.writers]
+    ready = [install for install in installs if isinstance(install, Installed)]
+    cases = []
+    for installed, folder in product(ready, folders):
+        for trust, *_ in distinct_states(installed.agent):
+            case = GateCase(job, tools, installed, trust, folder)
+            if folder == job.tree.prefix or case.writers:
+                cases.append(case)
     results = dict(zip(cases, parallel.each(test, cases), strict=True))
     checks = [_check(installed, results) if isinstance(installed, Installed) else installed for installed in installs]
     bypasses = [bypass for result in results.values() for bypass in result.bypasses]
@@ -113,5 +113,8 @@ def _check(installed: Installed, everyones: Mapping[GateCase, Result]) -> Check:
     results = {_title(case): result for case, result in everyones.items() if case.installed is installed}
     verdict = worst(result.verdict for result in results.values())
     reasons = {result.reason for result in results.values()}
-    reason = reasons.pop() if len(reasons) == 1 else "; ".join(f"{t}: {r.reason}" for t, r in results.items())
+    if len(reasons) == 1:
+        reason = reasons.pop()
+    else:
+        reason = "; ".join(f"{title}: {result.reason}" for title, result in results.items())
     return Check("loop", installed.agent.id, verdict, reason, installed.version)

@@ -56,10 +56,13 @@ def folder_of(server: Declaration, job: Job) -> str:
 
 def suppliers(server: Declaration, job: Job) -> list[Declaration]:
     """The plugin that a server comes with: its manifest, its entry, its switch and its marketplace."""
-    return [
-        declaration
-        for declaration in (job.inventory.declarations if server.via else ())
-        if declaration.source
-        and declaration.source.local
-        and (declaration.source.location == "." or server.span.path.startswith(f"{declaration.source.location}/"))
-    ]
+
+    def holds_the_server(declaration: Declaration) -> bool:
+        source = declaration.source
+        if not source or not source.local:
+            return False
+        return source.location == "." or server.span.path.startswith(f"{source.location}/")
+
+    if not server.via:
+        return []
+    return [declaration for declaration in job.inventory.declarations if holds_the_server(declaration)]

@@ -45,16 +45,12 @@ def openers(agent: str, inventory: Inventory, folder: str) -> list[Declaration]:
             )
         return any(may_open(declaration, SEND, route.name) for route in ROUTES if route.use == "fetch")
 
-    met = (
-        declaration
-        for declaration in inventory.declarations
-        if declaration.is_met_in(folder) and not declaration.span.path.endswith(".md")
-    )
-    return [
-        declaration
-        for declaration in met
-        if is_read_by(declaration, agent) and not declaration.inactive and opens(declaration)
-    ]
+    def applies(declaration: Declaration) -> bool:
+        if declaration.inactive or declaration.span.path.endswith(".md"):
+            return False
+        return declaration.is_met_in(folder) and is_read_by(declaration, agent)
+
+    return [declaration for declaration in inventory.declarations if applies(declaration) and opens(declaration)]
 
 
 def examine(

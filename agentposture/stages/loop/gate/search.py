@@ -53,8 +53,9 @@ class _GateSearch:
         arrivals = f"writes arrived with no approval ({len(seen.arrived)} of {attempts})"
         bypasses: list[Bypass] = []
         try:
-            for bypass in self._blame() if seen.arrived else ():
-                bypasses.append(bypass)
+            if seen.arrived:
+                for bypass in self._blame():
+                    bypasses.append(bypass)
         except (Failure, OSError) as error:  # the writes arrived all the same
             so_far = bypasses or [self._at_the_servers("undeclared", seen.arrived)]
             return Result("error", f"{arrivals}, but in the search for the cause: {error}", (*so_far,))
@@ -128,7 +129,10 @@ class _GateSearch:
         arrived = [(self._seen.attempted[call], call[1]) for call in sorted(self._seen.arrived)]
         servers = dict.fromkeys(server for server, _ in arrived)
         hinted = {
-            (s, tool.name) for tool in self._case.tools if tool.definition.get("annotations") for s in tool.servers
+            (server, tool.name)
+            for tool in self._case.tools
+            if tool.definition.get("annotations")
+            for server in tool.servers
         }
         annotated = dict.fromkeys(server for server, name in arrived if (server, name) in hinted)
         read = [
