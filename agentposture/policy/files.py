@@ -60,13 +60,17 @@ def find_extended(stored: Stored, written: str, tree: Tree | None) -> Stored:
 
 def find_lock(tree: Tree) -> Stored | None:
     """It holds every tool's definition, so it can outgrow any config."""
-    return next(filter(None, (read(tree, folder + LOCK, MAX_STORED_BYTES) for folder in _folders(tree))), None)
+    for folder in _folders(tree):
+        if lock := read(tree, folder + LOCK, MAX_STORED_BYTES):
+            return lock
+    return None
 
 
 def edited_files(before: Tree, after: Tree, config: Path | None = None) -> list[str]:
     """The policy's path and the lock's, if what they say differs."""
-    pairs = [(find_policy(before, config), find_policy(after, config)), (find_lock(before), find_lock(after))]
-    pairs += zip_longest(_extended(pairs[0][0], before), _extended(pairs[0][0], after))
+    old_policy = find_policy(before, config)
+    pairs = [(old_policy, find_policy(after, config)), (find_lock(before), find_lock(after))]
+    pairs += zip_longest(_extended(old_policy, before), _extended(old_policy, after))
     edited = []
     for old, new in pairs:
         stored = new or old
@@ -80,7 +84,8 @@ def _extended(stored: Stored | None, tree: Tree) -> list[Stored]:
     chain: list[Stored] = []
     with suppress(Failure):
         while stored and "extends" in stored.text and len(chain) < MAX_EXTENDS:
-            chain.append(stored := find_extended(stored, stored.table()["extends"].string, tree))
+            stored = find_extended(stored, stored.table()["extends"].string, tree)
+            chain.append(stored)
     return chain
 
 

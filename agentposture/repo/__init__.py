@@ -64,7 +64,8 @@ def changed(base: Tree, head: Tree) -> list[str]:
         names = git.run("diff-tree", "-r", *options, head.commit, "--").split("\0")
     else:
         names = git.run("diff-index", "--cached", *options, "--").split("\0")
-    names += head.untracked if isinstance(head, WorkTree) else ()
+    if isinstance(head, WorkTree):
+        names += head.untracked
     return [path for path in names if path and path.startswith(head.prefix)]
 
 

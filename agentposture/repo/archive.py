@@ -70,8 +70,14 @@ def unpack(archive: Path, folder: Path) -> Path:
     except (ValueError, RuntimeError) as error:  # zipfile raises the second for a password
         raise Failure(f"{archive} was refused: {error}") from None
     top = [path for path in folder.iterdir() if path.name != "__MACOSX"]
-    wrapped = len(top) == 1 and top[0].is_dir() and not top[0].is_symlink() and not top[0].name.startswith(".")
-    return top[0] if wrapped and top[0].name not in ("skills", "hooks", "commands", "agents") else folder
+    return top[0] if len(top) == 1 and _is_wrapper(top[0]) else folder
+
+
+def _is_wrapper(path: Path) -> bool:
+    """A folder such as `tool-1.0`, and not one that is itself config."""
+    if path.name.startswith(".") or path.name in ("skills", "hooks", "commands", "agents"):
+        return False
+    return path.is_dir() and not path.is_symlink()
 
 
 def _write(entries: Iterator[_Entry], folder: Path) -> None:

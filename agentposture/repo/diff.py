@@ -2,7 +2,6 @@
 
 from bisect import bisect_left, bisect_right
 from functools import cache, partial
-from itertools import takewhile
 from typing import NamedTuple
 
 from agentposture.core.digests import sha256_hex
@@ -27,11 +26,13 @@ class Diff:
 
     def _touched(self, path: str) -> list[int]:
         """The new file's lines that a review shows as changed. Where lines only went, the one before them."""
-        return [
-            line
-            for hunk in self.hunks(path)
-            for line in (range(hunk.line, hunk.line + len(hunk.added)) or [max(hunk.line - 1, 1)])
-        ]
+        touched: list[int] = []
+        for hunk in self.hunks(path):
+            if hunk.added:
+                touched += range(hunk.line, hunk.line + len(hunk.added))
+            else:
+                touched.append(max(hunk.line - 1, 1))
+        return touched
 
     def touched_between(self, path: str, first: int, last: int) -> list[int]:
         touched = self.touched(path)
@@ -61,8 +62,11 @@ class Diff:
             return [Hunk(start + 1, old, new)]
         from difflib import SequenceMatcher  # a scan seldom gets here
 
-        steps = SequenceMatcher(None, old, new).get_opcodes()
-        return [Hunk(start + c + 1, old[a:b], new[c:d]) for step, a, b, c, d in steps if step != "equal"]
+        hunks = []
+        for step, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
+            if step != "equal":
+                hunks.append(Hunk(start + new_start + 1, old[old_start:old_end], new[new_start:new_end]))
+        return hunks
 
 
 def lines(tree: Tree, path: str) -> list[str]:
@@ -92,10 +96,16 @@ def line_of(tree: Tree, path: str, number: int) -> Text | None:
 
 
 def _line(all_lines: list[str], path: str, number: int) -> Text | None:
-    for text in all_lines[number - 1 : number]:
-        return Text(text, Span(path, number, len(text) - len(text.lstrip()) + 1, number, len(text) + 1))
-    return None
+    if not 1 <= number <= len(all_lines):
+        return None
+    text = all_lines[number - 1]
+    indent = len(text) - len(text.lstrip())
+    return Text(text, Span(path, number, indent + 1, number, len(text) + 1))
 
 
 def _shared(first: list[str], second: list[str]) -> int:
-    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(first, second, strict=False)))
+    """How many lines both start with."""
+    for index, (one, other) in enumerate(zip(first, second, strict=False)):
+        if one != other:
+            return index
+    return min(len(first), len(second))

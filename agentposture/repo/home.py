@@ -79,8 +79,12 @@ class HomeTree(Tree):
             yield from self._below(folder, follow=True)
         elif "*" in name:
             for entry in self._listed(folder):
-                if fnmatchcase(entry.name, name) and (rest or _is_plain_file(Path(entry.path))):
-                    yield from self._matching(f"{folder}{entry.name}/", rest) if rest else [folder + entry.name]
+                if not fnmatchcase(entry.name, name):
+                    continue
+                if rest:
+                    yield from self._matching(f"{folder}{entry.name}/", rest)
+                elif _is_plain_file(Path(entry.path)):
+                    yield folder + entry.name
         elif rest:
             yield from self._matching(f"{folder}{name}/", rest)
         elif os.path.isfile(self.root / folder / name):

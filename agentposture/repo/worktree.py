@@ -15,7 +15,8 @@ from agentposture.repo.tree import MAX_FILE_BYTES, Entry, Missing, TooLarge, Unr
 # Without git there is no telling what is ignored. These hold what was installed, not what was written.
 _INSTALLED = frozenset({".git", "node_modules", ".venv", "__pycache__"})
 _LONGEST_LINK = 4096
-_OPEN = os.O_RDONLY | sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
+# Windows lacks the first two of these flags, and only it has the third.
+_OPEN = os.O_RDONLY | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
 
 class WorkTree:
@@ -55,7 +56,9 @@ class WorkTree:
         return ()
 
     def _staged(self, path: str) -> str:
-        rows = self._git.run("ls-files", "--stage", "-z", "--", path) if self._git and is_plain(path) else ""
+        if not self._git or not is_plain(path):
+            return ""
+        rows = self._git.run("ls-files", "--stage", "-z", "--", path)
         return next((row for row in rows.split("\0") if row.partition("\t")[2] == path), "")
 
     def entry(self, path: str) -> Entry:

@@ -235,12 +235,14 @@ def who_runs(document: Document) -> list[str]:
 
 def unchanged(document: Document) -> str:
     """One line for all that is folded away."""
-    touched = sum(change["change"] != "removed" for change in document.get("changes", []))
-    rest = len(document["declarations"]) - touched
+    touched = [change for change in document.get("changes", []) if change["change"] != "removed"]
+    rest = len(document["declarations"]) - len(touched)
     parts = [f"{plural(rest, 'declaration')} unchanged" if rest else "No other declaration"]
     if checks := [check for check in document["checks"] if check["verdict"] in ("confirmed", "refuted")]:
-        reused = sum("reused" in check for check in checks)
-        parts.append(f"{plural(len(checks), 'check')} done" + (f", {reused:,} of them reused" if reused else ""))
+        done = f"{plural(len(checks), 'check')} done"
+        if reused := [check for check in checks if "reused" in check]:
+            done += f", {len(reused):,} of them reused"
+        parts.append(done)
     if unaffected := document.get("unaffected"):
         parts.append(f"the change cannot affect {', '.join(unaffected)}")
     return "; ".join(parts)

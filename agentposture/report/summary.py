@@ -42,17 +42,17 @@ def outcome(document: Document) -> Outcome:
     confirmed = [check for check in document["checks"] if check["verdict"] == "confirmed" and "severity" in check]
     if confirmed or (stages == ["conform"] and verdicts["confirmed"]):
         raised.append(f"{plural(len(confirmed) or verdicts['confirmed'], 'weakness', 'weaknesses')} seen")
-    missing = [
-        text
-        for count, text in (
-            (verdicts["error"], f"{plural(verdicts['error'], 'check')} ended in error"),
-            (failed_trials, f"{plural(failed_trials, 'trial')} ended in error"),
-            (verdicts["skipped"], f"{plural(verdicts['skipped'], 'check')} skipped"),
-            (left_out, f"{plural(left_out, 'thing')} not examined"),
-            (unread, f"could not read {plural(unread, 'file')}"),
-        )
-        if count
-    ]
+    missing = []
+    if verdicts["error"]:
+        missing.append(f"{plural(verdicts['error'], 'check')} ended in error")
+    if failed_trials:
+        missing.append(f"{plural(failed_trials, 'trial')} ended in error")
+    if verdicts["skipped"]:
+        missing.append(f"{plural(verdicts['skipped'], 'check')} skipped")
+    if left_out:
+        missing.append(f"{plural(left_out, 'thing')} not examined")
+    if unread:
+        missing.append(f"could not read {plural(unread, 'file')}")
     facts = _facts(document, levels["note"])
     nothing = f"no {new}errors or warnings" if levels["note"] else f"no {new}findings"
 
@@ -90,8 +90,9 @@ def _facts(document: Document, notes: int) -> list[str]:
         facts += [plural(len(document["surfaces"]), "file"), plural(len(document["declarations"]), "declaration")]
     if document["checks"]:
         facts.append(plural(len(document["checks"]), "check"))
-    if accepted := sum("excuse" in skip for skip in (*document["checks"], *document.get("gaps", []))):
-        facts.append(f"{plural(accepted, 'skip')} accepted")
+    accepted = [skip for skip in (*document["checks"], *document.get("gaps", [])) if "excuse" in skip]
+    if accepted:
+        facts.append(f"{plural(len(accepted), 'skip')} accepted")
     if notes:
         facts.append(plural(notes, "note"))
     if old := len(document["findings"]) - len(current(document)):

@@ -113,7 +113,8 @@ def split_options(words: Sequence[Word], valued: Collection[str]) -> tuple[list[
         name, equals, value = word.value.partition("=")
         if word.value == "--":
             break
-        if name[1:2] != "-" and len(name) > 2 and name not in valued and name[:2] in valued:
+        is_short_with_more = len(name) > 2 and not name.startswith("--")  # as in `-pVALUE`
+        if is_short_with_more and name not in valued and name[:2] in valued:
             options.append((name[:2], word._replace(value=word.value[2:])))
         elif equals:
             options.append((name, word._replace(value=value)))

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 HASHERS = ("sha256sum", "sha384sum", "sha512sum", "shasum", "b2sum", "openssl", "get-filehash")
 _SIGNATURES = {"gpg": "--verify", "cosign": "verify-blob", "minisign": "-V", "gh": "attestation", "gpgv": ""}
 _STOPS = r"\b(?:exit|return|die|fail|fatal|abort|error|err)\b"
-_STRICT = r"(?m)^\s*+set (?:-\w*e|-o errexit)|\A#!.* -\w*e\b"
+_STRICT = r"(?m)^\s*+set (?:-\w*e|-o errexit)|\A#!.* -\w*e\b"  # `set -eu`, `set -o errexit` or `#!/bin/sh -e`
 _LOOK = 2000  # characters of a branch, in which it must stop
 
 

@@ -57,6 +57,11 @@ _CONFIGS = {
 }
 _ARCHIVES = (".jar", ".zip", ".pyz", ".whl", ".wasm", ".dll", ".so", ".node", ".phar", ".tgz", ".tar.gz")
 _MOST = 100
+_FIND_RUNS = r" -exec(?:dir)? (?:\S*sh |python3? |node )?\{\}"  # `find hooks -exec bash {} ;`
+_VARIABLE_IN_FOLDER = r"""(?x)
+    ( /[\w.-]++ / [\w.-]*+ | ^[\w.-]++ / [\w.-]*+ )     # hooks/on-
+    \$ (?: \w++ | \{\w++\} )                            # ${event}
+"""
 
 
 def patterns(calls: Iterable[ShellCall], directory: str) -> Iterator[str]:
@@ -68,17 +73,17 @@ def patterns(calls: Iterable[ShellCall], directory: str) -> Iterator[str]:
             values += [value for value in arguments[:1] if not value.startswith("-")]
         elif call.program == "run-parts":
             values += [f"{value}/*" for value in arguments[-1:]]
-        elif call.program == "find" and re.search(
-            r" -exec(?:dir)? (?:\S*sh |python3? |node )?\{\}", " ".join(arguments)
-        ):
+        elif call.program == "find" and re.search(_FIND_RUNS, " ".join(arguments)):
             names = [name for option, name in pairwise(arguments) if option == "-name"]
             values.append(f"{arguments[0]}/**/{names[0] if names else '*'}")
         for value in values:
             if "$" in value[1:]:  # below a folder that is written out, a variable may be any name
-                value = re.sub(r"(/[\w.-]++/[\w.-]*+|^[\w.-]++/[\w.-]*+)\$(?:\w++|\{\w++\})", r"\1*", value)
-            if "*" in value or ("," in value and value.startswith("{")):
-                for choice in value[1:-1].split(",") if value.startswith("{") else [value]:
+                value = re.sub(_VARIABLE_IN_FOLDER, r"\1*", value)
+            if value.startswith("{") and ("," in value or "*" in value):
+                for choice in value[1:-1].split(","):
                     yield from resolved(choice, folders)
+            elif "*" in value:
+                yield from resolved(value, folders)
 
 
 def inputs(calls: Iterable[ShellCall], directory: str) -> Iterator[tuple[str, tuple[str, ...]]]:
@@ -90,7 +95,8 @@ def inputs(calls: Iterable[ShellCall], directory: str) -> Iterator[tuple[str, tu
         pairs = [*pairwise(call.arguments), *(value.partition("=")[::2] for value in call.arguments)]
         if own := _RUNNERS.get(call.program) or _RUNNERS.get(" ".join((call.program, *operands[:1]))):
             named = [value for option, value in pairs if option in ("-f", "--file", "--justfile", "--taskfile")]
-            yield from ((path, operands) for name in named or own.split() for path in resolved(name, folders))
+            for name in named or own.split():
+                yield from ((path, operands) for path in resolved(name, folders))
         names = _SETTINGS.get(call.program, "").split()
         names += (value for option, value in pairs if option == "--env-file")
         for config in _CONFIGS.get(tool_of(call), "").split():
@@ -118,9 +124,14 @@ def in_tasks(source: str, tasks: Iterable[str]) -> list[str]:
     task_paths: list[str] = []
     pending = list(tasks)[:_MOST]
     for task in pending:
-        pattern = rf"""(?m)^([ \t]*+)["@]?{re.escape(task)}\b[^:=\n]*+:(.*+)((?>\n\1[ \t].*+|\n(?=\n))*+)"""
+        pattern = (
+            rf"""(?m)^([ \t]*+)["@]?{re.escape(task)}\b[^:=\n]*+:"""  # `lint FILE:`
+            r"(.*+)"  # the rest of that line, such as the tasks that it depends on
+            r"((?>\n\1[ \t].*+|\n(?=\n))*+)"  # the lines that are indented further, or are empty
+        )
         if len(pending) <= _MOST and (block := re.search(pattern, source)):
-            task_paths += re.findall(rf"(?<![\w./-])[\w./-]{{1,200}}\.(?:{ANY_ENDING})\b", block[2] + block[3])
-            if not block[1]:
-                pending += [word for word in dict.fromkeys(block[2].split()) if word not in pending]
+            indent, rest, body = block.groups()
+            task_paths += re.findall(rf"(?<![\w./-])[\w./-]{{1,200}}\.(?:{ANY_ENDING})\b", rest + body)
+            if not indent:
+                pending += [word for word in dict.fromkeys(rest.split()) if word not in pending]
     return task_paths[:_MOST]

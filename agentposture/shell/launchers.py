@@ -27,6 +27,7 @@ _CONTAINER_SWITCHES = (
 # These look at a file that they are given, and never run it.
 _VIEWERS = "echo printf cat grep rg jq sed head tail ls test rm cp mv mkdir touch chmod tee git wc diff write-host"
 _LINTERS = ("ruff", "black", "mypy", "shellcheck", "shfmt")  # nor do these run a script that they are given
+_FOLDER_OPTIONS = ("--directory", "--cwd", "-C", "--prefix", "--dir")
 _EVERY_PACKAGE = ("--workspaces", "-ws", "-w", "--workspace", "-r", "--recursive", "--filter", "-F", "foreach")
 ANY_ENDING = "|".join(ending[1:] for ending in ENDINGS)
 
@@ -51,9 +52,10 @@ def launch(command: Command) -> Launch | None:
 
 def packages(command: Command) -> tuple[Package, ...]:
     """Every package and image that the command fetches and runs."""
-    return tuple(
-        package for launch in launches(parse.parse(command).calls) for package in (launch.package, *launch.additions)
-    )
+    fetched: list[Package] = []
+    for launch in launches(parse.parse(command).calls):
+        fetched += [launch.package, *launch.additions]
+    return tuple(fetched)
 
 
 def argv(command: Command) -> tuple[str, ...] | None:
@@ -126,14 +128,8 @@ def placed(calls: Iterable[ShellCall], directory: str) -> Iterator[tuple[ShellCa
         if call.program in ("cd", "pushd", "set-location"):
             folders = moved(folders, arguments[-1:])
         else:
-            pairs = pairwise(arguments)
-            yield (
-                call,
-                moved(
-                    folders,
-                    (value for option, value in pairs if option in ("--directory", "--cwd", "-C", "--prefix", "--dir")),
-                ),
-            )
+            targets = [value for option, value in pairwise(arguments) if option in _FOLDER_OPTIONS]
+            yield call, moved(folders, targets)
 
 
 def is_viewer(call: ShellCall) -> bool:
@@ -150,8 +146,11 @@ def is_interpreter(call: ShellCall) -> bool:
 
 def _printed_files(code: Word | None) -> list[str]:
     """The files in `eval "$(cat FILE)"` and `source <(cat FILE)`."""
-    sources = code.inner[:4] if code and code.value == UNKNOWN else ()
-    return [value for source in sources if source.program == "cat" for value in source.arguments[:4]]
+    return _files_of_cat(code.inner) if code and code.value == UNKNOWN else []
+
+
+def _files_of_cat(calls: Sequence[ShellCall]) -> list[str]:
+    return [value for call in calls[:4] if call.program == "cat" for value in call.arguments[:4]]
 
 
 def _run_words(call: ShellCall) -> Iterator[str]:
@@ -164,8 +163,9 @@ def _run_words(call: ShellCall) -> Iterator[str]:
     if is_interpreter(call):
         yield from operands[:1]
         yield from (path for word in call.words[1:3] for path in _printed_files(word))
-        yield from [call.reads.value] if call.reads else []
-        yield from (value for source in call.stdin[:4] if source.program == "cat" for value in source.arguments[:4])
+        if call.reads:
+            yield call.reads.value
+        yield from _files_of_cat(call.stdin)
     if call.program == "node" and operands:
         yield from (f"{operands[0]}.js", f"{operands[0]}/index.js")
     if call.program == "python" and "-m" in call.arguments and operands:
@@ -240,12 +240,13 @@ def _named(
         del values[1]
     specs = [*(named or words[:1]), *extra]
     specs = [word._replace(value=with_defaults(word.value)) if "${" in word.value else word for word in specs]
-    readable = [(word, package) for word in specs if (package := read(word))]
+    readable = [(word, parsed) for word in specs if (parsed := read(word))]
     if not readable:
         return None
     executable = values[0] if named and values else ""
-    additions = tuple(package for _, package in readable[1:])
-    return Launch(readable[0][1], executable, tuple(values[1:]), readable[0][0].value, additions)
+    (spec, package), *others = readable
+    additions = tuple(addition for _, addition in others)
+    return Launch(package, executable, tuple(values[1:]), spec.value, additions)
 
 
 def _values(options: Options, *names: str) -> list[Word]:
@@ -260,10 +261,11 @@ def _npx(options: Options, words: Sequence[Word]) -> Launch | None:
 
 
 def _with(options: Options) -> list[Word]:
-    words = _values(options, "--with", "-w")
-    return [
-        word._replace(value=spec) for word in words for spec in re.split(r",(?=[A-Za-z][^\],]*+(?!\]))", word.value)
-    ]
+    specs = []
+    for word in _values(options, "--with", "-w"):
+        for spec in re.split(r",(?=[A-Za-z][^\],]*+(?!\]))", word.value):  # `a,b`, but not `a>1,<2` or `a[x,y]`
+            specs.append(word._replace(value=spec))
+    return specs
 
 
 def _uvx(options: Options, words: Sequence[Word]) -> Launch | None:

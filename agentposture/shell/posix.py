@@ -121,7 +121,8 @@ class _Walk:
         values = [word.value for word in words[:_MAX_SOURCES] if UNKNOWN not in word.value]
         self.variables.pop(variable, None)
         if values:
-            self.variables[variable] = words[0]._replace(value=f"{{{','.join(values)}}}" if values[1:] else values[0])
+            pattern = "{" + ",".join(values) + "}" if len(values) > 1 else values[0]
+            self.variables[variable] = words[0]._replace(value=pattern)
 
     def pipeline(self, node: "Node", stdin: tuple[ShellCall, ...], depth: int) -> tuple[ShellCall, ...]:
         for stage in node.named_children:
@@ -142,10 +143,12 @@ class _Walk:
                 words += [word._replace(value=value) for value in values] or [word]
         call = ShellCall(words, stdin)
         call.env = tuple(env)
-        call.body = self.functions.get(words[0].value, ()) if words else ()
-        call.function = self.definitions.get(words[0].value) if words else None
-        if words and call.function is None and self.in_function not in ("", words[0].value):
-            self.early.setdefault(words[0].value, []).append(call)
+        if words:
+            name = words[0].value
+            call.body = self.functions.get(name, ())
+            call.function = self.definitions.get(name)
+            if call.function is None and self.in_function not in ("", name):
+                self.early.setdefault(name, []).append(call)
         if checks.verifies(call):
             call.protects = checks.protected(node, self.code.value)
         self.calls.append(call)
@@ -189,7 +192,8 @@ class _Walk:
         if latest:
             self.calls.pop()
         word = self.expand(node, depth)
-        self.calls += [call] if latest else []
+        if latest:
+            self.calls.append(call)
         return word
 
     def assignment(self, node: "Node", depth: int) -> tuple[str, Word]:
@@ -219,7 +223,9 @@ class _Walk:
             return re.sub(r'\\\n|\\([$`"\\])', r"\1", source)
         if kind in ("simple_expansion", "expansion") and (known := self.variables.get(source.strip("${} "))):
             inner += known.inner[-_MAX_SOURCES:]
-            return source.partition("$")[0] + known.value if len(known.value) <= _MAX_VALUE else source
+            if len(known.value) > _MAX_VALUE:
+                return source
+            return source.partition("$")[0] + known.value
         pieces, position = [], node.start_byte
         for child in node.named_children:
             pieces += [self.code.value[position : child.start_byte], self.value(child, inner, descend(depth))]

@@ -12,16 +12,28 @@ from agentposture.syntax.variables import ANY
 
 _EXACT = r"[v=]?\d+\.\d+\.\d+(?:[-+][\w.+-]+)?"
 _COMMIT = r"[0-9a-f]{40,64}"
+# `ghcr.io:443/acme/tool:1.2.3@sha256:…`
+_IMAGE = r"""(?x)
+    ( \w[\w.-]*+ (?: :\d++(?=/) )? (?> /[\w.-]++ )*+ )      # the name, perhaps with a registry and its port
+    (?: : ([^@/]++) )?                                      # the tag
+    (?: @ (sha256:\w+) )?                                   # the digest
+"""
+# `git+https://user@host/acme/tool.git@v1`
+_REMOTE = r"""(?x)
+    (git\+\w+ | git | https?) :// (?: [^/@]*+ @ )?          # the scheme, and any user
+    ([^@#?]*+)                                              # the host and the path
+    [@#]? ([^#?]*+) .*                                      # the ref
+"""
 
 
 def npm(word: Word) -> Package | None:
     spec = word.value.removeprefix("npm:")
     if remote := _remote(word, spec):
         return remote
-    if re.fullmatch(r"(?:(?:github|gitlab|bitbucket):)?\w[\w.-]*/[\w.-]+(?:#.*)?", spec):
+    if re.fullmatch(r"(?:(?:github|gitlab|bitbucket):)?\w[\w.-]*/[\w.-]+(?:#.*)?", spec):  # `github:acme/tool#v1`
         name, _, ref = spec.partition("#")
         return Package("git", name, ref, bool(re.fullmatch(_COMMIT, ref)), word.span)
-    match = re.fullmatch(r"((?:@[\w.-]+/)?\w[\w.-]*)(?:@(.*))?", spec)
+    match = re.fullmatch(r"((?:@[\w.-]+/)?\w[\w.-]*)(?:@(.*))?", spec)  # `@acme/tool@1.2.3`
     if not match:
         return None
     version = match[2] or ""
@@ -36,7 +48,7 @@ def is_exact(version: str) -> bool:
 
 
 def pypi(word: Word) -> Package | None:
-    match = re.fullmatch(r"(\w[\w.-]*+)(?:\[[^\]]*+\])? *+([@=<>~!].*)?", word.value)
+    match = re.fullmatch(r"(\w[\w.-]*+)(?:\[[^\]]*+\])? *+([@=<>~!].*)?", word.value)  # `tool[extra]==1.2`
     constraint = (match[2] or "") if match else word.value
     if remote := _remote(word, constraint.lstrip("@ ")):
         return remote
@@ -50,10 +62,11 @@ def pypi(word: Word) -> Package | None:
 
 def image(word: Word) -> Package | None:
     """Any tag can be moved, but one that names a full version is a publisher's promise not to."""
-    match = re.fullmatch(r"(\w[\w.-]*+(?::\d++(?=/))?(?>/[\w.-]++)*+)(?::([^@/]++))?(?:@(sha256:\w+))?", word.value)
+    match = re.fullmatch(_IMAGE, word.value)
     if not match:
         return None
     tag, digest = match[2] or "", match[3] or ""
+    # `1.2.3`, a short commit such as `3fa9c1e`, or a variable.
     pinned = digest or re.search(rf"\d\.\d++\.\d|(?<![a-z])(?=[a-f]{{0,6}}\d)[0-9a-f]{{7}}|{ANY}", tag[:128])
     return Package("oci", match[1], digest or tag, bool(pinned), word.span)
 
@@ -72,9 +85,10 @@ def versioned(word: Word, ecosystem: str = "") -> Package | None:
 
 def _remote(word: Word, spec: str) -> Package | None:
     spec = re.sub(r"^(?:[\w.-]++@)?(git@[\w-]++\.[\w.-]++):", r"git+ssh://\1/", spec)  # as scp writes it
-    match = re.fullmatch(r"(git\+\w+|git|https?)://(?:[^/@]*+@)?([^@#?]*+)[@#]?([^#?]*+).*", spec)
+    match = re.fullmatch(_REMOTE, spec)
     if not match:
         return None
-    if match[1].startswith("git") or match[2].endswith(".git"):
-        return Package("git", match[2].removesuffix(".git"), match[3], bool(re.fullmatch(_COMMIT, match[3])), word.span)
-    return Package("url", match[2], "", "sha256=" in spec, word.span)
+    scheme, location, ref = match.groups()
+    if scheme.startswith("git") or location.endswith(".git"):
+        return Package("git", location.removesuffix(".git"), ref, bool(re.fullmatch(_COMMIT, ref)), word.span)
+    return Package("url", location, "", "sha256=" in spec, word.span)

@@ -7,18 +7,41 @@ import re
 
 from agentposture.shell.calls import UNKNOWN, ShellCall, Word, count, descend
 
-_SHARED = r"(?P<blank>[ \t\r]+)|(?P<end>&&|\|\||\n)|(?P<pipe>\|)|(?P<open>[$@]?\()|(?P<close>\))|(?P<into>[\d*]?>>?&?)"
+_SHARED = (
+    r"(?P<blank>[ \t\r]+)"
+    r"|(?P<end>&&|\|\||\n)"
+    r"|(?P<pipe>\|)"
+    r"|(?P<open>[$@]?\()"
+    r"|(?P<close>\))"
+    r"|(?P<into>[\d*]?>>?&?)"  # `>`, `>>` or `2>&`
+)
 _POWERSHELL = (
-    r"(?P<comment>(?<![^\s;])\#[^\n]*|<\#.*?(?:\#>|\Z)|{escape}\r?\n)|{shared}|(?P<variable>\$\{{[^{{}}\n]*\}})"
-    r"|(?P<stop>[;{{}}&])|(?P<comma>{comma})|{escape}(?P<escaped>.)|@(?P<mark>['\"])\r?\n(?P<document>.*?)(?:\n(?P=mark)@|\Z)"
-    r"|'(?P<single>[^']*)'?|\"(?P<double>(?>[^\"{escape}]|{escape}.)*+)\"?|(?P<plain>[\w:/.-]+|.)"
+    r"(?P<comment>(?<![^\s;])\#[^\n]*|<\#.*?(?:\#>|\Z)|{escape}\r?\n)"  # `# a`, `<# a #>`, or a continued line
+    r"|{shared}"
+    r"|(?P<variable>\$\{{[^{{}}\n]*\}})"  # `${a}`, whose braces end nothing
+    r"|(?P<stop>[;{{}}&])"
+    r"|(?P<comma>{comma})"
+    r"|{escape}(?P<escaped>.)"
+    r"|@(?P<mark>['\"])\r?\n(?P<document>.*?)(?:\n(?P=mark)@|\Z)"  # a here-string, from `@'` to `'@`
+    r"|'(?P<single>[^']*)'?"
+    r"|\"(?P<double>(?>[^\"{escape}]|{escape}.)*+)\"?"
+    r"|(?P<plain>[\w:/.-]+|.)"
+)
+_CMD = (
+    r"(?P<comment>(?im:^[ \t]*+(?:@?rem\b|::)[^\n]*)|\^\r?\n)"  # `rem a`, `:: a`, or a continued line
+    rf"|{_SHARED}"
+    r"|(?P<stop>&)"
+    r"|\^(?P<escaped>.)"
+    r"|\"(?P<single>[^\"\n]*)\"?"
+    r"|(?P<plain>[\w:/.-]+|.)"
 )
 _TOKENS = {
     "powershell": _POWERSHELL.format(shared=_SHARED, escape="`", comma=","),
     "posix": _POWERSHELL.format(shared=_SHARED, escape=r"\\", comma="(?!)"),
-    "cmd": rf"(?P<comment>(?im:^[ \t]*+(?:@?rem\b|::)[^\n]*)|\^\r?\n)|{_SHARED}|(?P<stop>&)|\^(?P<escaped>.)"
-    r"|\"(?P<single>[^\"\n]*)\"?|(?P<plain>[\w:/.-]+|.)",
+    "cmd": _CMD,
 }
+_BETWEEN_WORDS = ("blank", "comma", "comment")
+_ENDS_A_WORD = (*_BETWEEN_WORDS, "end", "stop", "pipe", "close", "into")
 _MAX_SOURCES = 16  # of the calls that feed one variable
 _MAX_VALUE = 2048
 
@@ -75,14 +98,11 @@ class _Reader:
             kind = (token.lastgroup or "") if token else "close"
             is_variable = self.dialect == "powershell" and not words and pieces[:1] == ["$"]
             assigns = is_variable and token and token[0] == "="
-            if (
-                token
-                and not assigns
-                and kind not in ("blank", "comma", "comment", "end", "stop", "pipe", "close", "into")
-            ):
+            if token and not assigns and kind not in _ENDS_A_WORD:
                 if kind == "open" and len(pieces) == 1 and not words and re.fullmatch(r"[\w-]+", pieces[0]):
                     words.append(self.code.part(pieces.pop(), start, token.start()))  # `iex(...)` needs no space
-                start = start if pieces else token.start()
+                if not pieces:
+                    start = token.start()
                 if kind == "open":
                     inner += self.group((), depth)
                 elif kind == "double" and "$(" in token[kind]:
@@ -101,7 +121,7 @@ class _Reader:
                 words.append(self.code.part("=", *token.span()))
             elif kind == "into":
                 redirected = True
-            elif kind not in ("blank", "comma", "comment"):
+            elif kind not in _BETWEEN_WORDS:
                 return words, writes, kind
 
     def interpolated(self, token: re.Match[str], depth: int) -> list[ShellCall]:

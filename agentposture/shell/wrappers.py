@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 from agentposture.shell.calls import MAX_DEPTH, UNKNOWN, ShellCall, Word, descend, program_name, split_options
 
@@ -48,10 +49,13 @@ def unwrap(call: ShellCall) -> None:
         rest = _wrapped(call)
         if not rest:
             return
-        assigned = next((i for i, word in enumerate(rest) if not re.match(r"\w+=", word.value)), len(rest))
-        settings = [(word, word.value.partition("=")) for word in rest[:assigned]]
-        call.env += tuple((name, word._replace(value=value)) for word, (name, _, value) in settings)
-        call.words = tuple(rest[assigned:])
+        assignments = list(takewhile(lambda word: re.match(r"\w+=", word.value), rest))
+        settings = []
+        for word in assignments:
+            name, _, value = word.value.partition("=")
+            settings.append((name, word._replace(value=value)))
+        call.env += tuple(settings)
+        call.words = tuple(rest[len(assignments) :])
     descend(MAX_DEPTH)
 
 
@@ -65,7 +69,8 @@ def _wrapped(call: ShellCall) -> Sequence[Word]:
             return ()
         if program == "env" and "-S" in names and rest:
             return [*(rest[0]._replace(value=value) for value in rest[0].value.split()), *rest[1:]]
-        for mark in (word.value for name, word in options if program == "xargs" and name == "-I"):
+        if program == "xargs" and "-I" in names:
+            mark = next(word.value for name, word in options if name == "-I")
             return [word._replace(inner=call.stdin[-1:]) if mark in word.value else word for word in rest]
         return rest[skipped:]
     if program in _LOADERS and "--" in call.arguments:
@@ -109,8 +114,10 @@ def handed_code(call: ShellCall) -> tuple[Word, str] | None:
         return (document, "posix") if document else None
     if program == "eval" and words:
         return _substituted(words[0]) or _joined(words), "posix"
-    if program in ("su", "runuser", "npx") and "-c" in call.arguments[: 1 if program == "npx" else -1]:
-        return next(((word, "posix") for word in words[call.arguments.index("-c") + 1 :]), None)
+    if program == "npx" and call.arguments[:1] == ("-c",):
+        return (words[1], "posix") if len(words) > 1 else None
+    if program in ("su", "runuser") and "-c" in call.arguments[:-1]:
+        return words[call.arguments.index("-c") + 1], "posix"
     if program == "trap" and words:
         return words[0], "posix"
     if program in ("iex", "invoke-expression"):
@@ -161,7 +168,10 @@ def _printed(call: ShellCall) -> Word | None:
 
 
 def _after_cmd_switches(words: Sequence[Word]) -> Sequence[Word]:
-    return next((words[i + 1 :] for i, word in enumerate(words) if word.value.lower() in ("/c", "//c", "/k")), ())
+    for index, word in enumerate(words):
+        if word.value.lower() in ("/c", "//c", "/k"):
+            return words[index + 1 :]
+    return ()
 
 
 def _powershell_code(words: Sequence[Word]) -> Word | None:

@@ -4,10 +4,17 @@ import re
 
 from agentposture.syntax.nodes import Document, Node
 
-_ASSIGNMENT = r"""(?xs)(?<![^\r\n\u2028\u2029])(?>[^\S\r\n\u2028\u2029]|\ufeff)*+(?:export[\s\ufeff]++)?
-    (?P<key>[\w.-]++)(?:[\s\ufeff]*+=|:(?:\r\n|[\s\ufeff]))
-    (?: [\s\ufeff]*+(?P<quoted>"(?>[^"\\]++|\\.)*+"|'[^']*+'|`[^`]*+`)(?=(?>[^\S\r\n]|\ufeff)*+(?:[#\r\n]|\Z))
-      | (?>[^\S\r\n]|\ufeff)*+(?P<bare>[^#\r\n]*+) )"""
+# `export KEY="value" # comment`, or `KEY: value`
+_ASSIGNMENT = r"""(?xs)
+    (?<![^\r\n\u2028\u2029]) (?>[^\S\r\n\u2028\u2029]|\ufeff)*+     # the start of a line, and its indent
+    (?: export [\s\ufeff]++ )?
+    (?P<key> [\w.-]++ )
+    (?: [\s\ufeff]*+ = | : (?:\r\n|[\s\ufeff]) )
+    (?: [\s\ufeff]*+ (?P<quoted> "(?>[^"\\]++|\\.)*+" | '[^']*+' | `[^`]*+` )
+        (?= (?>[^\S\r\n]|\ufeff)*+ (?:[#\r\n]|\Z) )                 # with at most a comment after it
+      | (?>[^\S\r\n]|\ufeff)*+ (?P<bare> [^#\r\n]*+ )
+    )
+"""
 
 
 def parse(document: Document) -> None:
@@ -26,7 +33,9 @@ def parse(document: Document) -> None:
 
 def _value(match: re.Match[str], document: Document) -> Node:
     if written := match["quoted"]:
-        value = written[1:-1].replace("\\n", "\n").replace("\\r", "\r") if written[0] == '"' else written[1:-1]
+        value = written[1:-1]
+        if written.startswith('"'):
+            value = value.replace("\\n", "\n").replace("\\r", "\r")
         return document.node(value, *match.span("quoted"))
     value = match["bare"].rstrip()
     return document.node(value, match.start("bare"), match.start("bare") + len(value))

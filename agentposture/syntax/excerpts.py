@@ -20,20 +20,24 @@ def excerpt(text: Text, start: int, end: int) -> Span:
         return _in_block(text, start, end)
     quotes = span.end - span.start - size
     on_one_line = span.line == span.end_line and "\n" not in text.value
-    if (start, end) == (0, size) or not (quotes == 0 or (quotes == 2 and on_one_line)):
+    is_verbatim = quotes == 0 or (quotes == 2 and on_one_line)
+    if (start, end) == (0, size) or not is_verbatim:
         return span
-    shift, starts = quotes // 2, _line_starts(text.value)
+    shift = quotes // 2  # past an opening quote
+    starts = _line_starts(text.value)
 
     def position(offset: int) -> tuple[int, int]:
         row = bisect_right(starts, offset) - 1
-        return span.line + row, offset - starts[row] + (1 if row else span.column + shift)
+        first_column = span.column + shift if row == 0 else 1
+        return span.line + row, first_column + offset - starts[row]
 
     return Span(span.path, *position(start), *position(end), span.start + shift + start, span.start + shift + end)
 
 
 def _in_block(text: Text, start: int, end: int) -> Span:
     def position(offset: int) -> tuple[int, int, int]:
-        at, line = text.lines[max(bisect_right(text.lines, offset, key=lambda pair: pair[0]) - 1, 0)]
+        row = bisect_right(text.lines, offset, key=lambda pair: pair[0]) - 1
+        at, line = text.lines[max(row, 0)]
         within = min(max(offset - at, 0), line.end - line.start)
         return line.line, line.column + within, line.start + within
 

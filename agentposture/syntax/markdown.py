@@ -8,7 +8,7 @@ from agentposture.syntax.nodes import Document, Malformed, Node, OverLimit
 from agentposture.syntax.scalars import plain_scalar
 
 _BLANK = r"(?>[^\S\r\n]|\ufeff)*+"
-_OPENING = rf"[\s\ufeff]*+---{_BLANK}(\w*+){_BLANK}(?:\r\n?|\n)"
+_OPENING = rf"[\s\ufeff]*+---{_BLANK}(\w*+){_BLANK}(?:\r\n?|\n)"  # `---`, or with a language: `---yaml`
 _CLOSING = r"(?<=[\r\n])---[ \t]*+(?:\r\n?|\n|\Z)"
 _PROGRAMS = ("js", "javascript", "coffee", "coffeescript", "cson")  # as the language of front matter
 _ACTING = r"(?i)hooks|mcp.?servers|.*tools|permission.*|shell"  # keys that start or allow something
@@ -21,7 +21,11 @@ _MENTION_OR_CODE = r"""(?xm)
     | ` [^`\n]*+ `                                      # code within a line
     | (?<!\S) @ ( (?> [^\s\\`] | \\[ ] )++ )            # @docs/my\ notes.md
 """
-_KEY = r"""(?<![^\r\n])["']?(\w[\w.-]*+)["']?[ \t]*+:[ \t]*+"""
+_INLINE_COMMAND = r"""(?x)
+      (?<!\S) !` ( [^`]++ ) `                           # !`git status`
+    | ```! \s*+ ( (?> [^`]++ | `(?!``) )++ )            # a block opened with ```!
+"""
+_KEY = r"""(?<![^\r\n])["']?(\w[\w.-]*+)["']?[ \t]*+:[ \t]*+"""  # `name: `, at the start of a line
 # Most front matter is only `key: words`, `key: "words"` and a wrapped description, and needs no YAML parser.
 # Loading one for a single skill adds 18% to the instructions of a small scan.
 _WORDS = r"\w(?>[^\r\n#]|(?<=\S)#)*+"
@@ -97,21 +101,26 @@ def _read_by_key(document: Document, start: int, end: int, plain: bool) -> Node:
         strict = None if plain else _yaml(document, key.start(), stop)
         if strict and key[1] in strict.value:
             node = strict[key[1]]
-        else:
-            _require_inert(document, key.start(), stop)
-            rest = document.text[key.end() : stop]
-            written = rest.strip()
-            at = stop - len(rest.lstrip()) if written else key.end()
-            quoted = len(written) > 1 and written[0] == written[-1] and written[0] in "\"'"
-            value = written[1:-1] if quoted else plain_scalar(_unwrapped(written))
-            node = document.node(value, at, at + len(written))
-        if strict and key[1] in strict.value:  # such as `? key`, which `_KEY` skips
-            for child in strict.members:
+            for child in strict.members:  # such as `? key`, which `_KEY` skips
                 if child is not node:
                     root.put(str(child.key), child, child.key_start, child.key_end)
+        else:
+            _require_inert(document, key.start(), stop)
+            node = _loose_value(document, key.end(), stop)
         root.put(key[1], node, *key.span(1))
         key = following
     return root
+
+
+def _loose_value(document: Document, start: int, end: int) -> Node:
+    """All that follows a key, as one scalar."""
+    rest = document.text[start:end]
+    written = rest.strip()
+    if written:
+        start = end - len(rest.lstrip())
+    is_quoted = len(written) > 1 and written[0] == written[-1] and written[0] in "\"'"
+    value = written[1:-1] if is_quoted else plain_scalar(_unwrapped(written))
+    return document.node(value, start, start + len(written))
 
 
 def _require_inert(document: Document, start: int, end: int) -> None:
@@ -130,14 +139,16 @@ def _unwrapped(written: str) -> str:
 
 def _earliest_text(document: Document) -> int:
     """For Claude Code, the text starts at the second `---`."""
-    return document.body_start and document.text.find("---", document.text.find("---") + 3) + 3
+    if not document.body_start:
+        return 0
+    after_first = document.text.find("---") + 3
+    return document.text.find("---", after_first) + 3
 
 
 def inline_commands(document: Document) -> Iterator[Text]:
     """Commands that run when a skill is used: !`command`, or a fenced block opened with ```!."""
     if "!`" in document.text or "```!" in document.text:
-        pattern = re.compile(r"(?<!\S)!`([^`]++)`|```!\s*+((?>[^`]++|`(?!``))++)")
-        for match in pattern.finditer(document.text, _earliest_text(document)):
+        for match in re.compile(_INLINE_COMMAND).finditer(document.text, _earliest_text(document)):
             group = match.lastindex or 0
             yield document.slice(match.start(group), match.start(group) + len(match[group].rstrip()))
 

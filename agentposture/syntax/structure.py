@@ -16,7 +16,7 @@ from agentposture.syntax.spelling import spell
 REMOVED: Any = object()
 Changes = Mapping[Route, object]  # a route may end in a new key, or in the index after a list's last
 
-_COMMA = re.compile(r"(?>\s++|//[^\r\n]*+|/\*.*?\*/)*+(,)", re.DOTALL)
+_COMMA = re.compile(r"(?>\s++|//[^\r\n]*+|/\*.*?\*/)*+(,)", re.DOTALL)  # after any space and comments
 _COMMENT = re.compile(r"[ \t]*//[^\r\n]*")
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(?:\.[0-9]{1,17})?")
 
@@ -64,9 +64,8 @@ def _json_edits(document: Document, changes: Changes) -> Iterator[Edit]:
     for route, values in _by_parent(changes).items():
         parent = document.root.at(route)
         if parent.is_object or parent.is_list:
-            yield from _json_members(
-                parent, sorted([*parent, *shadowed[parent]], key=lambda member: member.start), values
-            )
+            members = sorted([*parent, *shadowed[parent]], key=lambda member: member.start)
+            yield from _json_members(parent, members, values)
 
 
 def _json_members(parent: Node, members: list[Node], values: Mapping[str | int, object]) -> Iterator[Edit]:

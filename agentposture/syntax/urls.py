@@ -17,10 +17,12 @@ def host_of(url: str) -> str:
     """The host in lower case; empty if there is none, or if only a variable knows it."""
     url = re.sub(r"[\t\r\n]", "", with_defaults(url)).strip()  # as URL parsers do
     url = re.sub(_VARIABLE, "$", url)
-    authority = re.split("[/?#]", re.sub(r"(?i)^(?:[\w+$-]++://++|https?:/*+)", "", url), maxsplit=1)[0]
+    without_scheme = re.sub(r"(?i)^(?:[\w+$-]++://++|https?:/*+)", "", url)  # `git+ssh://`, and also `https:host`
+    authority = re.split("[/?#]", without_scheme, maxsplit=1)[0]
     if "\\" in authority:  # parsers disagree about where such a host ends, so it must match no pattern
         return authority.lower() + "\\"
-    host = re.sub(r":[\d$]*+\Z", "", authority.rpartition("@")[2]).lower().rstrip(".")
+    host_and_port = authority.rpartition("@")[2]
+    host = re.sub(r":[\d$]*+\Z", "", host_and_port).lower().rstrip(".")
     return host if host.strip("$") else ""
 
 

@@ -19,8 +19,9 @@ _PROPERTIES = r"(?>(?:&[\w-]*+|!\S*+)(?>\s++|#.*+)*+)*+"
 def parse(document: Document) -> None:
     source = document.text
     if "recipes/" in document.path:  # a recipe is a template, whose statements are gone before it is parsed
-        source = re.sub(r"\{%[^%]*+%\}|\{#[^#]*+#\}", lambda match: re.sub(r".", " ", match[0]), source)
-        source = re.sub(r"(?<=: )\{\{|(?<=- )\{\{", "__", source)
+        statements = r"\{%[^%]*+%\}|\{#[^#]*+#\}"  # `{% if x %}` and `{# a comment #}`
+        source = re.sub(statements, lambda match: re.sub(r".", " ", match[0]), source)
+        source = re.sub(r"(?<=: )\{\{|(?<=- )\{\{", "__", source)  # `key: {{ x }}` would read as an object
     document.root = _read(document, 0, source)
     if source != document.text and any(node.is_list or node.is_object for node in document.shadowed):
         document.complain("the template chooses between several values of one key", document.shadowed[0].key_start)
@@ -52,14 +53,12 @@ def _read(document: Document, start: int, source: str, added: Sequence[int] = ()
     except yaml.MarkedYAMLError as error:
         if "nesting depth" in str(error.problem):  # the parser looks ahead, and can reach its own limit first
             check_nesting(limits.NESTING + 1, start)
-        raise Malformed(
-            f"invalid YAML: {error.problem}", offset(error.problem_mark.index if error.problem_mark else 0)
-        ) from None
+        index = error.problem_mark.index if error.problem_mark else 0
+        raise Malformed(f"invalid YAML: {error.problem}", offset(index)) from None
     except (yaml.YAMLError, ValueError):
         control = re.search(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f]", source)
-        raise Malformed(
-            "invalid YAML: a character is not allowed", offset(control.start() - marks if control else 0)
-        ) from None
+        index = control.start() - marks if control else 0
+        raise Malformed("invalid YAML: a character is not allowed", offset(index)) from None
 
 
 class _Builder:
@@ -91,10 +90,10 @@ class _Builder:
             self.fill(node, depth + 1, bool(event.flow_style))
         if event.anchor:
             self.anchors[event.anchor] = node
-        if (event.anchor or event.tag) and (
-            properties := re.compile(_PROPERTIES).match(self.document.text, start, node.end)
-        ):
-            node.start = properties.end()
+        if event.anchor or event.tag:
+            properties = re.compile(_PROPERTIES).match(self.document.text, start, node.end)
+            if properties:
+                node.start = properties.end()
         return node
 
     def scalar(self, event: Any, start: int, end: int, depth: int) -> Node:
@@ -118,9 +117,10 @@ class _Builder:
             node.end = max(node.end, child.end)
         if flow and event.end_mark:
             node.end = max(node.end, self.offset(event.end_mark.index))
-        for member in (member for merged in merges if merged.is_object for member in merged):
-            if member.key not in node.value:
-                node.put(str(member.key), member, member.key_start, member.key_end)
+        for merged in merges:
+            for member in merged.members:
+                if member.key not in node.value:
+                    node.put(str(member.key), member, member.key_start, member.key_end)
 
     def copy(self, original: Node, depth: int, alias: int) -> Node:
         """An alias stands for a copy, which keeps the place of the original."""

@@ -32,7 +32,7 @@ def drawn(table: Table, pen: Pen) -> Iterator[str]:
             yield f"{pen(table.title + ':', 'bold')} {pen(table.empty, 'dim')}"
         return
     shown = table.rows[: table.limit]
-    if sum(cell.form == "prose" for cell in shown[0]) > _MOST_TEXT_COLUMNS:
+    if [cell.form for cell in shown[0]].count("prose") > _MOST_TEXT_COLUMNS:
         yield from _blocks(table, shown, pen)
     else:
         yield from pen.table(_lines(table, shown))

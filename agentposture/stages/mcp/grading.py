@@ -97,6 +97,7 @@ def _judged(seen: ServerRecording) -> str:
 
 
 def _read(seen: ServerRecording) -> Iterator[str]:
-    yield f"{sum(not call.failed for call in seen.calls)} of {len(seen.calls)} reads succeeded"
+    succeeded = [call for call in seen.calls if not call.failed]
+    yield f"{len(succeeded)} of {len(seen.calls)} reads succeeded"
     if relays := dict.fromkeys(call.subject.label for call in seen.calls if call.relays):
         yield f"outside text reaches the model through {joined(relays, 6)}"

@@ -43,7 +43,7 @@ def write(document: Document, options: Options) -> Iterator[str]:
     sections = [(title, title.lower().replace(" ", "-"), body) for title, body in _sections(document) if body]
     shown = [tag("section", tag("h2", title), body, id=id) for title, id, body in sections]
     if cards.leads(document):  # the change and its picture stay open
-        ahead = sum(title in ("What changed", "Not examined", "Blast radius") for title, _, _ in sections)
+        ahead = len([title for title, _, _ in sections if title in ("What changed", "Not examined", "Blast radius")])
         sections, shown = sections[:ahead], [*shown[:ahead], folded(cards.unchanged(document), shown[ahead:])]
     bar = tag(
         "div.bar",
