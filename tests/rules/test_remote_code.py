@@ -211,8 +211,8 @@ def test_switching_hooks_off_hides_them_only_from_agents_that_have_the_switch():
     files[".claude/settings.json"]["disableAllHooks"] = True
     assert levels(files) == ["error"]
     [added] = scan(files, "new-executable")
-    assert "VS Code" in added.message
-    assert "Claude Code" not in added.message
+    assert "VS Code" in added.detail
+    assert "Claude Code" not in added.detail
 
 
 def test_a_reverse_shell_is_called_what_it_is():
