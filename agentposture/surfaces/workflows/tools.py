@@ -81,7 +81,8 @@ def _means(rules: Iterable[Text], *, prefix: bool = False, because: str = "") ->
         tool, effect = _tool(rule), tool_effect(rule.value, prefix=prefix)
         pattern = rule.value.partition("(")[2].removesuffix(")")
         command, named = pattern.rstrip("*: "), because or f"`{rule.value}`"
-        if effect == "shell-allowed" or (tool == "shell" and effect == "broad-allow" and not _SENDS.match(command)):
+        has_own_wording = command in _BROAD or _SENDS.match(command) or _PRINTS.fullmatch(command)
+        if effect == "shell-allowed" or (tool == "shell" and effect == "broad-allow" and not has_own_wording):
             yield Means("shell", f"an unrestricted shell ({named})", rule.span)
         elif tool == "shell" and (prefix or pattern.endswith("*")):
             if command in _BROAD:
