@@ -35,13 +35,18 @@ def _hits(text: Text, standing: Standing) -> Iterator[RuleHit]:
     spelled = hidden.spelled(runs)
     message = f"invisible {runs[0].kind} spell {quoted(spelled, 200)}" if len(spelled) > 2 else _named(text, runs[0])
     flood = text.value if len(runs) == _RUNS else ""
-    accident = not flood and runs[0].stray and sum(_splits_a_word(text.value, run) for run in runs) < _DELIBERATE
+    splitting = [run for run in runs if _splits_a_word(text.value, run)]
+    accident = not flood and runs[0].stray and len(splitting) < _DELIBERATE
     level: Level | None = "warning" if accident and standing == "live" else None
     for index, run in enumerate(runs[:_PLACES]):
         # The last place stands for all that follow, so that none of them can be added unnoticed.
-        last = index == _PLACES - 1
-        covered = [text.value[hidden.start : hidden.end] for hidden in (runs[index:] if last else [run])]
-        identity = digest(str(accident), *([flood] if last and flood else covered))
+        if index < _PLACES - 1:
+            covered = [text.value[run.start : run.end]]
+        elif flood:
+            covered = [flood]
+        else:
+            covered = [text.value[later.start : later.end] for later in runs[index:]]
+        identity = digest(str(accident), *covered)
         place = Place(excerpt(text, run.start, run.end), identity, _named(text, run))
         yield RuleHit(spelled or text.span.path, message, place, standing, level)
 

@@ -20,10 +20,11 @@ def check(inventory: Inventory, policy: Policy) -> Iterator[Finding]:
     for told in (False, True):
         hits = []
         for read in readings(inventory).read:
-            if read.told == told:
-                for download in read.reading.executions:
-                    if read.is_meant(host_of(download.url)) or download.word.encoded:
-                        hits.append(_hit(read, download))
+            if read.told != told:
+                continue
+            for download in read.reading.executions:
+                if read.is_meant(host_of(download.url)) or download.word.encoded:
+                    hits.append(_hit(read, download))
         yield from grouped(RULE, hits)
 
 

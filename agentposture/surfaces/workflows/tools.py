@@ -106,9 +106,8 @@ def _granted(
         label = ", ".join(["all", *(f"not {rule.value}" for rule in denied)])
         return Powers((label,), tuple(_means(rest, because=everything.value)))
     allowed = _without(allowed, denied)
-    return Powers(
-        tuple(dict.fromkeys(rule.value for rule in allowed)) or (_READ_ONLY,), tuple(_means(allowed, prefix=prefix))
-    )
+    tools = tuple(dict.fromkeys(rule.value for rule in allowed))
+    return Powers(tools or (_READ_ONLY,), tuple(_means(allowed, prefix=prefix)))
 
 
 def _named(switch: Text | None) -> Text | None:
@@ -147,9 +146,10 @@ def _claude(start: Start, peek: Peek) -> Powers:
     offered = _rules(start.values("--tools", several=True)) or _listed(subagent["tools"])
     risky = "Bash WebFetch Write Edit"
     if (offered or start.flag("--tools")) and start.value("--tools") != "default":
-        denied += (
-            Text(name, start.span) for name in risky.split() if _tool(Text(name, start.span)) not in map(_tool, offered)
-        )
+        for name in risky.split():
+            rule = Text(name, start.span)
+            if _tool(rule) not in map(_tool, offered):
+                denied.append(rule)
     bypass = start.flag("--dangerously-skip-permissions") or _mode(start, "--permission-mode", "bypassPermissions")
     for setting in settings:
         if setting["defaultMode"].value == "bypassPermissions":
@@ -157,7 +157,9 @@ def _claude(start: Start, peek: Peek) -> Powers:
     powers = _granted(_named(bypass), risky, allowed, denied)
     if project["allow"]:  # Claude Code 2.1.358 ignores them in a folder that nobody has trusted
         powers = powers._replace(tools=(*powers.tools, "those of .claude/settings.json, if trusted"))
-    loads = [".claude/settings.json", ".mcp.json"][: 1 if start.flag("--strict-mcp-config") else 2]
+    loads = [".claude/settings.json"]
+    if not start.flag("--strict-mcp-config"):
+        loads.append(".mcp.json")
     inline = [*((".claude/settings.json", text) for text in given), *((".mcp.json", text) for text in servers)]
     return powers._replace(loads=tuple(loads) if reads_project else (), inline=tuple(inline))
 
@@ -184,7 +186,8 @@ def _gemini(start: Start, peek: Peek) -> Powers:
         powers = powers._replace(means=tuple(means._replace(doubt="its settings") for means in powers.means))
     is_untrusted = agent == "gemini" and not start.switched_on("GEMINI_CLI_TRUST_WORKSPACE")
     loads = [] if given.value or is_untrusted else [path]
-    loads += [".mcp.json"] if agent == "qwen" and yolo else []
+    if agent == "qwen" and yolo:
+        loads.append(".mcp.json")
     boxed = start.flag("--sandbox", "-s") or start.switched_on(f"{agent.upper()}_SANDBOX")
     sandbox = "container" if boxed or settings["tools"]["sandbox"].value else "none"
     return powers._replace(sandbox=sandbox, loads=tuple(loads), inline=((path, given),))
@@ -203,7 +206,8 @@ def _codex(start: Start, peek: Peek) -> Powers:
             unknown = f"it is not known what Codex's `{mode.value}` allows"
         mode = Text("not known" if unknown else f"profile {mode.value}", mode.span)
     strategy = start.input("safety-strategy")
-    if unboxed := mode.value == "danger-full-access" and strategy.value != "read-only":
+    unboxed = mode.value == "danger-full-access" and strategy.value != "read-only"
+    if unboxed:
         means.append(Means("shell", "a shell with no sandbox", mode.span))
     elif strategy.value in ("unsafe", "read-only"):
         means.append(Means("leak", f"`sudo` (`safety-strategy: {strategy.value}`)", strategy.span))
@@ -285,7 +289,8 @@ def _opencode(start: Start, peek: Peek) -> Powers:
             if leaf.value in ("allow", True):
                 allowed |= {pattern: Text(pattern, leaf.span) for pattern in (risky if rule == "*" else [rule])}
     powers = _granted(None, "", list(allowed.values()), [])
-    return powers._replace(loads=("opencode.json",) * reads_project, inline=(("opencode.json", content),))
+    loads = ("opencode.json",) if reads_project else ()
+    return powers._replace(loads=loads, inline=(("opencode.json", content),))
 
 
 _READERS = {
