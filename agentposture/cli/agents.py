@@ -61,8 +61,9 @@ def _diff(args: argparse.Namespace) -> int:
     from agentposture.pipeline.examine import job_for
     from agentposture.pipeline.subject import open_subject
 
-    old, new, *more = *choose([args.old]), *choose([args.new])
-    if more or old.agent != new.agent or old.agent.is_editor:
+    releases = [*choose([args.old]), *choose([args.new])]
+    old, new = releases[:2]
+    if len(releases) > 2 or old.agent != new.agent or old.agent.is_editor:
         raise Failure("name two versions of one agent, such as codex@0.22.0 codex@latest")
     sandbox.require()
     with Progress() as progress:

@@ -27,9 +27,8 @@ def run(args: argparse.Namespace) -> int:
     subject = open_subject(request)
     report = examine(request, subject)
     if "wording" in args.checks and args.checks != tuple(STAGES) and args.base is None:  # it was asked for by name
-        skipped = Check(
-            "wording", "all", "skipped", "it judges what a change adds, so it needs --base", stage="wording"
-        )
+        reason = "it judges what a change adds, so it needs --base"
+        skipped = Check("wording", "all", "skipped", reason, stage="wording")
         report = replace(report, checks=(*report.checks, skipped))
     return output.finish(report, args, subject.tree.root)
 

@@ -119,7 +119,8 @@ def _to_script(tree: Tree, path: str) -> str:
     if not is_shell or "\0" in text or repo.resolve(tree, path)[0] != path:
         return _left(path, "command to it", [_LINE])
     newline = "\r\n" if "\r\n" in text else "\n"
-    text += "" if text.endswith("\n") else newline
+    if not text.endswith("\n"):
+        text += newline
     # At the top, since the script may end early, and its last command decides its exit status.
     preamble = _PREAMBLE.match(text)
     start = preamble.end() if preamble else 0
@@ -153,6 +154,7 @@ class _Config:
 
     def insert_under(self, key: syntax.Node, lines: list[str], expected: Any) -> bool:
         """As the first member of a block in YAML."""
+        # Past any comments and empty lines, to the indent of the block's first member.
         member = re.compile(r"\n(?: *(?:#.*|\r)?\n)*( *)").search(self.text, key.key_end)
         return member is not None and self.insert(member.start() + 1, member[1], lines, expected)
 

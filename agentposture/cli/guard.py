@@ -33,13 +33,17 @@ def complain(message: str) -> None:
     """Messages quote the repository, so they are redacted, and can neither drive a terminal nor command a runner."""
     from agentposture.text.credentials import redact
 
-    lines = ("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in redact(message).split("\n"))
+    lines = ("".join(map(_printable, line)) for line in redact(message).split("\n"))
     text = "".join(f"agentposture: {line}\n" for line in lines).replace("##[", "## [")
     try:
         sys.stderr.write(text)
         sys.stderr.flush()
     except OSError:
         abandon(2)
+
+
+def _printable(character: str) -> str:
+    return character if character.isprintable() else ascii(character)[1:-1]
 
 
 def abandon(descriptor: int) -> None:

@@ -28,18 +28,18 @@ _LEVELS: dict[str, Literal["error", "warning", "note", "off"]] = {
 
 
 def inventory(given: Path) -> Report:
-    return _found(given)[1]
+    return _discovered(given)[1]
 
 
 def scan(given: Path, config: Path | None) -> Report:
-    tree, contents = _found(given)
+    tree, contents = _discovered(given)
     settings = policy.apart(tree, config)
     settings = settings._replace(policy=replace(settings.policy, rules={**_LEVELS, **settings.policy.rules}))
     report = examine(Request(tree.root, ("scan",)), Subject(tree, settings, inventory=contents.inventory))
     return replace(report, repository=contents.repository, scope="home", checks=contents.checks)
 
 
-def _found(given: Path) -> tuple[Tree, Report]:
+def _discovered(given: Path) -> tuple[Tree, Report]:
     folder = Path.home() if given is OWN_HOME else given
     if not folder.is_dir():
         raise Failure(f"{folder} is not a folder")

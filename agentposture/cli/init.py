@@ -133,11 +133,13 @@ def _remote_hosts(inventory: Inventory) -> list[str]:
 
 
 def _given(text: str) -> Source:
-    match = re.fullmatch(r"((?:git@)?[^@\s]+|ssh://git@[^@\s]+)(?:@(\w[\w./-]*))?", text)
+    match = re.fullmatch(r"((?:git@)?[^@\s]+|ssh://git@[^@\s]+)(?:@(\w[\w./-]*))?", text)  # `acme/tools@v1`, or a URL
     if not match:
         raise Failure("--source must be OWNER/NAME or a git URL without credentials, with an optional @REF")
-    short = re.fullmatch(r"\w[\w.-]*/[\w.-]+", match[1])
-    return Source(f"https://github.com/{match[1]}" if short else match[1], match[2] or _installed().revision)
+    url, revision = match.groups()
+    if re.fullmatch(r"\w[\w.-]*/[\w.-]+", url):
+        url = f"https://github.com/{url}"
+    return Source(url, revision or _installed().revision)
 
 
 def _installed() -> Source:

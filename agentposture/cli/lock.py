@@ -39,7 +39,8 @@ def run(args: argparse.Namespace) -> int:
     for notice in subject.settings.notices:
         guard.complain(notice)
 
-    tree, old = subject.settings.source if alone else subject.tree, job.lock or Lock()
+    tree = subject.settings.source if alone else subject.tree
+    old = job.lock or Lock()
     stored = policy.find_lock(tree)
     path = tree.prefix + policy.LOCK if stored is None else stored.path
     offered = mcp.reviewed(report.tools)
@@ -59,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
     )
     output.write(lock.dumps(new), tree.root / path)
     reach = _change(old.reach, new.reach)
-    tools = _change(*([(tool.server, tool.digest) for tool in side.tools] for side in (old, new)))
+    tools = _change(_tools(old), _tools(new))
     output.write(f"Wrote {path}. Reach: {reach}. Tools: {tools}.\n")
     return 0
 
@@ -74,6 +75,10 @@ def _require_whole(report: Report, strict: bool) -> None:
             guard.complain(f"{check.check} {check.target} was skipped, so unseen entries stay: {check.reason}")
     if problems:
         raise Failure("\n".join([*problems, f"{policy.LOCK} was not written"]))
+
+
+def _tools(recorded: Lock) -> list[tuple[str, str]]:
+    return [(tool.server, tool.digest) for tool in recorded.tools]
 
 
 def _change(old: Collection[object], new: Collection[object]) -> str:

@@ -24,7 +24,8 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 
     def add(option: str, field: str, metavar: str | None, text: str, **more: Any) -> None:
         default = getattr(ModelOptions, field)
-        text += "" if default in (None, "") else f" (default: {default})"
+        if default not in (None, ""):
+            text += f" (default: {default})"
         group.add_argument(option, dest=f"model_{field}", metavar=metavar, help=text, **more)
 
     add("--model", "name", "NAME", "the model, as its provider names it")

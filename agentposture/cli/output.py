@@ -103,7 +103,8 @@ def status_of(levels: set[Level], checks: Sequence[tuple[Verdict, str | None]], 
     if any(leaves_undone(verdict, strict) for verdict, _ in checks):
         return 2
     arms = {_LEVELS[severity] for verdict, severity in checks if verdict == "confirmed" and severity}
-    return int(not (levels | arms).isdisjoint(_FAILING[fail_on]))
+    failing = (levels | arms).intersection(_FAILING[fail_on])
+    return 1 if failing else 0
 
 
 def leaves_undone(verdict: Verdict, strict: bool) -> bool:
@@ -112,7 +113,8 @@ def leaves_undone(verdict: Verdict, strict: bool) -> bool:
 
 def write(text: str | Iterable[str], path: Path | None = None) -> None:
     """To stdout, or to a file that is never seen half-written."""
-    content = (piece.encode("utf-8", "backslashreplace") for piece in ([text] if isinstance(text, str) else text))
+    pieces = [text] if isinstance(text, str) else text
+    content = (piece.encode("utf-8", "backslashreplace") for piece in pieces)
     require_writable(path)
     try:
         if path is None or str(path) == "-":
