@@ -95,11 +95,13 @@ def _named_in(data: bytes, holder: str) -> set[str]:
     """Paths that start with `./` or end in `.sh`, from the root or beside the file."""
     named = {"package.json"} if any(word in data for word in (b"npm ", b"yarn ", b"bun ")) else set()
     words = re.findall(rb"\./([\w./-]{1,200})", data) if b"./" in data else []
-    words += (word[::-1] for word in re.findall(rb"hs\.[\w./-]{1,200}", data[::-1])) if b".sh" in data else ()
+    if b".sh" in data:  # searched backwards, so that the pattern starts with a fixed text
+        words += (word[::-1] for word in re.findall(rb"hs\.[\w./-]{1,200}", data[::-1]))
     for word in {word.decode() for word in words}:
         path = posixpath.normpath(word.lstrip("/"))
         named |= {path, f"{path}/action.yml", f"{path}/action.yaml", posixpath.join(posixpath.dirname(holder), path)}
-    named |= {"action.yml", "action.yaml"} if re.search(rb"uses: ['\"]?\./?['\"]?\s", data) else set()
+    if re.search(rb"uses: ['\"]?\./?['\"]?\s", data):  # `uses: ./`
+        named |= {"action.yml", "action.yaml"}
     return {path for path in named if ".." not in path}
 
 

@@ -15,7 +15,13 @@ from agentposture.syntax.excerpts import excerpt
 _COMMIT = re.compile(r"head\.sha|head_sha|headRefOid|\bpull/|merge_commit_sha")
 _BRANCH = re.compile(r"head\.ref|head_ref|head_branch|headRefName")
 _OUTPUT = re.compile(r"\b(?:steps|needs)\.[\w-]+\.outputs\.([\w-]+)")
-_SWITCH = re.compile(r"^[^#\n]{0,200}?\b(gh pr checkout|git (?:checkout|switch|merge|reset --hard) )(.*)", re.MULTILINE)
+_SWITCH = re.compile(
+    r"^[^#\n]{0,200}?"  # outside a comment
+    r"\b(gh pr checkout|git (?:checkout|switch|merge|reset --hard) )"
+    r"(.*)",  # what it switches to
+    re.MULTILINE,
+)
+# `rm -rf .claude`, or `git checkout main -- .mcp.json`
 _RESETS = re.compile(
     r"\b(?:rm|mv|cp|git (?:checkout|restore|show|rm))\b.{0,300}(?:\.(?:claude|gemini|qwen|codex|mcp\.json)|opencode)\b"
 )
@@ -74,7 +80,9 @@ def _names_head(ref: str, step: PlacedStep, branch_counts: bool) -> bool:
     if _COMMIT.search(ref) or (branch_counts and _BRANCH.search(ref)):
         return True
     text = step.step.node.document.text
-    for name in (name.lower() for name in _OUTPUT.findall(ref) if not re.search("base|default", name, re.IGNORECASE)):
+    for name in map(str.lower, _OUTPUT.findall(ref)):
+        if "base" in name or "default" in name:
+            continue
         if "sha" in name and _COMMIT.search(text):
             return True
         if branch_counts and re.search("ref|branch", name) and _BRANCH.search(text):
@@ -88,6 +96,8 @@ def _head_in_script(step: PlacedStep, fetched: bool) -> Span | None:
         target = expand(match[2], step.scope.known)
         target += " ".join(step.env[name].value for name in re.findall(r"\$\{?(\w+)", target) if name in step.env)
         local = fetched and re.search(r"FETCH_HEAD|\bpr\b|\bpr[-_]", target, re.IGNORECASE)
-        if match[1] == "gh pr checkout" or (" -- " not in target and (local or _names_head(target, step, False))):
+        is_head = local or _names_head(target, step, False)
+        takes_only_files = " -- " in target
+        if match[1] == "gh pr checkout" or (is_head and not takes_only_files):
             return excerpt(written, match.start(1), match.end())
     return None

@@ -38,10 +38,9 @@ def enter(discovery: Discovery, entries: Sequence[str], workflows: Sequence[str]
     def add(document: Document) -> None:
         discovery.builder.add_surface(Surface(document.path, WORKFLOW), document.path, document)
 
-    documents = [open_file(path) for path in entries if not globs.matches(path, discovery.exclude)]
-    for started in runs.find(
-        [document for document in documents if document], runs.Files(open_file, behind, workflows)
-    ):
+    included = [path for path in entries if not globs.matches(path, discovery.exclude)]
+    documents = [document for document in map(open_file, included) if document]
+    for started in runs.find(documents, runs.Files(open_file, behind, workflows)):
         for document in started.documents:
             add(document)
         if started.gap:
@@ -88,6 +87,7 @@ def _declared(run: Declaration, path: str, config: Document, discovery: Discover
                 inactive=part.ignored,
                 readers=readers,
             )
-            for item in (declared for node in select(site, key) for declared in part.shape(node, site)):
-                if isinstance(item, Declaration):
-                    yield replace(item, readers=readers)
+            for node in select(site, key):
+                for item in part.shape(node, site):
+                    if isinstance(item, Declaration):
+                        yield replace(item, readers=readers)

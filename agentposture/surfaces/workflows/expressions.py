@@ -6,7 +6,11 @@ from collections.abc import Callable, Mapping
 from enum import Enum
 
 EXPRESSION = re.compile(r"\$\{\{((?>[^$}]|\$(?!\{\{)|\}(?!\}))*+)\}\}")
-_TOKEN = re.compile(r"'(?>[^']|'')*+'|[\w*-](?>[\w*.-]|\[[^\]]{0,100}\])*+|&&|\|\||[=!<>]=|\S")
+_TOKEN = re.compile(
+    r"'(?>[^']|'')*+'"  # 'it''s'
+    r"|[\w*-](?>[\w*.-]|\[[^\]]{0,100}\])*+"  # github.event['issue'].labels.*.name
+    r"|&&|\|\||[=!<>]=|\S"
+)
 _REFERENCE = re.compile(r"'(?>[^']|'')*+'|(?<![\w.])((?:inputs|env|secrets)\.[\w-]+)")
 _LITERALS = {"true": True, "false": False, "null": None}
 _MOST_CHARACTERS = 100_000  # values that name one another must not multiply
@@ -65,7 +69,9 @@ def evaluate(text: str, lookup: Lookup) -> object:
 
 def truth(value: object) -> object:
     """True, False, FREE or UNKNOWN."""
-    return value if value in (FREE, UNKNOWN) else bool(value) or value == []
+    if value in (FREE, UNKNOWN):
+        return value
+    return bool(value) or value == []  # for GitHub, an empty array is true
 
 
 class _Parser:
@@ -101,7 +107,7 @@ class _Parser:
         while operator := self.take("==", "!=", "<", ">", "<=", ">="):
             right = self.operand()
             if operator in ("==", "!="):
-                same = _test(lambda a, b: _text(a) == _text(b), left, right)
+                same = _test(lambda one, other: _text(one) == _text(other), left, right)
                 left = same if operator == "==" else _negated(same)
             else:
                 left = FREE if FREE in (left, right) else UNKNOWN
@@ -140,7 +146,10 @@ def _negated(value: object) -> object:
 def _test(holds: Callable[[object, object], bool], left: object, right: object) -> object:
     if OUTSIDER in (left, right):
         return left is right
-    return next((vague for vague in (UNKNOWN, FREE) if vague in (left, right)), None) or holds(left, right)
+    for vague in (UNKNOWN, FREE):
+        if vague in (left, right):
+            return vague
+    return holds(left, right)
 
 
 def _contains(whole: object, part: object) -> bool:
@@ -149,8 +158,8 @@ def _contains(whole: object, part: object) -> bool:
 
 _TESTS: dict[str, Callable[[object, object], bool]] = {
     "contains": _contains,
-    "startswith": lambda a, b: _text(a).startswith(_text(b)),
-    "endswith": lambda a, b: _text(a).endswith(_text(b)),
+    "startswith": lambda whole, part: _text(whole).startswith(_text(part)),
+    "endswith": lambda whole, part: _text(whole).endswith(_text(part)),
 }
 
 
@@ -159,8 +168,9 @@ def _call(name: str, arguments: list[object]) -> object:
         return _test(_TESTS[name], arguments[0], arguments[1])
     if name in ("always", "success", "failure", "cancelled", "hashfiles"):
         return FREE
-    if vague := next((vague for vague in (OUTSIDER, UNKNOWN, FREE) if vague in arguments), None):
-        return vague
+    for vague in (OUTSIDER, UNKNOWN, FREE):
+        if vague in arguments:
+            return vague
     if name == "format":
         filled = re.sub(r"\{(\d)\}", lambda at: str(arguments[int(at[1]) + 1]), str(arguments[0]), count=10)
         return filled[:_MOST_CHARACTERS]

@@ -36,8 +36,10 @@ _PUBLIC = {
 _ACTOR = re.compile(r"github\.(?:(?:triggering_)?actor(?:_id)?|event\.sender\.(?:login|id))")
 _IDENTITY = re.compile(r"(?:user|\w*actor)\.(?:login|id)|head(?:\.repo|_repository)\.(?:full_name|id|owner\.login)")
 _ASKS_WHO = re.compile(
-    r"collaborator|membership|/members\b|author_?association|(?:user|actor|repo)s?-permission|permission-check"
-    r"|(?:github\.|context\.|github_)actor\W{0,8}(?:[=!]=|in\b)|iscrossrepository|head\.repo\.(?:fork|full_name)\W{0,8}[=!]=",
+    r"collaborator|membership|/members\b|author_?association"  # a call that asks for a role
+    r"|(?:user|actor|repo)s?-permission|permission-check"  # an action that does
+    r"|(?:github\.|context\.|github_)actor\W{0,8}(?:[=!]=|in\b)"  # `"$GITHUB_ACTOR" != …`
+    r"|iscrossrepository|head\.repo\.(?:fork|full_name)\W{0,8}[=!]=",  # a test for a fork
     re.IGNORECASE,
 )
 
@@ -103,9 +105,10 @@ def events(root: Node, named: Callable[[str], Iterable[Node]]) -> Iterator[Event
         if trigger == "workflow_run":
             others = (other for name in settings["workflows"].as_list for other in named(name.string))
             doubt = "the `branches` filter of `workflow_run`" if settings["branches"] else ""
-            for upstream in dict.fromkeys(
-                trigger for other in others for trigger in triggers(other) if trigger in OPEN
-            ):
+            upstreams = dict.fromkeys(upstream for other in others for upstream in triggers(other))
+            for upstream in upstreams:
+                if upstream not in OPEN:
+                    continue
                 direct = upstream in ("pull_request", "pull_request_target")
                 why = doubt if direct else "the gates of the workflow that it follows"
                 yield Event(trigger, activities[0], span, upstream=upstream, doubt=why)
@@ -114,9 +117,9 @@ def events(root: Node, named: Callable[[str], Iterable[Node]]) -> Iterator[Event
         if trigger == "issue_comment":
             yield Event(trigger, activities[0], span, by_maintainer=True)
         elif trigger == "pull_request_target":
-            yield from (
-                Event(trigger, activity, span, by_maintainer=True) for activity in activities if activity not in free
-            )
+            for activity in activities:
+                if activity not in free:
+                    yield Event(trigger, activity, span, by_maintainer=True)
         elif trigger == "workflow_dispatch":
             yield Event(trigger, "", span, by_maintainer=True, doubt="which pull requests it is started for")
 

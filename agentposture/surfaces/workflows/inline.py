@@ -28,9 +28,8 @@ def parsed(text: Text, holder: Document) -> Document:
         if type(node.value) in (int, float):  # a number's text is read from its place
             node.value = node.string
         node.document = placed
-        node.start, node.end = node.key_start, node.key_end = (
-            (span.start, span.end) if holder.path == span.path else (0, 0)
-        )
+        node.start = node.key_start = span.start if holder.path == span.path else 0
+        node.end = node.key_end = span.end if holder.path == span.path else 0
     return placed
 
 

@@ -8,7 +8,11 @@ from agentposture.surfaces.workflows.routes import PlacedStep, Route
 from agentposture.surfaces.workflows.starts import Start
 
 DEFAULT = "the repository's default"
-_SECRET = re.compile(r"\bsecrets(?:\.|\[')([\w-]+)|\bgithub\.(token)\b|\bsteps\.([\w-]+)\.outputs\.token\b")
+_SECRET = re.compile(
+    r"\bsecrets(?:\.|\[')([\w-]+)"  # secrets.NAME or secrets['NAME']
+    r"|\bgithub\.(token)\b"
+    r"|\bsteps\.([\w-]+)\.outputs\.token\b"  # steps.app.outputs.token
+)
 _EVENT_TEXT = re.compile(
     r"\bgithub\.event\.(issue|comment|review|pull_request|discussion)\.(title|body)\b|\btoJSON\(github\.event\b",
     re.IGNORECASE,

@@ -56,7 +56,8 @@ def find(entries: Sequence[Document], files: Files) -> Iterator[Found]:
         events = list(dict.fromkeys(gates.events(entry.root, lambda name: _named(name, files))))
         for route in entry_runs:
             for at, seen in _sightings(route, files):
-                if (count := count + 1) > MOST_RUNS:
+                count += 1
+                if count > MOST_RUNS:
                     entry.complain(f"the workflows start agents in more than the limit of {MOST_RUNS} places", 0)
                     return
                 if thread_time() > deadline:
@@ -112,14 +113,8 @@ def _sightings(route: Route, files: Files) -> Iterator[tuple[int, Sighting]]:
     if not (_COMPILED.search(job.document.text, 0, 3000) and job.document.root["jobs"]["agent"]):
         yield from ((at, seen) for at, step in enumerate(route.steps) for seen in sightings(step, files.behind))
     elif job.key == "agent" and route.steps:
-        at = next(
-            (
-                at
-                for at, placed_step in enumerate(route.steps)
-                if placed_step.step.node["id"].value == "agentic_execution"
-            ),
-            0,
-        )
+        ids = [step.step.node["id"].value for step in route.steps]
+        at = ids.index("agentic_execution") if "agentic_execution" in ids else 0
         engine = re.search(r'(?:agent_id|engine_id|ENGINE_ID)"?: ?"(\w+)"', job.document.text)
         launcher = GH_AW._replace(agent=engine[1]) if engine and engine[1] in VENDORS else GH_AW
         step = route.steps[at]
@@ -145,9 +140,8 @@ class _Run:
         else:
             powers = tools.powers(start, self._peek)
         outsiders = [way for event, way in self.ways if not event.by_maintainer]
-        opening = min(
-            (way for way in outsiders if way.trigger != "pull_request"), key=lambda way: bool(way.doubt), default=None
-        )
+        openings = [way for way in outsiders if way.trigger != "pull_request"]
+        opening = min(openings, key=lambda way: bool(way.doubt), default=None)
         fork = self._fork()
         restored = self._restores and fork is not None and fork.trigger in ("pull_request_target", "issue_comment")
         own_checkout = self._fetches and fork and not self.workspace.span
@@ -207,8 +201,10 @@ class _Run:
         return any(step.action == "actions/checkout" and not step.input("ref").value for step in steps)
 
     def _peek(self, path: str) -> Node:
-        there = path and self.workspace.holds != "nothing"
-        return ((there and self.files.open(posixpath.normpath(path))) or Document(path, "")).root
+        document = None
+        if path and self.workspace.holds != "nothing":
+            document = self.files.open(posixpath.normpath(path))
+        return (document or Document(path, "")).root
 
     def _way(self, event: gates.Event) -> Way | None:
         """Past the workflow's gates, and then past the launcher's own."""
@@ -242,9 +238,9 @@ class _Run:
     def _flags(self) -> Iterator[str]:
         yield from (name for name in _SWITCHES.split() if self.start.flag(name))
         for name in _VALUED.split():
-            yield from (
-                f"{name}={text.value}" for text in self.start.values(name) if re.fullmatch(r"[\w,-]*", text.value)
-            )
+            for text in self.start.values(name):
+                if re.fullmatch(r"[\w,-]*", text.value):
+                    yield f"{name}={text.value}"
 
     def _switches(self) -> Iterator[tuple[str, str]]:
         for name, text in self.start.env.items():

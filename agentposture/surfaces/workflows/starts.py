@@ -59,7 +59,9 @@ class Start(NamedTuple):
                 yield word
 
     def value(self, *names: str) -> str:
-        return ["", *(text.value for text in self.values(*names))][-1]
+        """The last that is given. Empty if none is."""
+        texts = list(self.values(*names))
+        return texts[-1].value if texts else ""
 
     def computed(self, strictly: bool = True) -> bool:
         """Whether a value that is not known may hold flags. Strictly, it must be an array or be named like flags."""
@@ -69,11 +71,10 @@ class Start(NamedTuple):
     def config(self, text: Text) -> Document:
         """Inline JSON, from an input, a flag or a variable."""
         step = self.step
-        holders = (self.script, *(scoped.node.document for scoped in (step.scope, *step.within)))
-        holder = next(
-            (document for document in holders if document and document.path == text.span.path), step.scope.node.document
-        )
-        return inline.parsed(text, holder)
+        for holder in (self.script, *(scoped.node.document for scoped in (step.scope, *step.within))):
+            if holder and holder.path == text.span.path:
+                return inline.parsed(text, holder)
+        return inline.parsed(text, step.scope.node.document)
 
     def switched_on(self, variable: str) -> Text | None:
         text = self.env.get(variable)
@@ -163,8 +164,9 @@ def _in_calls(
     for call in calls:
         assigned = {name: written_out(word) for name, word in call.env}
         if call.program == "export":
-            pairs = (written_out(word) for word in call.words[1:])
-            assigned |= {pair.value.partition("=")[0]: Text(pair.value.partition("=")[2], pair.span) for pair in pairs}
+            for word in call.words[1:]:
+                name, _, value = expanded(word).partition("=")
+                assigned[name] = Text(value, word.span)
         if call.program in ("", "export"):
             env |= assigned
         elif program := _program(call):
@@ -173,7 +175,10 @@ def _in_calls(
             for word in call.words[at + 1 :]:
                 text = written_out(word)
                 holds_flags = _VARIABLE.fullmatch(word.value) and text.value.startswith("-")
-                words += (Text(written.value, text.span) for written in split(text)) if holds_flags else [text]
+                if holds_flags:
+                    words += (Text(flag.value, text.span) for flag in split(text))
+                else:
+                    words.append(text)
             start = Start(launcher, call.words[at].span, step, tuple(words), env | assigned, script)
             piped = (call.stdin or call.reads or call.document) and "-p" in launcher.starts.split()
             if (piped or start.flag(*launcher.starts.split())) and not start.flag("--help", "--version"):
