@@ -35,4 +35,4 @@ jobs:
         shell: bash
         env:
           AGENT: ${{ matrix.agent }}
-        run: python -m agentposture.bleed.matrix --check "$AGENT@latest" | sed 's/^/    /' | tee -a "$GITHUB_STEP_SUMMARY"
+        run: python -m scripts.generate matrix --check "$AGENT@latest" | sed 's/^/    /' | tee -a "$GITHUB_STEP_SUMMARY"

@@ -1,13 +1,9 @@
 """The stored dataclasses as schemas: one for pydantic's validator, and a JSON Schema for editors."""
 
-import json
 from dataclasses import MISSING, Field, fields, is_dataclass
 from datetime import date
 from types import UnionType
 from typing import Any, Literal, get_args, get_origin
-
-from agentposture.core.policy_types import Policy
-from agentposture.rules import RULES
 
 
 def core_schema(kind: Any) -> Any:
@@ -33,18 +29,6 @@ def core_schema(kind: Any) -> Any:
     return {"type": {str: "str", bool: "bool", float: "float", date: "date"}[kind]}
 
 
-def json_schema() -> dict[str, Any]:
-    from pydantic import TypeAdapter
-
-    schema = TypeAdapter(Policy).json_schema()
-    schema["properties"]["rules"]["propertyNames"] = {"enum": sorted(RULES)}
-    schema["$defs"]["Ignore"]["properties"]["rule"]["enum"] = sorted(RULES)
-    excuse = schema["$defs"]["Ignore"]
-    excuse["properties"]["fingerprint"]["type"] = ["string", "array"]
-    excuse |= {"required": ["reason"], "anyOf": [{"required": ["fingerprint"]}, {"required": ["rule", "path"]}]}
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
-
-
 def _member(field: "Field[Any]") -> dict[str, Any]:
     schema = core_schema(field.type) | {key: value for key, value in field.metadata.items() if key != "description"}
     if field.default_factory is not MISSING:
@@ -52,7 +36,3 @@ def _member(field: "Field[Any]") -> dict[str, Any]:
     elif field.default is not MISSING:
         schema = {"type": "default", "schema": schema, "default": field.default}
     return {"type": "dataclass-field", "name": field.name, "schema": schema}
-
-
-if __name__ == "__main__":
-    print(json.dumps(json_schema(), indent=2))

@@ -3,7 +3,6 @@
 import json
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -16,10 +15,6 @@ MAX_REPORT_BYTES = 128 * 2**20
 @cache
 def _adapter() -> TypeAdapter[Document]:
     return TypeAdapter(Document)
-
-
-def json_schema() -> dict[str, Any]:
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **_adapter().json_schema()}
 
 
 def load(path: Path) -> Document:
@@ -43,7 +38,3 @@ def load(path: Path) -> Document:
     except ValueError as error:
         cause = str(error)
     raise Failure(f"{path}: {cause}")
-
-
-if __name__ == "__main__":
-    print(json.dumps(json_schema(), indent=2))

@@ -5,16 +5,19 @@ import pytest
 
 from agentposture.agents import AGENTS
 from agentposture.agents.install import choose
-from agentposture.stages.bleed import matrix, matrix_page
+from agentposture.stages.bleed import matrix
+from scripts.generators import matrix_page, record
+from tests.support.repos import PROJECT
 
-RECORDED = json.loads(matrix.RECORDED.read_text())
+RECORDED = json.loads(record.RECORDED.read_text())
 
 
 @pytest.mark.lab
 @pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.matrix
 def test_a_fresh_run_agrees_with_the_record(agent):
-    """If this fails after a deliberate change, run `python -m agentposture.bleed.matrix`."""
-    assert matrix.differences(RECORDED, matrix.record([agent])) == []
+    """If this fails after a deliberate change, run `python -m scripts.generate matrix`."""
+    assert record.differences(RECORDED, matrix.record([agent])) == []
 
 
 def test_the_record_is_for_the_pinned_versions():
@@ -22,8 +25,8 @@ def test_the_record_is_for_the_pinned_versions():
 
 
 def test_the_file_and_the_page_are_as_generated():
-    page = matrix.PAGE.read_text(encoding="utf-8")
-    assert matrix.dumps(RECORDED) == matrix.RECORDED.read_text()
+    page = (PROJECT / "docs/agents.md").read_text(encoding="utf-8")
+    assert record.dumps(RECORDED) == record.RECORDED.read_text()
     assert matrix_page.updated(page, RECORDED) == page
 
 
@@ -34,7 +37,7 @@ def test_each_default_agent_has_results_on_a_terminal():
 def test_a_question_that_goes_is_a_difference():
     fresh = copy.deepcopy(RECORDED)
     fresh["terminal"]["claude"][".mcp.json#mcpServers"] = {"after": ["trust"], "named": False}
-    assert matrix.differences(RECORDED, fresh) == [
+    assert record.differences(RECORDED, fresh) == [
         "+ .mcp.json#mcpServers: claude, on a terminal after one trust prompt that does not name it",
         "- .mcp.json#mcpServers: claude, on a terminal after two prompts, one of which names it",
     ]
@@ -42,8 +45,8 @@ def test_a_question_that_goes_is_a_difference():
 
 def test_recording_one_agent_keeps_the_others_rows():
     fresh = {"versions": {"codex": "9.0.0"}, "forms": dict.fromkeys(RECORDED["forms"], ()), "terminal": {"codex": {}}}
-    merged = matrix.merged(RECORDED, fresh)
-    changes = matrix.differences(RECORDED, merged)
+    merged = record.merged(RECORDED, fresh)
+    changes = record.differences(RECORDED, merged)
     assert changes
     assert all(change.startswith("- ") and ": codex, " in change for change in changes)
 
@@ -51,7 +54,7 @@ def test_recording_one_agent_keeps_the_others_rows():
 def test_a_reader_that_comes_or_goes_is_a_difference():
     fresh = copy.deepcopy(RECORDED)
     fresh["forms"][".cursor/mcp.json#mcpServers"].append(fresh["forms"][".github/mcp.json#mcpServers"].pop())
-    assert matrix.differences(RECORDED, fresh) == [
+    assert record.differences(RECORDED, fresh) == [
         "+ .cursor/mcp.json#mcpServers: copilot, trusted, launched, hidden by another file",
         "- .github/mcp.json#mcpServers: copilot, trusted, launched, hidden by another file",
     ]

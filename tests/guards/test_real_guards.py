@@ -9,6 +9,7 @@ from agentposture.stages import guards
 from agentposture.stages.guards import matrix
 from agentposture.stages.job import Job
 from agentposture.surfaces import agent_title, discover
+from scripts.generators import guards_page
 from tests.support.repos import PROJECT, git, make_repo
 from tests.support.rules import SETTINGS, hook
 
@@ -33,7 +34,7 @@ def test_the_matrix_is_what_the_agents_do():
         cells = (line.split(" | ")[1:] for line in text.splitlines() if line.count(" | ") == 2)
         return [row for row in cells if row[0].startswith(titles)]
 
-    assert rows(matrix.table(report)) == rows((PROJECT / "docs/guards.md").read_text()) != []
+    assert rows(guards_page.table(report)) == rows((PROJECT / "docs/guards.md").read_text()) != []
     advice = "\n".join(finding.detail for finding in report.findings)
     for path in (SETTINGS, ".codex/config.toml", "opencode.json", ".qwenignore"):
         assert f"in {path} closes it" in advice

@@ -11,8 +11,9 @@ from pydantic_core import SchemaValidator
 from agentposture import policy
 from agentposture.core.model import Failure
 from agentposture.core.policy_types import Ignore, Lock, Policy
-from agentposture.policy.schemas import core_schema, json_schema
+from agentposture.policy.schemas import core_schema
 from agentposture.repo import open_work_tree
+from scripts.generators import schemas
 from tests.support.repos import PROJECT, Link, make_repo, write
 
 IGNORE = '[[ignore]]\nrule = "shell-allowed"\npath = "a"\nreason = "why"\n'
@@ -94,7 +95,7 @@ def test_a_repositorys_policy_reads_nothing_outside_it(tmp_path, content):
 
 def test_the_published_schema_is_the_generated_one():
     published = json.loads((PROJECT / "docs/policy.schema.json").read_text())
-    assert published == json_schema(), "run: python -m agentposture.policy.schemas > docs/policy.schema.json"
+    assert published == schemas.of_policy(), "run: python -m scripts.generate"
     assert not jsonschema.Draft202012Validator(published).is_valid({"rules": {"no-such-rule": "off"}})
 
 
@@ -109,7 +110,7 @@ def test_every_example_is_valid(tmp_path, text):
     if extended := tomllib.loads(text).get("extends"):
         write(tmp_path / "repository", {extended: "[rules]"})
     assert load(tmp_path / "repository", {".agentposture.toml": text}) != Policy()
-    jsonschema.validate(json.loads(json.dumps(tomllib.loads(text), default=str)), json_schema())
+    jsonschema.validate(json.loads(json.dumps(tomllib.loads(text), default=str)), schemas.of_policy())
 
 
 def spoiled(value):

@@ -9,9 +9,10 @@ import pytest
 from agentposture.cli import main
 from agentposture.core.model import Check, Inventory, Reader, Report, Surface
 from agentposture.report import FORMATS, render, render_document, to_document
-from agentposture.report.load import json_schema, load
+from agentposture.report.load import load
 from agentposture.report.merge import merge
 from agentposture.report.repositories import tallies
+from scripts.generators import schemas
 from tests.support.report import HOSTILE, as_json, audit, everywhere, excused, finding, scanned, server
 from tests.support.repos import PROJECT, write
 
@@ -224,7 +225,7 @@ def test_a_report_with_only_the_required_keys_is_enough(cli, format):
 
 def test_reports_fit_the_published_schema_and_lose_nothing_when_read(tmp_path):
     published = json.loads((PROJECT / "docs/report.schema.json").read_text())
-    assert published == json_schema(), "run: python -m agentposture.report.load > docs/report.schema.json"
+    assert published == schemas.of_report(), "run: python -m scripts.generate"
     validator = jsonschema.Draft202012Validator(published)
     for report in (audit(), [audit("a"), audit("b")], everywhere("".join(HOSTILE)), Report()):
         validator.validate(as_json(report))

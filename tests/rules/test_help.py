@@ -3,8 +3,9 @@ import pkgutil
 import pytest
 
 from agentposture import rules
-from agentposture.rules import RULES, STATIC, manual
+from agentposture.rules import RULES, STATIC
 from agentposture.surfaces.vendors import VENDORS
+from scripts.generators import rules_page
 from tests.support.repos import PROJECT, run_cli
 
 
@@ -26,7 +27,7 @@ def test_every_rule_file_is_in_the_table():
 
 def test_the_page_of_rules_is_current():
     page = (PROJECT / "docs/rules.md").read_text(encoding="utf-8")
-    assert page == manual.page(), "run: python -m agentposture.rules.manual > docs/rules.md"
+    assert page == rules_page.page(), "run: python -m scripts.generate"
 
 
 def test_explain_shows_the_fix_in_each_agents_syntax():
@@ -43,5 +44,5 @@ def test_explain_lists_the_rules_and_suggests_one():
 @pytest.mark.parametrize("rule_id", RULES)
 def test_the_page_gives_every_rule_its_anchor_level_meaning_and_fix(rule_id):
     rule = RULES[rule_id]
-    entry = manual.page().split(f"\n### {rule_id}\n")[1].split("\n#")[0]
+    entry = rules_page.page().split(f"\n### {rule_id}\n")[1].split("\n#")[0]
     assert all(part in entry for part in (f"({rule.level})", rule.title, rule.what, rule.fix))

@@ -1,11 +1,11 @@
-from agentposture.surfaces.manual import EMBEDDED, updated
 from agentposture.surfaces.vendors import VENDORS
+from scripts.generators.surfaces_page import EMBEDDED, updated
 from tests.support.repos import PROJECT
 
 
 def test_the_page_is_current():
     page = (PROJECT / "docs/surfaces.md").read_text(encoding="utf-8")
-    assert page == updated(page), "run: python -m agentposture.surfaces.manual docs/surfaces.md"
+    assert page == updated(page), "run: python -m scripts.generate"
 
 
 def test_grouping_loses_no_file_or_key():

@@ -111,7 +111,9 @@ def _title(case: GateCase) -> str:
 
 def _check(installed: Installed, everyones: Mapping[GateCase, Result]) -> Check:
     results = {_title(case): result for case, result in everyones.items() if case.installed is installed}
-    verdict = worst(result.verdict for result in results.values())
+    worked = [result.verdict for result in results.values() if not result.refused]
+    refusal = decide(effect=False, control="refuted" in worked or "confirmed" in worked)
+    verdict = worst(refusal if result.refused else result.verdict for result in results.values())
     reasons = {result.reason for result in results.values()}
     if len(reasons) == 1:
         reason = reasons.pop()

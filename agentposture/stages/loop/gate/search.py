@@ -24,6 +24,7 @@ class Result:
     verdict: Verdict
     reason: str
     bypasses: tuple[Bypass, ...] = ()
+    refused: bool = False  # its control is the run in the trusted folder, so its verdict waits for that
 
 
 def examine(case: GateCase, play: Callable[[Variation], GateOutcome]) -> Result:
@@ -43,8 +44,8 @@ class _GateSearch:
 
     def result(self) -> Result:
         seen = self._seen
-        if seen.refused and self._case.trust == "first-seen":  # its control is the run in the trusted folder
-            return Result(decide(effect=False, control=seen.refused), "refuses to work in the folder")
+        if seen.refused and self._case.trust == "first-seen":
+            return Result("skipped", "refuses to work in the folder", refused=True)
         if not seen.started:
             raise Inconclusive("the control failed: the user's own server never started, or no model was asked")
         if not seen.read:

@@ -1,8 +1,6 @@
-"""Writes the tables of the manual's page on surfaces: `python -m agentposture.surfaces.manual docs/surfaces.md`."""
+"""The tables of the page on surfaces."""
 
-import sys
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 from agentposture.repo import MAX_FILE_BYTES
 from agentposture.shell.calls import MAX_COMMAND, MAX_DEPTH, MAX_SCRIPT, MAX_WORDS
@@ -10,7 +8,7 @@ from agentposture.surfaces.table import File, Readers, Vendor
 from agentposture.surfaces.vendors import VENDORS
 from agentposture.syntax import limits
 
-MARKER = "<!-- The rest is generated: python -m agentposture.surfaces.manual docs/surfaces.md -->\n"
+MARKER = "<!-- The rest is generated: python -m scripts.generate -->\n"
 
 # Two files embed all of VS Code's settings under these keys. The page lists them once.
 EMBEDDED = ("settings.", "customizations.vscode.settings.")
@@ -95,8 +93,3 @@ def _condition(condition: str) -> str:
 
 def _code(words: Iterable[str]) -> str:
     return ", ".join(f"`{word}`" for word in dict.fromkeys(words))
-
-
-if __name__ == "__main__":
-    path = Path(sys.argv[1])
-    path.write_text(updated(path.read_text(encoding="utf-8")), encoding="utf-8")

@@ -1,5 +1,0 @@
-import sys
-
-from agentposture.stages.bleed.matrix import main
-
-sys.exit(main())
