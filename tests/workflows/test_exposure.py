@@ -157,6 +157,14 @@ def test_a_maintainers_run_on_outsiders_text_with_a_broad_shell_is_a_note():
     assert found.level == "note" and "all of `gh`" in found.message
 
 
+@pytest.mark.parametrize("command", ["tar", "git config", "npm i", "pip3 install", "/usr/bin/make", "find ."])
+def test_a_program_that_can_be_made_to_run_a_command_is_not_called_a_shell(command):
+    line = 'opencode run "$(gh api repos/${{ github.repository }}/pulls/1 --jq .body)"'
+    step = run(line, OPENCODE_PERMISSION=f'{{"bash": {{"*": "deny", "{command} *": "allow"}}}}')
+    [found] = scan(workflow(step, on="issue_comment", gate=MEMBERS.format("comment")), "exposed-agent")
+    assert f"all of `{command}`" in found.message
+
+
 def test_the_finding_is_on_its_line_inside_a_block_and_gives_the_fix():
     text = (
         "on: issues\njobs:\n  a:\n    steps:\n      - uses: anthropics/claude-code-action@v1\n        with:\n"

@@ -1,5 +1,7 @@
 """How much an allow rule lets through."""
 
+from functools import cache
+
 from agentposture.core.model import Effect
 
 # With any arguments, each of these runs or sends whatever it is told to.
@@ -8,15 +10,13 @@ _OPEN_ENDED = (
     "powershell -command|cmd|cmd /c|eval|exec|source|env|sudo|xargs|nohup|timeout|time|nice|watch|"
     "python|python -c|python -m|node|node -e|deno run|deno eval|bun|bun -e|bun x|ruby|ruby -e|perl|perl -e|php|php -r|"
     "osascript|npx|npx -y|npx --yes|bunx|pnpx|uvx|npm exec|pnpm dlx|pnpm exec|yarn dlx|uv run|uv run python|"
-    "uv tool run|pipx run|poetry run|bundle exec|docker run|docker exec|podman run|curl|curl -s|wget|nc|ssh|"
+    "uv tool run|pipx run|poetry run|bundle exec|docker run|docker exec|podman run|curl|curl -s|wget|nc|ssh"
+)
+_INDIRECT = (
     # Each of these takes a command to run: `find -exec`, `system()` in awk, sed's `e`, `git -c alias.x=!…`.
     "find|find .|awk|gawk|sed|git -c|git config|make|tar|"
     # An install script runs; `gh` changes anything on GitHub, and has aliases for the shell.
     "npm install|npm i|pnpm add|yarn add|pip install|gh api"
-)
-# A rule for `npm` covers `npm exec`.
-_PREFIXES = frozenset(
-    tuple(words[:count]) for words in map(str.split, _OPEN_ENDED.split("|")) for count in range(1, len(words) + 1)
 )
 _EVERYWHERE = ("", "~", "$HOME", "${HOME}", "/Users", "/home", "C:", "~/.ssh", "~/.aws", "/etc")
 
@@ -28,9 +28,25 @@ def shell_effect(pattern: str, *, prefix: bool = False) -> Effect:
         return "shell-allowed"
     if not prefix and not pattern.rstrip().endswith("*"):
         return "narrow"
-    program, *arguments = fixed.lower().split()
+    return "broad-allow" if is_open_ended(fixed) or _covers(fixed, _INDIRECT) else "narrow"
+
+
+def is_open_ended(command: str) -> bool:
+    """Whether running or sending what it is told is the very purpose of what starts like this."""
+    return _covers(command, _OPEN_ENDED)
+
+
+def _covers(command: str, table: str) -> bool:
+    """A rule for `npm` covers `npm exec`."""
+    program, *arguments = command.lower().split()
     name = program.rpartition("/")[2].removesuffix(".exe").rstrip("0123456789.")
-    return "broad-allow" if (name, *arguments) in _PREFIXES else "narrow"
+    return (name, *arguments) in _prefixes(table)
+
+
+@cache
+def _prefixes(table: str) -> set[tuple[str, ...]]:
+    commands = [command.split() for command in table.split("|")]
+    return {tuple(words[:count]) for words in commands for count in range(1, len(words) + 1)}
 
 
 def regex_effect(pattern: str, *, whole: bool = False) -> Effect:

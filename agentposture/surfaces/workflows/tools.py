@@ -7,6 +7,7 @@ from typing import NamedTuple
 from agentposture.core.agent_runs import Means
 from agentposture.core.model import Text
 from agentposture.surfaces.shapes.permissions import tool_effect
+from agentposture.surfaces.shapes.reach import is_open_ended
 from agentposture.surfaces.shapes.values import strings
 from agentposture.surfaces.workflows.expressions import EXPRESSION
 from agentposture.surfaces.workflows.starts import Start
@@ -20,7 +21,6 @@ _READ_ONLY = "read only"
 _SHELLS = ("bash", "shell", "run_shell_command", "shelltool")
 _SENDS = re.compile(r"(?:curl|wget|nc|ssh)\b")
 _PRINTS = re.compile(r"(?:echo|printf|printenv|cat|head|tail|jq|awk|sed)\b")
-_BROAD = ("gh", "git", "gh api", "find", "make", "pip", "pip install", "npm install", "npm run")
 _CHANGES = "comment|edit|create|close|merge|review|delete|update|add|push|write|reopen|submit|remove"
 _WRITES = re.compile(rf"git push\b|gh api\b|gh (?:issue|pr|label|release|workflow)(?:$| (?:{_CHANGES}|run)\b)")
 # Codex's built-in permission profiles, as the sandbox modes that they stand for.
@@ -81,14 +81,15 @@ def _means(rules: Iterable[Text], *, prefix: bool = False, because: str = "") ->
         tool, effect = _tool(rule), tool_effect(rule.value, prefix=prefix)
         pattern = rule.value.partition("(")[2].removesuffix(")")
         command, named = pattern.rstrip("*: "), because or f"`{rule.value}`"
-        has_own_wording = command in _BROAD or _SENDS.match(command) or _PRINTS.fullmatch(command)
-        if effect == "shell-allowed" or (tool == "shell" and effect == "broad-allow" and not has_own_wording):
+        is_broad = tool == "shell" and effect == "broad-allow"
+        gives_away = _SENDS.match(command) or _PRINTS.fullmatch(command)
+        if effect == "shell-allowed" or (is_broad and is_open_ended(command) and not gives_away):
             yield Means("shell", f"an unrestricted shell ({named})", rule.span)
         elif tool == "shell" and (prefix or pattern.endswith("*")):
-            if command in _BROAD:
-                yield Means("broad", f"all of `{command}` ({named})", rule.span)
-            elif _SENDS.match(command) or _PRINTS.fullmatch(command):
+            if gives_away:
                 yield Means("leak", f"a command that can give a secret away ({named})", rule.span)
+            elif is_broad or command == "npm run":
+                yield Means("broad", f"all of `{command}` ({named})", rule.span)
             elif _WRITES.match(command):
                 yield Means("write", f"a command that writes to GitHub ({named})", rule.span)
         elif effect == "broad-allow" and "fetch" in tool:
