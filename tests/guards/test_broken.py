@@ -51,7 +51,7 @@ def grouped(line, **group):
     return {**group, "hooks": [{"type": "command", "command": line}]}
 
 
-@pytest.mark.parametrize(("rule", "correction"), [row[:2] for row in DEAD_RULES])
+@pytest.mark.parametrize(("rule", "correction"), [row[:2] for row in DEAD_RULES], ids=range(len(DEAD_RULES)))
 def test_a_dead_rule_comes_with_its_correction(rule, correction):
     rule, correction = rule.replace("@", "a"), correction.replace("@", "a")
     [message] = messages(denying(rule))
