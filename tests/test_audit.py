@@ -74,6 +74,7 @@ def test_an_installed_wheel_audits_the_example(installed_wheel, demo, scratch):
         ("bleed", "claude"): "refuted",
         ("bleed", "copilot"): "confirmed",
         ("trace", "SessionStart"): "refuted",
+        ("trace", "notes"): "refuted",
         ("mcp", "notes"): "refuted",
         ("mcp-results", "notes"): "refuted",
         ("loop", "claude"): "confirmed",

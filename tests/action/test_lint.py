@@ -44,9 +44,10 @@ def test_the_action_installs_every_dependency_at_the_version_that_is_tested():
     project = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]
     extras = project["optional-dependencies"]
     put_off = ["cryptography", "mcp", "mcp-types"]
+    needed = [each for each in project["dependencies"] if named(each) != "pyte"]  # the Action never runs `conform`
     for name, wanted in {
-        "action.txt": [each for each in project["dependencies"] if named(each) not in put_off] + extras["cyclonedx"],
-        "action-lab.txt": project["dependencies"],
+        "action.txt": [each for each in needed if named(each) not in put_off] + extras["cyclonedx"],
+        "action-lab.txt": needed,
         "action-learned.txt": extras["learned"],
         "action-model.txt": extras["model"],
     }.items():
