@@ -1,23 +1,20 @@
-"""Runs the stages that a request names, and judges what they find by the policy and against the base."""
+"""Runs the stages that a request names, and judges what they find by the policy."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from agentposture import policy, repo, rules, surfaces
-from agentposture.core.changes import Change
-from agentposture.core.model import Check, Finding, Gap, Inventory, Report
+from agentposture import policy, repo, surfaces
+from agentposture.core.model import Finding, Gap, Inventory, Report
 from agentposture.pipeline import unseen
 from agentposture.pipeline.fold import folded
 from agentposture.pipeline.request import Request
 from agentposture.pipeline.run import Run
 from agentposture.pipeline.subject import Subject
-from agentposture.policy.excuse import Outcome
 from agentposture.repo import Tree
 from agentposture.repo.diff import Diff
 from agentposture.report import Progress
 from agentposture.report.fingerprints import Fingerprints
 from agentposture.stages.job import Job
-from agentposture.stages.table import in_order
 from agentposture.surfaces.discovery import is_offered
 
 _CATALOGUE = (
@@ -38,7 +35,9 @@ def examine(request: Request, subject: Subject) -> Report:
         gaps = [*job.inventory.gaps, *unseen.gaps(job.tree, job.inventory, changed), *report.gaps]
         if job.diff:
             bases = [_run_of_base(base, request, head, outcome.kept) for base in base_jobs]
-            report = _compared(report, head, bases, subject, job.diff, changed)
+            from agentposture.pipeline.comparison import compared
+
+            report = compared(report, head, bases, subject, job.diff, changed)
             gaps = [gap for gap in gaps if _bears_on(gap, changed, job.diff)]
             gaps += _uncompared(bases[0].declared, head.declared)
         else:
@@ -115,92 +114,6 @@ def _run_of_base(base: Job, request: Request, head: Run, findings: Sequence[Find
     return Run(base, [stage for stage in request.stages if stage not in head.left_out])
 
 
-def _compared(
-    report: Report, head: Run, bases: Sequence[Run], subject: Subject, diff: Diff, changed: Sequence[str]
-) -> Report:
-    from agentposture.pipeline import cards
-    from agentposture.policy import changes as pairing
-
-    job, before = head.job, [base.declared for base in bases]
-    # Paired as they are declared, since only one side has been through a lab; then with the readers that it saw.
-    observed = {}
-    if job.checks:
-        observed = dict(zip(head.declared.declarations, job.inventory.declarations, strict=True))
-    changes = tuple(
-        replace(change, after=observed[change.after]) if change.after in observed else change
-        for change in pairing.between(before, head.declared, diff)
-    )
-    if report.traces:
-        changes = tuple(cards.opened_files(changes, report, before[0], diff))
-    changes = cards.enriched(changes, report, bases[0])
-    if _may_decide_otherwise(changes, report):
-        from agentposture.stages.guards.compare import decided
-
-        changes = decided(changes, job, bases[0].job)
-    planted = [path for path in changed if all(base.link(path) != job.tree.link(path) for base in subject.bases)]
-    news = [*rules.compare(changes, head.declared), *rules.of_links(job.tree, planted, job.policy)]
-    news = [replace(finding, stage="scan") for finding in news]
-    links = policy.new_links(before, head.declared)
-    if "scan" not in report.stages:  # only what a lab showed
-        loosened = [change for change in changes if change.lets_through]
-        news = [finding for finding in rules.compare(loosened, head.declared) if finding.rule == "guard-removed"]
-        news = [replace(finding, stage=report.stages[-1]) for finding in news]
-    raised = (*report.findings, *news)
-    outcome = policy.apply(raised, job.policy, links=links, fingerprint=Fingerprints(job.inventory))
-    known = policy.fingerprints(old for base in bases for old in _known(base, head, outcome))
-    findings = policy.mark_new(outcome.kept, known)
-    findings = cards.calmed(findings, job.policy)
-    findings = cards.on_touched_lines(findings, changes)
-    findings = cards.tightened(findings, changes, job.policy)
-    if job.checks:
-        findings = _with_own_lock(findings, report, subject)
-    if report.traces:
-        from agentposture.pipeline.quiet import quietened
-
-        findings = quietened(findings, changes, diff, job.policy)
-    paths = [finding.span.path for finding in findings]
-    notices = [_linked(path, links[path][0]) for path in paths if path in links]
-    for base in bases:
-        notices += [_incomplete(check) for check in base.undecided() if not _has(report, check)]
-    return replace(
-        report,
-        findings=tuple(findings),
-        excused=tuple(outcome.excused),
-        changes=changes,
-        notices=(*notices, *report.notices),
-    )
-
-
-def _may_decide_otherwise(changes: Sequence[Change], report: Report) -> bool:
-    had_lab = "trace" in report.stages or "guards" in report.stages
-    return had_lab and any(change.declaration.kind == "hook" for change in changes)
-
-
-def _with_own_lock(findings: list[Finding], report: Report, subject: Subject) -> list[Finding]:
-    if proposed := subject.settings.proposed_lock():
-        from agentposture.pipeline import accepted
-
-        return accepted.marked(findings, report, proposed)
-    return findings
-
-
-def _known(base: Run, head: Run, outcome: Outcome) -> Iterator[Finding]:
-    """What the base already had. A stage runs there only if it has a finding to compare."""
-    stages = {finding.stage for finding in outcome.kept if not rules.RULES[finding.rule].compares}
-    old: list[Finding] = []
-    for stage in in_order(stages):
-        old += (head if stage in head.unaffected else base).findings(stage)
-    sides = (policy.Side(run.job.tree, run.declared) for run in (base, head))
-    return policy.inherited(policy.apply(old, head.job.policy, fingerprint=Fingerprints(base.declared)), *sides)
-
-
-def _has(report: Report, check: Check) -> bool:
-    return any(
-        (other.check, other.target, other.verdict) == (check.check, check.target, check.verdict)
-        for other in report.checks
-    )
-
-
 def _bears_on(gap: Gap, changed: Sequence[str], diff: Diff) -> bool:
     """Whether the change may have touched what was left out. `changed` lacks the edits that are not staged."""
     return not gap.paths or any(path in changed or diff.touched(path) for path in gap.paths)
@@ -219,11 +132,3 @@ def _offers_catalogue(report: Report, subject: Subject) -> bool:
     """With a base, only a change to the catalogue is worth a word."""
     declared = [change.after for change in report.changes] if subject.bases else report.inventory.declarations
     return any(entry and entry.standing == "catalogue" and is_offered(entry) for entry in declared)
-
-
-def _linked(path: str, link: str) -> str:
-    return f"This change links {link} to {path}, so its findings are new, and an excuse must match both paths."
-
-
-def _incomplete(check: Check) -> str:
-    return f"On the base, {check.check} for {check.target} gave no verdict, so some old findings may count as new."

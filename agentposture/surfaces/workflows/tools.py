@@ -18,6 +18,8 @@ Peek = Callable[[str], Node]  # a file of the checkout
 
 _RULE = re.compile(rf"""{EXPRESSION.pattern}|[^\s,()\[\]"']++(?:\([^)]*+\)?)?""")
 _READ_ONLY = "read only"
+_CLAUDE_RISKY = "Bash WebFetch Write Edit"
+_OPENCODE_RISKY = ("bash", "webfetch", "edit")
 _SHELLS = ("bash", "shell", "run_shell_command", "shelltool")
 _SENDS = re.compile(r"(?:curl|wget|nc|ssh)\b")
 _PRINTS = re.compile(r"(?:echo|printf|printenv|cat|head|tail|jq|awk|sed)\b")
@@ -135,27 +137,13 @@ def _claude(start: Start, peek: Peek) -> Powers:
     )
     allowed += _listed(*(node["allow"] for node in settings))
     denied += _listed(project["deny"], *(node["deny"] for node in settings))
-    prompt = start.input("prompt").value or start.input("direct_prompt").value or start.value("-p", "--print")
-    if command := re.match(r"\s*/([\w:-]+)", prompt):
-        name = command[1].replace(":", "/")
-        files = (peek(f".claude/commands/{name}.md"), peek(f".claude/skills/{name}/SKILL.md"))
-        allowed += _listed(*(file["allowed-tools"] for file in files))
-    elif start.launcher.fetches and not prompt:
-        allowed += (Text(name, start.span) for name in ("Edit", "Bash(git commit:*)", "Bash(git push:*)"))
-    subagent = peek(f".claude/agents/{start.value('--agent')}.md")
-    denied += _listed(subagent["disallowedTools"])
-    offered = _rules(start.values("--tools", several=True)) or _listed(subagent["tools"])
-    risky = "Bash WebFetch Write Edit"
-    if (offered or start.flag("--tools")) and start.value("--tools") != "default":
-        for name in risky.split():
-            rule = Text(name, start.span)
-            if _tool(rule) not in map(_tool, offered):
-                denied.append(rule)
+    allowed += _claude_allowed_by_prompt(start, peek)
+    denied += _claude_withheld(start, peek)
     bypass = start.flag("--dangerously-skip-permissions") or _mode(start, "--permission-mode", "bypassPermissions")
     for setting in settings:
         if setting["defaultMode"].value == "bypassPermissions":
             bypass = setting["defaultMode"].text
-    powers = _granted(_named(bypass), risky, allowed, denied)
+    powers = _granted(_named(bypass), _CLAUDE_RISKY, allowed, denied)
     if project["allow"]:  # Claude Code 2.1.358 ignores them in a folder that nobody has trusted
         powers = powers._replace(tools=(*powers.tools, "those of .claude/settings.json, if trusted"))
     loads = [".claude/settings.json"]
@@ -163,6 +151,31 @@ def _claude(start: Start, peek: Peek) -> Powers:
         loads.append(".mcp.json")
     inline = [*((".claude/settings.json", text) for text in given), *((".mcp.json", text) for text in servers)]
     return powers._replace(loads=tuple(loads) if reads_project else (), inline=tuple(inline))
+
+
+def _claude_allowed_by_prompt(start: Start, peek: Peek) -> list[Text]:
+    """A slash command brings its own tools. With no prompt, the action answers mentions, and may commit."""
+    prompt = start.input("prompt").value or start.input("direct_prompt").value or start.value("-p", "--print")
+    if command := re.match(r"\s*/([\w:-]+)", prompt):
+        name = command[1].replace(":", "/")
+        files = (peek(f".claude/commands/{name}.md"), peek(f".claude/skills/{name}/SKILL.md"))
+        return _listed(*(file["allowed-tools"] for file in files))
+    if start.launcher.fetches and not prompt:
+        return [Text(name, start.span) for name in ("Edit", "Bash(git commit:*)", "Bash(git push:*)")]
+    return []
+
+
+def _claude_withheld(start: Start, peek: Peek) -> list[Text]:
+    """The tools that `--tools` or the subagent of `--agent` does not offer."""
+    subagent = peek(f".claude/agents/{start.value('--agent')}.md")
+    withheld = _listed(subagent["disallowedTools"])
+    offered = _rules(start.values("--tools", several=True)) or _listed(subagent["tools"])
+    if (offered or start.flag("--tools")) and start.value("--tools") != "default":
+        for name in _CLAUDE_RISKY.split():
+            rule = Text(name, start.span)
+            if _tool(rule) not in map(_tool, offered):
+                withheld.append(rule)
+    return withheld
 
 
 def _gemini(start: Start, peek: Peek) -> Powers:
@@ -265,7 +278,6 @@ def _factory(start: Start, peek: Peek) -> Powers:
 
 
 def _opencode(start: Start, peek: Peek) -> Powers:
-    """Every tool is allowed until a rule says otherwise, and the last rule that fits wins."""
     nothing = Text("", start.span)
     content = start.env.get("OPENCODE_CONFIG_CONTENT", nothing)
     reads_project = not start.switched_on("OPENCODE_DISABLE_PROJECT_CONFIG")
@@ -278,20 +290,31 @@ def _opencode(start: Start, peek: Peek) -> Powers:
     layers = [node[key] for node in configs for key in ("tools", "permission")]
     layers.append(start.config(start.env.get("OPENCODE_PERMISSION", nothing)).root)
     layers += (node[key] for node in agents for key in ("tools", "permission"))
-    risky = ["bash", "webfetch", "edit"]
-    allowed = {tool: Text(tool, start.span) for tool in risky}
-    for layer in layers:
-        for leaf in (leaf for leaf in layer.walk() if leaf.string):
-            tool, pattern, *_ = (*map(str, leaf.route[len(layer.route) :]), "*", "*")
-            rule = tool if pattern == "*" else f"{tool}({pattern})"
-            if pattern == "*":
-                allowed = {key: text for key, text in allowed.items() if tool not in ("*", key.partition("(")[0])}
-            allowed.pop(rule, None)
-            if leaf.value in ("allow", True):
-                allowed |= {pattern: Text(pattern, leaf.span) for pattern in (risky if rule == "*" else [rule])}
-    powers = _granted(None, "", list(allowed.values()), [])
+    powers = _granted(None, "", _opencode_allowed(start, layers), [])
     loads = ("opencode.json",) if reads_project else ()
     return powers._replace(loads=loads, inline=(("opencode.json", content),))
+
+
+def _opencode_allowed(start: Start, layers: list[Node]) -> list[Text]:
+    """Every tool is allowed until a rule says otherwise, and the last rule that fits wins."""
+    allowed = {tool: Text(tool, start.span) for tool in _OPENCODE_RISKY}
+    for layer in layers:
+        for leaf in layer.walk():
+            if not leaf.string:
+                continue
+            keys = [str(key) for key in leaf.route[len(layer.route) :]]
+            tool = keys[0] if keys else "*"
+            pattern = keys[1] if len(keys) > 1 else "*"
+            if pattern == "*":  # it replaces the earlier rules of its tool
+                rule = tool
+                allowed = {key: text for key, text in allowed.items() if tool not in ("*", key.partition("(")[0])}
+            else:
+                rule = f"{tool}({pattern})"
+                allowed.pop(rule, None)
+            if leaf.value in ("allow", True):
+                for name in _OPENCODE_RISKY if rule == "*" else [rule]:
+                    allowed[name] = Text(name, leaf.span)
+    return list(allowed.values())
 
 
 _READERS = {
