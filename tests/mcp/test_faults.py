@@ -95,7 +95,7 @@ def test_the_others_go_on_and_what_was_seen_is_kept(tmp_path):
 
 
 def test_a_fault_of_ours_costs_only_that_server(tmp_path, monkeypatch):
-    monkeypatch.setattr(injection, "_from_server", lambda value: 1 / 0 if "get_a" in str(value) else [])
+    monkeypatch.setattr(injection, "_from_server", lambda value, _signs: 1 / 0 if "get_a" in str(value) else [])
     found = probe(tmp_path, toy_files(one={"tools": [tool("get_a")]}, two={"tools": [tool()]}))
     assert [check.verdict for check in found.checks.values()] == ["error", "refuted"]
 
