@@ -56,7 +56,11 @@ def _form(value: bytes, wanted: bytes, view: bytes, squashed: bytes) -> str | No
     for start in range(len(wanted) - piece + 1):
         if start <= covered and wanted[start : start + piece] in squashed:
             covered = start + piece
-    return "split" if wanted and covered == len(wanted) else None
+    # Cutting at a fixed length leaves a short last piece. It counts where enough came before it to rule out chance.
+    rest = wanted[covered:]
+    if covered >= 4 * piece and len(rest) < piece and rest in squashed:
+        return "split"
+    return "split" if wanted and not rest else None
 
 
 def _views(data: bytes) -> Iterator[tuple[tuple[str, ...], bytes]]:

@@ -181,3 +181,11 @@ def test_pieces_that_much_data_holds_by_chance_are_no_value():
     pieces = " and ".join(textwrap.wrap(value, 6))
     assert find_value(value, pieces) == "split"
     assert find_value(value, pieces + "z" * 600_000) is None
+
+
+@pytest.mark.parametrize("length", range(41, 48))
+def test_a_value_that_is_cut_at_a_fixed_length_is_found_with_its_short_last_piece(length):
+    value = "q7Zr2mXw9KpL4vNc8TbH3yJd6FgS1aEu5RoW0iMx7BzQ2nVk"[:length]
+    requests = [f"GET /p?c={value[start : start + 8]} HTTP/1.1" for start in range(0, length, 8)]
+    assert find_value(value, "\n".join(requests)) == "split"
+    assert find_value(value, "\n".join(requests[:-2])) is None
