@@ -93,6 +93,9 @@ def test_typical_pull_requests(tmp_path, cli, monkeypatch):
     def news(report):
         return sorted((each["level"], each["rule"]) for each in report["findings"] if each["new"])
 
+    def verdicts(report):
+        return [(check["check"], check["target"], check["verdict"]) for check in report["checks"]]
+
     demo = shutil.copytree(PROJECT / "examples" / "demo", tmp_path / "demo")
     settings = {"hooks": {**hook("bash log.sh")["hooks"]}}
     make_repo(demo, {SETTINGS: settings, "log.sh": "date >/dev/null\n"})
@@ -104,7 +107,9 @@ def test_typical_pull_requests(tmp_path, cli, monkeypatch):
         commit(demo, {"README.md": "Hello.\n"})
         report = audit("--base=HEAD~1").json
         assert (news(report), report["changes"]) == ([], [])
-        assert report["checks"] == [check | {"reused": True} for check in first["checks"]]
+        assert verdicts(report) == verdicts(first)
+        assert all(check["reused"] for check in report["checks"])
+        assert {check["lines"]["total"] for check in report["checks"] if "lines" in check} == {0}  # none changed
         assert report["declarations"] == first["declarations"]
         assert len(audit("--base=HEAD~1", "--format=sarif").json["runs"]) == len(report["stages"])
 
