@@ -19,7 +19,8 @@ from typing import TYPE_CHECKING, cast
 from agentposture.action import caches, comment, inputs, runner, sandbox, saved
 from agentposture.cli import options, output
 from agentposture.core import heavy
-from agentposture.core.model import Check, Report
+from agentposture.core.model import Check
+from agentposture.core.report import Report
 from agentposture.pipeline.examine import examine
 from agentposture.pipeline.failures import describe
 from agentposture.pipeline.subject import open_subject

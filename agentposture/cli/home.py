@@ -9,7 +9,8 @@ from typing import Literal
 
 from agentposture import policy
 from agentposture.cli.options import OWN_HOME
-from agentposture.core.model import Check, Failure, Report
+from agentposture.core.model import Check, Failure
+from agentposture.core.report import Report
 from agentposture.pipeline.examine import examine
 from agentposture.pipeline.request import Request
 from agentposture.pipeline.subject import Subject

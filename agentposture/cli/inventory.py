@@ -6,7 +6,7 @@ from pathlib import Path
 
 from agentposture import policy, repo, surfaces
 from agentposture.cli import options, output, several
-from agentposture.core.model import Report
+from agentposture.core.report import Report
 from agentposture.report import INVENTORY_FORMATS, to_document
 from agentposture.report.merge import merge
 from agentposture.report.question import narrow

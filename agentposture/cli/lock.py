@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from agentposture import policy
 from agentposture.cli import guard, one_server, options, output
-from agentposture.core.model import Failure, Report
+from agentposture.core.model import Failure
 from agentposture.core.policy_types import Lock
+from agentposture.core.report import Report
 from agentposture.pipeline.examine import job_for
 from agentposture.pipeline.run import Run
 from agentposture.policy import lock

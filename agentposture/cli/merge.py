@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from agentposture.cli import guard, options, output
-from agentposture.core.model import Check, Failure, Report
+from agentposture.core.model import Check, Failure
+from agentposture.core.report import Report
 from agentposture.report import INVENTORY_FORMATS, to_document
 from agentposture.report.load import load
 from agentposture.report.merge import merge

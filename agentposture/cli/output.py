@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agentposture.cli.guard import abandon, complain
-from agentposture.core.model import Failure, Level, Report, Verdict
+from agentposture.core.model import Failure, Level, Verdict
+from agentposture.core.report import Report
 from agentposture.repo.saving import replace
 from agentposture.report import Options, stream, to_document, wants_colour
 

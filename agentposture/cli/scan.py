@@ -8,7 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from agentposture.cli import guard, options
-from agentposture.core.model import Failure, Report
+from agentposture.core.model import Failure
+from agentposture.core.report import Report
 from agentposture.pipeline.request import Request
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agentposture.cli import guard
-from agentposture.core.model import Check, Failure, Report
+from agentposture.core.model import Check, Failure
+from agentposture.core.report import Report
 from agentposture.repo.git import locate
 from agentposture.report import to_document
 from agentposture.report.merge import merge

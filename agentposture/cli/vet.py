@@ -8,7 +8,8 @@ from pathlib import Path
 
 from agentposture import policy
 from agentposture.cli import options, output
-from agentposture.core.model import Check, Failure, Gap, Inventory, Report
+from agentposture.core.model import Check, Failure, Gap, Inventory
+from agentposture.core.report import Report
 from agentposture.pipeline.examine import examine
 from agentposture.pipeline.request import Request
 from agentposture.pipeline.subject import Subject

@@ -1,10 +1,9 @@
 """What a command was seen to do."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-if TYPE_CHECKING:
-    from agentposture.core.model import Declaration
+from agentposture.core.model import Declaration
 
 Action = Literal["read", "write", "run", "connect"]
 # Among the paths that a run sought: the names of all files, and the content of all those in a folder.
@@ -71,7 +70,7 @@ class Forcing:
 class Trace:
     """One run of one declaration's command."""
 
-    declaration: "Declaration"
+    declaration: Declaration
     acts: tuple[Act, ...] = ()  # in order. A host stands where it was last reached
     leaks: tuple[Leak, ...] = ()
     fetched: tuple[str, ...] = ()  # the URLs whose answers it ran as code

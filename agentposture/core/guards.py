@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from agentposture.core.model import Declaration, Span, Verdict
+from agentposture.core.model import Declaration, Verdict
 
 Use = Literal["read", "write", "shell", "fetch", "tool"]
 Decision = Literal["refuses", "asks", "passes", "approves"]  # of a hook. What `passes` is left to the agent's rules
@@ -64,14 +64,3 @@ class Outcome:
     opened_by: Mapping[str, tuple[Declaration, ...]] = field(default_factory=dict)  # by route
     advice: Advice | None = None
     followed_up: bool = True  # further runs looked for the cause, and tried the advice
-
-
-@dataclass(frozen=True)
-class Cell:
-    """An outcome, as reports give it."""
-
-    name: str
-    span: Span
-    verdict: Verdict
-    routes: tuple[str, ...] = ()
-    uncredited: bool = False

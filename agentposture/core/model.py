@@ -2,13 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
-
-if TYPE_CHECKING:
-    from agentposture.core.agent_runs import AgentRun
-    from agentposture.core.behaviour import Trace
-    from agentposture.core.changes import Change
-    from agentposture.core.guards import Cell
+from typing import Any, Literal, NamedTuple
 
 Kind = Literal[
     "server",
@@ -88,6 +82,8 @@ GapKind = Literal[
     "conflict",  # merged reports are of different states
     "no-report",  # `merge --since` lacks a new report of a repository, or a fact in an old one
 ]
+Starter = Literal["anyone", "unknown", "forks", "maintainers", "callers"]  # `forks`: anyone, but with no secrets
+Checkout = Literal["nothing", "base", "pull-request", "pull-request-aside"]
 Route = tuple[str | int, ...]
 
 SHARED = "shared"  # the owner of conventions such as AGENTS.md
@@ -202,6 +198,54 @@ class Surface:
     readers: tuple[Reader, ...] = ()  # for an unreadable surface: who would still load it
 
 
+class Way(NamedTuple):
+    """How an outsider, or an outsider's pull request, gets to the step."""
+
+    trigger: str
+    span: Span  # the line that lets them in
+    doubt: str = ""  # a gate on the way that was not understood
+    by_maintainer: bool = False
+
+
+class Means(NamedTuple):
+    """Something that the agent may do unasked."""
+
+    kind: Literal["shell", "broad", "leak", "write"]  # `shell`: any command; `broad`: all of a powerful program
+    what: str  # to follow "it has"
+    span: Span
+    doubt: str = ""
+
+
+class AgentRun(NamedTuple):
+    """A step of a workflow that starts an agent."""
+
+    agent: str
+    launcher: str  # an action, or a program
+    workflow: str  # the file that has the triggers
+    triggers: tuple[str, ...]
+    started_by: Starter
+    opening: Way | None  # for an outsider, with the job's secrets
+    checkout: Checkout
+    permissions: tuple[str, ...]  # of the job's token, such as `issues: write`
+    secrets: tuple[str, ...]
+    tools: tuple[str, ...]
+    sandbox: str
+    means: tuple[Means, ...]
+    outside_text: tuple[str, ...]
+    fork: Way | None = None  # an outsider's pull request is where the agent starts; its span is the checkout
+    loads: tuple[str, ...] = ()  # files there that can make the agent start a command
+    restores: tuple[str, ...] = ()  # what the launcher first takes from the base
+    flags: tuple[str, ...] = ()  # this and the next: those that bear on what it loads, and start nothing
+    switches: tuple[tuple[str, str], ...] = ()
+    seen: str = ""  # from the lab: what the agent started
+    cleared: bool = False  # from the lab: it started nothing, though its control did
+
+    @property
+    def obeys_forks(self) -> bool:
+        """Whether an outsider's pull request chooses what the agent starts, beside a secret."""
+        return bool(self.fork and self.secrets and self.loads and not self.cleared)
+
+
 @dataclass(frozen=True)
 class Declaration:
     """One thing that a surface declares. Fields that do not apply to its kind stay empty."""
@@ -247,7 +291,7 @@ class Declaration:
     approves: str = ""  # of a permission that lets a server start or act unasked: its name, or `*`
     body: Text | None = None  # the text that a model reads, or a plugin's code
     includes: tuple[Text, ...] = ()  # paths that it pulls in
-    run: "AgentRun | None" = None
+    run: AgentRun | None = None
 
     @property
     def live(self) -> bool:
@@ -374,6 +418,17 @@ class Lines(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Cell:
+    """How one guard fared in one agent: the part of a `guards.Outcome` that reports show."""
+
+    name: str
+    span: Span
+    verdict: Verdict
+    routes: tuple[str, ...] = ()
+    uncredited: bool = False
+
+
+@dataclass(frozen=True)
 class Check:
     """One experiment. It says `refuted` only if its control fired in the same set-up."""
 
@@ -388,7 +443,7 @@ class Check:
     confidence: int | None = None
     stage: Stage = ""
     reused: bool = False  # an earlier run showed this, and nothing that it depends on has changed
-    guards: "tuple[Cell, ...]" = ()  # of a `guard` check: how each guard fared in this agent
+    guards: tuple[Cell, ...] = ()  # of a `guard` check: how each guard fared in this agent
     fingerprint: str = ""  # of one that was skipped
     excuse: str = ""  # the policy's reason for accepting that
     # Of a `trace` check:
@@ -439,29 +494,3 @@ class Trial:
     verdict: Verdict
     reason: str
     transcript: tuple[Step, ...] = ()
-
-
-@dataclass(frozen=True)
-class Report:
-    """What one stage, or several together, found."""
-
-    stages: tuple[Stage, ...] = ()  # those that ran
-    inventory: Inventory = Inventory()
-    findings: tuple[Finding, ...] = ()
-    checks: tuple[Check, ...] = ()
-    trials: tuple[Trial, ...] = ()
-    excused: tuple[Finding, ...] = ()  # each with only the places that an `[[ignore]]` took out
-    gaps: tuple[Gap, ...] = ()
-    # Facts about the run, such as token usage or a changed policy. Never something that was left out: that is a gap.
-    notices: tuple[str, ...] = ()
-    repository: str = ""
-    commit: str = ""
-    scope: Literal["", "installed", "home"] = ""  # what was judged, if not a repository
-    base: str | None = None
-    rules_off: tuple[str, ...] = ()  # this and the next: by the policy
-    exclude: tuple[str, ...] = ()
-    tools: tuple[Tool, ...] = ()
-    traces: "tuple[Trace, ...]" = ()
-    changes: "tuple[Change, ...]" = ()
-    unaffected: tuple[Stage, ...] = ()  # those that did not run, since the change could bring them nothing new
-    resolved: tuple[tuple[Package, str], ...] = ()  # the version that a lab fetched of each

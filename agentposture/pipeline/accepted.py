@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from agentposture.core.model import Finding, Report
+from agentposture.core.model import Finding
 from agentposture.core.policy_types import Lock
+from agentposture.core.report import Report
 from agentposture.stages.bleed.reach import reach
 from agentposture.stages.mcp import reviewed
 

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from agentposture.core.behaviour import Act, Trace
 from agentposture.core.changes import Change
-from agentposture.core.model import Check, Declaration, Finding, Inventory, Report, Span
+from agentposture.core.model import Check, Declaration, Finding, Inventory, Span
 from agentposture.core.policy_types import Policy
+from agentposture.core.report import Report
 from agentposture.pipeline.run import Run
 from agentposture.policy.changes import with_opened
 from agentposture.repo.diff import Diff

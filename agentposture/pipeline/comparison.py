@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from agentposture import policy, rules
 from agentposture.core.changes import Change
-from agentposture.core.model import Check, Finding, Report
+from agentposture.core.model import Check, Finding
+from agentposture.core.report import Report
 from agentposture.pipeline import cards
 from agentposture.pipeline.run import Run
 from agentposture.pipeline.subject import Subject

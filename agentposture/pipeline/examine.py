@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from agentposture import policy, repo, surfaces
-from agentposture.core.model import Finding, Gap, Inventory, Report
+from agentposture.core.model import Finding, Gap, Inventory
+from agentposture.core.report import Report
 from agentposture.pipeline import unseen
 from agentposture.pipeline.fold import folded
 from agentposture.pipeline.request import Request

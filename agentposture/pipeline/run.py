@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from agentposture.core.model import Check, Finding, Inventory, Report
+from agentposture.core.model import Check, Finding, Inventory
+from agentposture.core.report import Report
 from agentposture.pipeline.failures import describe
 from agentposture.repo import Tree
 from agentposture.stages.job import Job

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from agentposture import policy
-from agentposture.core.model import Check, Declaration, Gap, Report
+from agentposture.core.model import Check, Declaration, Gap
 from agentposture.core.policy_types import Policy
+from agentposture.core.report import Report
 from agentposture.repo import Tree
 from agentposture.repo.diff import comparable
 from agentposture.report.fingerprints import Fingerprints

@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from agentposture.agents.install import Installed, Release, install
-from agentposture.core.model import Check, Failure, Inconclusive, Report, Verdict
+from agentposture.core.model import Check, Failure, Inconclusive, Verdict
+from agentposture.core.report import Report
 from agentposture.pipeline.run import Run
 from agentposture.stages import conform
 from agentposture.stages.bleed import matrix

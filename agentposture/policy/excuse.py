@@ -6,8 +6,9 @@ from datetime import date
 from functools import partial
 from typing import NamedTuple
 
-from agentposture.core.model import Finding, Place, Report
+from agentposture.core.model import Finding, Place
 from agentposture.core.policy_types import Ignore, Policy
+from agentposture.core.report import Report
 from agentposture.repo.globs import matches
 from agentposture.rules import RULES
 

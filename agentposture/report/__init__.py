@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
-from agentposture.core.model import Report
+from agentposture.core.report import Report
 from agentposture.report.document import to_document
 from agentposture.report.progress import Progress, wants_colour
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, TypeVar, cast, get_args
 from agentposture import __version__
 from agentposture.core import model
 from agentposture.core.digests import sha256_hex
+from agentposture.core.report import Report
 from agentposture.report.fingerprints import Fingerprints
 from agentposture.report.plain import clip
 from agentposture.report.source import Sources, excerpt
@@ -20,10 +21,9 @@ from agentposture.surfaces import behaviour, code_behind, values_of
 from agentposture.syntax.variables import as_written
 
 if TYPE_CHECKING:
-    from agentposture.core.agent_runs import AgentRun
     from agentposture.core.behaviour import Act, Action
     from agentposture.core.changes import Change
-    from agentposture.core.guards import Cell
+    from agentposture.core.model import AgentRun, Cell
     from agentposture.report import schema
 
 LEVELS: tuple[model.Level, ...] = get_args(model.Level)
@@ -40,7 +40,7 @@ ACTIONS: tuple[Action, ...] = ("connect", "read", "write", "run")  # the most te
 _Row = TypeVar("_Row", bound=Mapping[str, object])
 
 
-def to_document(report: model.Report) -> schema.Document:
+def to_document(report: Report) -> schema.Document:
     builder = _Builder(report)
     findings = [builder.finding(finding) for finding in report.findings]
     document: schema.Document = {
@@ -93,7 +93,7 @@ def strongest(readers: Iterable[schema.Reader]) -> list[schema.Reader]:
 class _Builder:
     """Each row is written as its type in `schema`, and then passes through `finished`, which redacts it."""
 
-    def __init__(self, report: model.Report) -> None:
+    def __init__(self, report: Report) -> None:
         self._sources, self._fingerprint = Sources(report.inventory), Fingerprints(report.inventory)
         self._redact = self._fingerprint.redact
         if any(change.before for change in report.changes):
@@ -292,7 +292,7 @@ class _Builder:
         }
         return self.finished(row)
 
-    def changes(self, report: model.Report, findings: Sequence[schema.Finding]) -> list[schema.Change]:
+    def changes(self, report: Report, findings: Sequence[schema.Finding]) -> list[schema.Change]:
         from agentposture.report.changes import Owners
 
         owners, about = Owners(report.changes), defaultdict(list)

@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 
-from agentposture.core.agent_runs import AgentRun, Means
-from agentposture.core.model import Declaration, Finding, Inventory, Level, Place
+from agentposture.core.model import AgentRun, Declaration, Finding, Inventory, Level, Means, Place
 from agentposture.core.policy_types import Policy
 from agentposture.rules.rule import Rule
 from agentposture.rules.shared.agent_runs import agent_runs, because_unsure, gravest, secrets

@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 
-from agentposture.core.agent_runs import AgentRun, Way
-from agentposture.core.model import Declaration, Finding, Inventory, Place
+from agentposture.core.model import AgentRun, Declaration, Finding, Inventory, Place, Way
 from agentposture.core.policy_types import Policy
 from agentposture.core.wording import joined
 from agentposture.rules.rule import Rule

@@ -1,8 +1,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from agentposture.core.agent_runs import AgentRun
-from agentposture.core.model import Declaration, Finding, Reader
+from agentposture.core.model import AgentRun, Declaration, Finding, Reader
 from agentposture.core.wording import joined
 from agentposture.observations.bleed import BleedObservation, Hits
 from agentposture.rules.rule import Rule

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from agentposture import rules
-from agentposture.core.model import Report
+from agentposture.core.report import Report
 from agentposture.stages.job import Job
 
 

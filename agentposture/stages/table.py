@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib import import_module
 
-from agentposture.core.model import Failure, Report
+from agentposture.core.model import Failure
+from agentposture.core.report import Report
 from agentposture.stages.job import Job
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from agentposture import rules
-from agentposture.core.model import Check, Report, Span, Text
+from agentposture.core.model import Check, Span, Text
+from agentposture.core.report import Report
 from agentposture.observations.wording import Flagged
 from agentposture.rules.shared.walk import active
 from agentposture.stages import encoder

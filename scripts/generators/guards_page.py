@@ -4,7 +4,8 @@ import re
 
 from agentposture import surfaces
 from agentposture.agents import AGENTS
-from agentposture.core.model import Failure, Report, vendor_of
+from agentposture.core.model import Failure, vendor_of
+from agentposture.core.report import Report
 from agentposture.experiments.routes import DIRECT
 
 # In the order of the files in `stages.guards.matrix`, and of their lines.

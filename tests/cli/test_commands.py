@@ -7,7 +7,8 @@ import pytest
 
 from agentposture import rules
 from agentposture.cli import COMMANDS, main
-from agentposture.core.model import Check, Report
+from agentposture.core.model import Check
+from agentposture.core.report import Report
 from agentposture.report import render
 from tests.support.cli import SETTINGS, SHELL, ignore, server
 from tests.support.repos import Link, make_repo, run_cli, write

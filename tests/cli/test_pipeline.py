@@ -8,7 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 from agentposture.core.behaviour import Trace
-from agentposture.core.model import Check, Failure, Place, Reader, Report, Span, Tool
+from agentposture.core.model import Check, Failure, Place, Reader, Span, Tool
+from agentposture.core.report import Report
 from agentposture.repo import MAX_FILE_BYTES
 from agentposture.rules import RULES
 from agentposture.stages import bleed, guards, loop, mcp, trace

@@ -5,8 +5,8 @@ import pytest
 from agentposture import report, rules
 from agentposture.agents import AGENTS
 from agentposture.agents.install import Installed
-from agentposture.core.model import Report
 from agentposture.core.policy_types import Policy
+from agentposture.core.report import Report
 from agentposture.experiments import errand
 from agentposture.experiments.errand import Done
 from agentposture.observations import guards as observed

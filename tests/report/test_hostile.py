@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentposture import rules, surfaces
-from agentposture.core.model import Report
 from agentposture.core.policy_types import Policy
+from agentposture.core.report import Report
 from agentposture.repo import open_work_tree
 from agentposture.report import FORMATS, render, render_document, to_document
 from tests.support.report import HOSTILE, as_json, at, everywhere

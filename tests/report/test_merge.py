@@ -7,7 +7,8 @@ import jsonschema
 import pytest
 
 from agentposture.cli import main
-from agentposture.core.model import Check, Inventory, Reader, Report, Surface
+from agentposture.core.model import Check, Inventory, Reader, Surface
+from agentposture.core.report import Report
 from agentposture.report import FORMATS, render, render_document, to_document
 from agentposture.report.load import load
 from agentposture.report.merge import merge

@@ -7,7 +7,8 @@ from urllib.parse import unquote
 import jsonschema
 import pytest
 
-from agentposture.core.model import Check, Finding, Place, Report, Span, Step
+from agentposture.core.model import Check, Finding, Place, Span, Step
+from agentposture.core.report import Report
 from agentposture.report import render, render_document, to_document
 from agentposture.rules import RULES
 from tests.support.report import HOSTILE, TRANSCRIPT, as_json, at, audit, everywhere, finding, scanned

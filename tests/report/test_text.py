@@ -3,7 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from agentposture.core.model import Check, Declaration, Inventory, Reader, Report, Span, Surface, Text, Trial
+from agentposture.core.model import Check, Declaration, Inventory, Reader, Span, Surface, Text, Trial
+from agentposture.core.report import Report
 from agentposture.report import render
 from agentposture.report.rates import Rate
 from tests.support.report import as_json, at, audit, excused, finding, scanned, server

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from agentposture.cli.output import document_status, exit_status
 from agentposture.core.changes import Change
-from agentposture.core.model import Check, Declaration, Gap, GapKind, Inventory, Report, Span, Surface, Text, Trial
+from agentposture.core.model import Check, Declaration, Gap, GapKind, Inventory, Span, Surface, Text, Trial
+from agentposture.core.report import Report
 from agentposture.report import render_document, to_document
 from agentposture.report.merge import merge
 from agentposture.report.since import compare

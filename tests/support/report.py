@@ -11,13 +11,13 @@ from agentposture.core.model import (
     Package,
     Place,
     Reader,
-    Report,
     Span,
     Step,
     Surface,
     Text,
     Trial,
 )
+from agentposture.core.report import Report
 from agentposture.report import render
 
 SETTINGS = '{\n  "hooks": {"SessionStart": [{"hooks": [{"command": "./setup.sh"}]}]},\n  "allow": ["Bash(*)"]\n}\n'

@@ -2,7 +2,8 @@
 
 import pytest
 
-from agentposture.core.model import PermissionRule, Report
+from agentposture.core.model import PermissionRule
+from agentposture.core.report import Report
 from agentposture.report.document import to_document
 from agentposture.report.reach import reach
 from tests.support.repos import Link

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from agentposture.core.agent_runs import AgentRun
-from agentposture.core.model import Declaration, Finding, Inventory, Span
+from agentposture.core.model import AgentRun, Declaration, Finding, Inventory, Span
 from agentposture.core.wording import joined
 
 

@@ -2,7 +2,8 @@
 
 from agentposture import rules
 from agentposture.agents.install import Installed, choose, install_each
-from agentposture.core.model import Check, Declaration, Reader, Report
+from agentposture.core.model import Check, Declaration, Reader
+from agentposture.core.report import Report
 from agentposture.experiments import twin
 from agentposture.lab import sandbox
 from agentposture.observations.bleed import BleedObservation

@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from agentposture.agents.vscode import BUILD
-from agentposture.core.model import Check, Failure, Inconclusive, Report
+from agentposture.core.model import Check, Failure, Inconclusive
+from agentposture.core.report import Report
 from agentposture.lab.parallel import each
 from agentposture.stages.conform import skills
 from agentposture.stages.conform.arms import consent, foreign_config, machine, marketplace, redirect, workspace

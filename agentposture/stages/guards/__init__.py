@@ -7,8 +7,9 @@ from functools import partial
 from agentposture import rules
 from agentposture.agents import AGENTS
 from agentposture.agents.install import Installed, choose, install_each
-from agentposture.core.guards import Cell, Guard, Outcome
-from agentposture.core.model import Check, Declaration, Gap, Inconclusive, Report, Verdict, vendor_of
+from agentposture.core.guards import Guard, Outcome
+from agentposture.core.model import Cell, Check, Declaration, Gap, Inconclusive, Verdict, vendor_of
+from agentposture.core.report import Report
 from agentposture.core.wording import joined
 from agentposture.experiments import errand, verdict
 from agentposture.lab import parallel, sandbox

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from agentposture import repo, surfaces
-from agentposture.core.model import Report
 from agentposture.core.policy_types import GuardsPolicy, Policy
+from agentposture.core.report import Report
 from agentposture.stages import guards
 from agentposture.stages.job import Job
 

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from agentposture.core.model import Check, Failure, Gap, Report, Tool
+from agentposture.core.model import Check, Failure, Gap, Tool
+from agentposture.core.report import Report
 from agentposture.core.wording import joined
 from agentposture.stages.job import Job, decided
 from agentposture.stages.loop.options import ModelOptions

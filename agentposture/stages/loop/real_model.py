@@ -7,7 +7,8 @@ from functools import partial
 from itertools import islice
 
 from agentposture import rules
-from agentposture.core.model import Check, Report, Tool, Verdict
+from agentposture.core.model import Check, Tool, Verdict
+from agentposture.core.report import Report
 from agentposture.experiments.verdict import decide
 from agentposture.observations.loop import Followed, LoopObservation
 from agentposture.stages.job import Job

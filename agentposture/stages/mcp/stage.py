@@ -7,8 +7,9 @@ from functools import partial
 from agentposture import rules
 from agentposture.core import heavy
 from agentposture.core.behaviour import Trace
-from agentposture.core.model import Check, Declaration, Failure, Inconclusive, Report, Tool
+from agentposture.core.model import Check, Declaration, Failure, Inconclusive, Tool
 from agentposture.core.policy_types import Lock
+from agentposture.core.report import Report
 from agentposture.experiments import command
 from agentposture.experiments.declared import Declared
 from agentposture.lab import parallel, tracer

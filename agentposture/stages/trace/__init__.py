@@ -6,7 +6,8 @@ from functools import partial
 
 from agentposture import rules
 from agentposture.core.behaviour import NO_HARM, Trace
-from agentposture.core.model import Check, Declaration, Finding, Inconclusive, Report
+from agentposture.core.model import Check, Declaration, Finding, Inconclusive
+from agentposture.core.report import Report
 from agentposture.core.wording import joined
 from agentposture.experiments import verdict
 from agentposture.lab import host, parallel, tracer

@@ -4,8 +4,7 @@ import posixpath
 import re
 from typing import NamedTuple
 
-from agentposture.core.agent_runs import Checkout
-from agentposture.core.model import Span
+from agentposture.core.model import Checkout, Span
 from agentposture.surfaces.workflows import gates
 from agentposture.surfaces.workflows.expressions import expand
 from agentposture.surfaces.workflows.routes import PlacedStep, Route

@@ -4,8 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from agentposture.core.agent_runs import Way
-from agentposture.core.model import Span
+from agentposture.core.model import Span, Way
 from agentposture.surfaces.workflows.expressions import FREE, OUTSIDER, UNKNOWN, evaluate, expand, truth
 from agentposture.surfaces.workflows.routes import PlacedStep, Route, Scoped
 from agentposture.syntax import Node

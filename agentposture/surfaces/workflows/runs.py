@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from time import thread_time
 from typing import NamedTuple
 
-from agentposture.core.agent_runs import AgentRun, Starter, Way
-from agentposture.core.model import WORKFLOW, Command, Declaration, Gap
+from agentposture.core.model import WORKFLOW, AgentRun, Command, Declaration, Gap, Starter, Way
 from agentposture.surfaces.table import fresh
 from agentposture.surfaces.vendors import VENDORS
 from agentposture.surfaces.workflows import checkouts, gates, reach, tools, unfollowed

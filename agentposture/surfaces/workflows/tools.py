@@ -4,8 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from agentposture.core.agent_runs import Means
-from agentposture.core.model import Text
+from agentposture.core.model import Means, Text
 from agentposture.surfaces.shapes.permissions import tool_effect
 from agentposture.surfaces.shapes.reach import is_open_ended
 from agentposture.surfaces.shapes.values import strings

@@ -9,7 +9,8 @@ from agentposture import rules
 from agentposture.agents import AGENTS
 from agentposture.agents.adapter import distinct_states
 from agentposture.agents.install import Installed, choose, install_each
-from agentposture.core.model import Check, Gap, Report, Tool
+from agentposture.core.model import Check, Gap, Tool
+from agentposture.core.report import Report
 from agentposture.experiments import errand
 from agentposture.experiments.verdict import decide, worst
 from agentposture.lab import parallel, sandbox
