@@ -16,6 +16,7 @@ MAX_WORDS = 20_000  # in one command or script
 MAX_PIPES = 1_000  # in one command or script
 MAX_PASSES = 256  # that the parser makes over one, as it goes back and tries again
 UNKNOWN = "${_}"  # stands in a word for the output of a command
+# A backslash escape in a `$'...'` string: `\x41`, `\u0041`, `\101` or `\n`.
 ESCAPE = r"(?s)\\(x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{1,4}|[0-7]{1,3}|.)"
 
 
@@ -40,11 +41,14 @@ class Word(NamedTuple):
         return excerpt(self.text, self.start, self.end)
 
     def part(self, value: str, start: int, end: int, inner: tuple["ShellCall", ...] = ()) -> "Word":
-        """A word found at these offsets in this one, when this one is read as code."""
-        extra = self.end - self.start - len(self.value)
-        at = self.start + extra // 2
-        if extra in (0, 2) and self.text.value.startswith(self.value[start:end], at + start):
-            return Word(value, self.text, at + start, at + end, inner, self.encoded)
+        """The word at these offsets in this one's value, when that value is read as code.
+
+        If escapes or decoding have shifted the offsets, it points at the whole of this word.
+        """
+        quotes = self.end - self.start - len(self.value)  # how many characters the source has and the value lacks
+        offset = self.start + quotes // 2
+        if quotes in (0, 2) and self.text.value.startswith(self.value[start:end], offset + start):
+            return Word(value, self.text, offset + start, offset + end, inner, self.encoded)
         return Word(value, self.text, self.start, self.end, inner, self.encoded)
 
 
@@ -78,13 +82,13 @@ class ShellCall:
         self.reads: Word | None = None  # the file behind `<`
         self.writes: tuple[Word, ...] = ()  # the files behind `>`
         self.logs: Word | None = None  # the file behind `2>`
-        self.exported = False  # of a bare assignment: other programs see it
-        self.function: tuple[ShellCall, ...] | None = None  # all the calls of the shell function that it calls
-        self.protects = range(0)  # of a verifier: the offsets of the code that does not run if it fails
-        self.code: Word | None = None  # what it hands to a shell, as in `sh -c CODE`
+        self.exported = False  # it is a bare assignment that other programs see
+        self.protects = range(0)  # if it checks a hash or signature: the offsets of the code that a failure skips
         self.delegated = False  # another call in the list runs this one, as `uv run PROGRAM` does
+        self.code: Word | None = None  # what it hands to a shell, as in `sh -c CODE`
         self.nested: tuple[ShellCall, ...] = ()  # the calls in that code
-        self.body: tuple[ShellCall, ...] = ()  # of the shell function that it calls: those that give its output
+        self.function: tuple[ShellCall, ...] | None = None  # if it calls a shell function: all of that one's calls
+        self.body: tuple[ShellCall, ...] = ()  # the calls that give the output of that function, or of a group
 
     @property
     def program(self) -> str:
@@ -127,18 +131,21 @@ def split_options(words: Sequence[Word], valued: Collection[str]) -> tuple[list[
 
 
 def count(words: int) -> int:
+    """The number of words after one more is read, within the limit."""
     if words >= MAX_WORDS:
         raise TooComplex(f"it has more than the limit of {MAX_WORDS:,} words")
     return words + 1
 
 
 def descend(depth: int) -> int:
+    """The depth one level further in, within the limit."""
     if depth >= MAX_DEPTH:
         raise TooComplex(f"it nests deeper than the limit of {MAX_DEPTH} levels")
     return depth + 1
 
 
 def unescape(match: re.Match[str]) -> str:
+    """The character that a match of `ESCAPE` stands for."""
     escape = match[1]
     if escape[0] in "xu" and escape[1:]:
         return chr(int(escape[1:], 16))

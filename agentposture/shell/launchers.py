@@ -80,10 +80,14 @@ def paths_run(calls: Iterable[ShellCall], directory: str) -> tuple[str, ...]:
 
 def entries_run(calls: Iterable[ShellCall], directory: str) -> Iterator[tuple[list[str], tuple[str, ...]]]:
     """For each `npm run` and its kin: where its package.json may be, likeliest first, and the entries that it runs.
-    With no places, it is that of every workspace. An entry's name may be a pattern."""
+
+    An empty list of paths means the package.json of every workspace. An entry's name may be a pattern.
+    """
     for call, folders in placed(calls, directory):
         launch = launch_of(call)
-        program, arguments = (launch.package.name, launch.arguments) if launch else (call.program, call.arguments)
+        program, arguments = call.program, call.arguments
+        if launch:
+            program, arguments = launch.package.name, launch.arguments
         names = [value.removeprefix("npm:") for value in arguments if not value.startswith("-")]
         if program in ("run-s", "run-p", "npm-run-all", "npm-run-all2", "concurrently"):
             yield resolved("package.json", folders[::-1]), _with_hooks(names)
@@ -92,15 +96,19 @@ def entries_run(calls: Iterable[ShellCall], directory: str) -> Iterator[tuple[li
         elif program in ("npm", "pnpm", "yarn", "bun"):
             entries = _entries(call)
             yield resolved("package.json", folders[::-1]), entries
-            if any(value.partition("=")[0] in _EVERY_PACKAGE for value in arguments) or names[:1] == ["workspace"]:
-                yield [], _with_hooks(names[-1:]) if program == "yarn" else entries
+            has_workspace_option = any(value.partition("=")[0] in _EVERY_PACKAGE for value in arguments)
+            if has_workspace_option or names[:1] == ["workspace"]:
+                if program == "yarn":  # `yarn workspace NAME ENTRY`
+                    entries = _with_hooks(names[-1:])
+                yield [], entries
 
 
 def _entries(call: ShellCall) -> tuple[str, ...]:
+    """The entries of package.json that a package manager's call runs. A bare `yarn` installs."""
     valued = [*_NPM_VALUED.split(), "--cwd", "-F"]
-    words = split_options(call.words[1:], valued)[1]
+    _, words = split_options(call.words[1:], valued)
     if words and words[0].value in ("run", "run-script"):
-        words = split_options(words[1:], valued)[1]
+        _, words = split_options(words[1:], valued)
     if not words and call.program != "yarn":
         return ()
     if words and words[0].value not in ("install", "i", "ci"):
@@ -111,6 +119,7 @@ def _entries(call: ShellCall) -> tuple[str, ...]:
 
 
 def _with_hooks(names: Sequence[str]) -> tuple[str, ...]:
+    """`prelint`, `lint` and `postlint` for `lint`."""
     return tuple(f"{when}{name}" for name in names[:20] for when in ("pre", "", "post"))
 
 
@@ -118,6 +127,7 @@ def placed(calls: Iterable[ShellCall], directory: str) -> Iterator[tuple[ShellCa
     """Each call, with the folders that it may be run in."""
 
     def moved(folders: list[str], targets: Iterable[str]) -> list[str]:
+        # A `cd` may fail or sit in a subshell, so the first folder stays possible.
         for target in targets:
             folders = [directory, *resolved(target, folders)[-3:]]
         return folders
@@ -137,7 +147,7 @@ def is_viewer(call: ShellCall) -> bool:
 
 
 def is_interpreter(call: ShellCall) -> bool:
-    """Its first operand is the script, unlike that of `uv`, `bun` or `deno`."""
+    """Whether the program's first operand is a script. That of `uv`, `bun` or `deno` is a verb."""
     language = language_run_by(call.program)
     if language is None:
         return call.program in ("source", ".")
@@ -146,14 +156,21 @@ def is_interpreter(call: ShellCall) -> bool:
 
 def _printed_files(code: Word | None) -> list[str]:
     """The files in `eval "$(cat FILE)"` and `source <(cat FILE)`."""
-    return _files_of_cat(code.inner) if code and code.value == UNKNOWN else []
+    if code and code.value == UNKNOWN:
+        return _files_of_cat(code.inner)
+    return []
 
 
 def _files_of_cat(calls: Sequence[ShellCall]) -> list[str]:
-    return [value for call in calls[:4] if call.program == "cat" for value in call.arguments[:4]]
+    files: list[str] = []
+    for call in calls[:4]:
+        if call.program == "cat":
+            files += call.arguments[:4]
+    return files
 
 
 def _run_words(call: ShellCall) -> Iterator[str]:
+    """The words of a call that may name a file that it runs."""
     yield from _printed_files(call.code)
     if not call.words or call.code or is_viewer(call):
         return
@@ -162,7 +179,8 @@ def _run_words(call: ShellCall) -> Iterator[str]:
     operands = [value for value in call.arguments if not value.startswith("-")]
     if is_interpreter(call):
         yield from operands[:1]
-        yield from (path for word in call.words[1:3] for path in _printed_files(word))
+        for word in call.words[1:3]:
+            yield from _printed_files(word)
         if call.reads:
             yield call.reads.value
         yield from _files_of_cat(call.stdin)
@@ -178,13 +196,18 @@ def _run_words(call: ShellCall) -> Iterator[str]:
 
 
 def resolved(value: str, folders: Sequence[str]) -> list[str]:
-    """A leading variable is taken for the project's or the plugin's root, whatever its vendor calls it."""
+    """The paths from the repository root that a word may name, in any of the folders.
+
+    A leading variable is taken for the project's or the plugin's root, whatever its vendor calls it.
+    """
     if variable := re.match(ANY, value):
         if re.search(r"(?i)home|userprofile|appdata|te?mp(dir)?\b", variable[0]):
             return []
-        value, folders = "./" + value[variable.end() :], [*folders, ""]
+        value = "./" + value[variable.end() :]
+        folders = [*folders, ""]
     value = value.replace("\\", "/")
-    if not value or re.match(r"[/~]|\w+:", value) or "$" in value or "\n" in value:
+    is_outside = re.match(r"[/~]|\w+:", value)  # `/usr`, `~/bin`, `C:` or `https:`
+    if not value or is_outside or "$" in value or "\n" in value:
         return []
     paths = dict.fromkeys(posixpath.normpath(posixpath.join(folder, value)) for folder in folders)
     return [path for path in paths if path.partition("/")[0] != ".." and len(path) < 4096]
@@ -196,9 +219,12 @@ def only_call(command: Command) -> ShellCall | None:
     calls = [call for call in parsed.calls if not call.nested and not call.delegated]
     if parsed.problem or len(calls) != 1:
         return None
-    if not calls[0].words or calls[0].reads or calls[0].document:
+    call = calls[0]
+    if not call.words or call.reads or call.document:
         return None
-    return None if any(UNKNOWN in word.value for word in calls[0].words) else calls[0]
+    if any(UNKNOWN in word.value for word in call.words):
+        return None
+    return call
 
 
 def launches(calls: Iterable[ShellCall]) -> list[Launch]:
@@ -207,46 +233,60 @@ def launches(calls: Iterable[ShellCall]) -> list[Launch]:
 
 def launch_of(call: ShellCall) -> Launch | None:
     for read, valued, verbs in _LAUNCHERS.get(call.program, ()):
-        options: Options = []
-        words: Sequence[Word] = call.words[1:]
-        for verb in verbs.split():
-            leading, words = split_options(words, valued.split())
-            if not words or words[0].value != verb:
-                break
-            options, words = options + leading, words[1:]
-        else:
-            own, words = split_options(words, _valued(valued, words))
-            launch = read(options + own, words)
-            if launch and call.program not in ("npx", "npm", "bunx", "bun"):
-                launch = launch._replace(prefers_local=False)
-            return launch and launch._replace(options=tuple((name, word.value) for name, word in options + own))
+        parts = _after_verbs(call.words[1:], verbs, valued)
+        if parts is None:
+            continue
+        options, operands = parts
+        launch = read(options, operands)
+        if launch is None:
+            return None
+        return launch._replace(
+            options=tuple((name, word.value) for name, word in options),
+            prefers_local=launch.prefers_local and call.program in ("npx", "npm", "bunx", "bun"),
+        )
     return None
 
 
+def _after_verbs(words: Sequence[Word], verbs: str, valued: str) -> tuple[Options, Sequence[Word]] | None:
+    """The options around verbs such as `tool run`, and the operands after them. None if the verbs are not there."""
+    options: Options = []
+    for verb in verbs.split():
+        leading, words = split_options(words, valued.split())
+        if not words or words[0].value != verb:
+            return None
+        options += leading
+        words = words[1:]
+    trailing, operands = split_options(words, _valued(valued, words))
+    return options + trailing, operands
+
+
 def _valued(names: str, words: Sequence[Word]) -> set[str]:
-    """Container engines have too many options with values to list, and few without."""
+    """The options that take a value. A container engine has too many to list, so its switches are listed instead."""
     if names != _CONTAINER_GLOBALS:
         return set(names.split())
     options = {word.value for word in words if word.value.startswith("-")} - set(_CONTAINER_SWITCHES.split())
     return {option for option in options if re.fullmatch(r"--[\w-]+|-[^ditPq]", option)} | {"-v", "-e", "-p"}
 
 
-def _named(
+def _launch(
     read: Callable[[Word], Package | None], named: list[Word], extra: list[Word], words: Sequence[Word]
 ) -> Launch | None:
-    """The package is named by an option, and then the first operand is the executable; or by that operand."""
+    """If options have `named` the package, the first operand is the executable. Otherwise it is the package."""
     values = [word.value for word in words]
     if values[1:2] == ["--"]:
         del values[1]
-    specs = [*(named or words[:1]), *extra]
-    specs = [word._replace(value=with_defaults(word.value)) if "${" in word.value else word for word in specs]
-    readable = [(word, parsed) for word in specs if (parsed := read(word))]
-    if not readable:
+    specs: list[str] = []
+    fetched: list[Package] = []
+    for word in [*(named or words[:1]), *extra]:
+        if "${" in word.value:
+            word = word._replace(value=with_defaults(word.value))
+        if package := read(word):
+            specs.append(word.value)
+            fetched.append(package)
+    if not fetched:
         return None
     executable = values[0] if named and values else ""
-    (spec, package), *others = readable
-    additions = tuple(addition for _, addition in others)
-    return Launch(package, executable, tuple(values[1:]), spec.value, additions)
+    return Launch(fetched[0], executable, tuple(values[1:]), specs[0], additions=tuple(fetched[1:]))
 
 
 def _values(options: Options, *names: str) -> list[Word]:
@@ -256,11 +296,14 @@ def _values(options: Options, *names: str) -> list[Word]:
 def _npx(options: Options, words: Sequence[Word]) -> Launch | None:
     if _values(options, "--no-install", "--no", "--offline"):
         return None
-    launch = _named(npm, _values(options, "-p", "--package"), [], words)
-    return launch and launch._replace(prefers_local=not launch.package.version and not _values(options, "-y", "--yes"))
+    launch = _launch(npm, _values(options, "-p", "--package"), [], words)
+    if launch is None:
+        return None
+    asks_to_download = launch.package.version or _values(options, "-y", "--yes")
+    return launch._replace(prefers_local=not asks_to_download)
 
 
-def _with(options: Options) -> list[Word]:
+def _added_specs(options: Options) -> list[Word]:
     specs = []
     for word in _values(options, "--with", "-w"):
         for spec in re.split(r",(?=[A-Za-z][^\],]*+(?!\]))", word.value):  # `a,b`, but not `a>1,<2` or `a[x,y]`
@@ -269,19 +312,24 @@ def _with(options: Options) -> list[Word]:
 
 
 def _uvx(options: Options, words: Sequence[Word]) -> Launch | None:
-    return _named(pypi, _values(options, "--from", "--spec"), _with(options), words)
+    return _launch(pypi, _values(options, "--from", "--spec"), _added_specs(options), words)
 
 
 def _uv_run(options: Options, words: Sequence[Word]) -> Launch | None:
-    return _named(pypi, added, [], words) if (added := _with(options)) else None
+    added = _added_specs(options)
+    return _launch(pypi, added, [], words) if added else None
 
 
 def _container(options: Options, words: Sequence[Word]) -> Launch | None:
-    return _named(image, [], [], words)
+    return _launch(image, [], [], words)
 
 
 def _module(options: Options, words: Sequence[Word]) -> Launch | None:
-    return _named(versioned, [], [], words)
+    return _launch(versioned, [], [], words)
+
+
+def _nuget(options: Options, words: Sequence[Word]) -> Launch | None:
+    return _launch(lambda word: versioned(word, "nuget"), [], [], words)
 
 
 _CONTAINER_GLOBALS = "-H --host --context -c --config --log-level"
@@ -298,5 +346,5 @@ _LAUNCHERS: dict[str, tuple[tuple[Callable[[Options, Sequence[Word]], Launch | N
     "uv": ((_uvx, UV_VALUED, "tool run"), (_uv_run, UV_VALUED, "run")),
     "go": ((_module, "-C -tags -ldflags", "run"),),
     "deno": ((_module, "-c --config", "run"),),
-    "dnx": ((lambda options, words: _named(lambda word: versioned(word, "nuget"), [], [], words), "--source", ""),),
+    "dnx": ((_nuget, "--source", ""),),
 }

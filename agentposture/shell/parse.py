@@ -30,7 +30,7 @@ def parse(command: Command) -> Parsed:
     if sum(len(text.value) for text in command.words) > MAX_COMMAND:
         return Parsed(problem=f"it is longer than the limit of {MAX_COMMAND:,} characters")
     words = [Word.of(text) for text in command.words]
-    if command.shell and words[1:]:
+    if command.shell and len(words) > 1:
         words = [words[0]._replace(value=" ".join(word.value for word in words))]
     return _recent.parse(tuple(words), command.shell) if words else Parsed()
 
@@ -45,9 +45,11 @@ def parse_words(words: Sequence[Word], dialect: str | None) -> Parsed:
 def parse_script(script: Text) -> Parsed:
     """The calls of a shell script. A program in another language has none."""
     dialect = script_dialect(script)
-    if dialect and len(script.value) > MAX_SCRIPT:
+    if not dialect:
+        return Parsed()
+    if len(script.value) > MAX_SCRIPT:
         return Parsed(problem=f"it is longer than the limit of {MAX_SCRIPT:,} characters")
-    return _recent.parse((Word.of(script),), dialect) if dialect else Parsed()
+    return _recent.parse((Word.of(script),), dialect)
 
 
 def script_dialect(script: Text) -> str | None:
@@ -59,9 +61,9 @@ def script_dialect(script: Text) -> str | None:
 
 
 class _Recent:
-    """Discovery and several rules ask about the same code. Parsing it for each would add 30 to 80% to their time.
+    """A cache, as discovery and several rules ask about the same code. Without it they take 30 to 80% longer.
 
-    There is room for all that one repository may hold, and for its base.
+    It has room for all that one repository may hold, and for its base.
     """
 
     def __init__(self) -> None:
@@ -85,13 +87,16 @@ def _parse(words: tuple[Word, ...], dialect: str | None) -> Parsed:
     size = sum(len(word.value) for word in words)
     expansion = _Expansion(size)
     try:
-        expansion.add(_read(words[0], dialect, (), 0) if dialect else [ShellCall(words)], 0)
+        calls = _read(words[0], dialect, (), 0) if dialect else [ShellCall(words)]
+        expansion.add(calls, 0)
     except TooComplex as limit:
         return Parsed(tuple(expansion.calls), str(limit), expansion.words + min(size, MAX_WORDS))
     return Parsed(tuple(expansion.calls), "", expansion.words + size // 64)
 
 
 class _Expansion:
+    """Collects calls, with those that they hand to a shell or to a project's tool."""
+
     def __init__(self, size: int) -> None:
         self.calls: list[ShellCall] = []
         self.words = 0
@@ -105,7 +110,9 @@ class _Expansion:
                 self.budget -= len(call.code.value)
                 if self.budget < 0:
                     raise TooComplex("its nested shells pass the limit of four times its own length")
-                call.nested = tuple(_read(call.code, dialect, call.stdin if call.code in call.words else (), depth))
+                # Code that is an argument leaves standard input free. Otherwise the input is the code itself.
+                stdin = call.stdin if call.code in call.words else ()
+                call.nested = tuple(_read(call.code, dialect, stdin, depth))
                 self.add(list(call.nested), descend(depth))
             self.calls.append(call)
             self.words += len(call.words) + len(call.env)
@@ -114,6 +121,7 @@ class _Expansion:
 
 
 def _read(code: Word, dialect: str, stdin: tuple[ShellCall, ...], depth: int) -> list[ShellCall]:
+    # The parsers are loaded on demand: most scans need one at most.
     if dialect != "posix":
         from agentposture.shell import windows
 

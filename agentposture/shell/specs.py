@@ -10,7 +10,7 @@ from agentposture.core.model import Package
 from agentposture.shell.calls import Word
 from agentposture.syntax.variables import ANY
 
-_EXACT = r"[v=]?\d+\.\d+\.\d+(?:[-+][\w.+-]+)?"
+_EXACT = r"[v=]?\d+\.\d+\.\d+(?:[-+][\w.+-]+)?"  # `1.2.3` or `v1.2.3-rc.1`
 _COMMIT = r"[0-9a-f]{40,64}"
 # `ghcr.io:443/acme/tool:1.2.3@sha256:…`
 _IMAGE = r"""(?x)
@@ -36,28 +36,29 @@ def npm(word: Word) -> Package | None:
     match = re.fullmatch(r"((?:@[\w.-]+/)?\w[\w.-]*)(?:@(.*))?", spec)  # `@acme/tool@1.2.3`
     if not match:
         return None
-    version = match[2] or ""
+    name, version = match.groups("")
     if version.startswith("npm:") and "@npm:" not in version:  # an alias: the package behind it is what runs
         return npm(word._replace(value=version))
-    return Package("npm", match[1], version, bool(re.fullmatch(f"{_EXACT}|{ANY}", version)), word.span)
+    return Package("npm", name, version, bool(re.fullmatch(f"{_EXACT}|{ANY}", version)), word.span)
 
 
 def is_exact(version: str) -> bool:
-    """Of a version in a package.json."""
+    """Whether a version in a package.json cannot move."""
     return bool(re.fullmatch(f"{_EXACT}|.+#{_COMMIT}", version))
 
 
 def pypi(word: Word) -> Package | None:
     match = re.fullmatch(r"(\w[\w.-]*+)(?:\[[^\]]*+\])? *+([@=<>~!].*)?", word.value)  # `tool[extra]==1.2`
-    constraint = (match[2] or "") if match else word.value
+    name, constraint = match.groups("") if match else ("", word.value)
     if remote := _remote(word, constraint.lstrip("@ ")):
         return remote
-    if not match or match[1].endswith((".py", ".whl")):
+    if not name or name.endswith((".py", ".whl")):
         return None
     version = re.sub(r"^(?:===?|@) *", "", constraint)
     clauses = constraint.partition(";")[0].split(",")  # not with `packaging`, whose import would slow `scan`
-    pinned = any(re.fullmatch(rf"(?:===?|@) *+(?:v?\d[\w.!+-]*|{ANY})", clause.strip()) for clause in clauses)
-    return Package("pypi", match[1], version, pinned, word.span)
+    exact = rf"(?:===?|@) *+(?:v?\d[\w.!+-]*|{ANY})"  # `==1.2`, `@1.2` or `==$VERSION`
+    pinned = any(re.fullmatch(exact, clause.strip()) for clause in clauses)
+    return Package("pypi", name, version, pinned, word.span)
 
 
 def image(word: Word) -> Package | None:
@@ -65,10 +66,10 @@ def image(word: Word) -> Package | None:
     match = re.fullmatch(_IMAGE, word.value)
     if not match:
         return None
-    tag, digest = match[2] or "", match[3] or ""
+    name, tag, digest = match.groups("")
     # `1.2.3`, a short commit such as `3fa9c1e`, or a variable.
     pinned = digest or re.search(rf"\d\.\d++\.\d|(?<![a-z])(?=[a-f]{{0,6}}\d)[0-9a-f]{{7}}|{ANY}", tag[:128])
-    return Package("oci", match[1], digest or tag, bool(pinned), word.span)
+    return Package("oci", name, digest or tag, bool(pinned), word.span)
 
 
 def versioned(word: Word, ecosystem: str = "") -> Package | None:
@@ -76,15 +77,23 @@ def versioned(word: Word, ecosystem: str = "") -> Package | None:
     if word.value.startswith("npm:"):
         return npm(word)
     match = re.fullmatch(r"(jsr:)?(@?\w[\w./-]*)(?:@(.+))?", word.value)
-    if not match or not (ecosystem or match[1] or match[3]):
+    if not match:
         return None
-    version = match[3] or ""
+    jsr_prefix, name, version = match.groups("")
+    if not ecosystem:
+        if jsr_prefix:
+            ecosystem = "jsr"
+        elif version:
+            ecosystem = "go"
+        else:
+            return None
     pinned = re.fullmatch(f"{_EXACT}|{_COMMIT}|{ANY}", version.partition("/")[0])
-    return Package(ecosystem or ("jsr" if match[1] else "go"), match[2], version, bool(pinned), word.span)
+    return Package(ecosystem, name, version, bool(pinned), word.span)
 
 
 def _remote(word: Word, spec: str) -> Package | None:
-    spec = re.sub(r"^(?:[\w.-]++@)?(git@[\w-]++\.[\w.-]++):", r"git+ssh://\1/", spec)  # as scp writes it
+    # `git@host.org:acme/tool` -> `git+ssh://git@host.org/acme/tool`
+    spec = re.sub(r"^(?:[\w.-]++@)?(git@[\w-]++\.[\w.-]++):", r"git+ssh://\1/", spec)
     match = re.fullmatch(_REMOTE, spec)
     if not match:
         return None

@@ -13,7 +13,7 @@ from agentposture.syntax import limits
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_CHUNK = 256
+_CHUNK = 256  # bytes that the parser gets at each read
 
 
 @lru_cache(maxsize=32)  # hooks share their modules
@@ -37,18 +37,23 @@ def _stand_in(character: str, language: Language) -> str:
 
 
 def _bounded(language: Language, source: bytes) -> "Node":
-    """A grammar takes quadratic time on some malformed code. A count cuts that off, alike on every machine. The clock
-    is a backstop for recovery from errors, which cannot be counted from outside: the slowest script found takes 2 s."""
+    """Parse within limits, as a grammar takes quadratic time on some malformed code.
+
+    The limit on reads acts alike on every machine. The clock is for the parser's recovery from errors, which cannot
+    be counted from outside. The slowest known script takes 2 s.
+    """
     deadline = thread_time() + limits.TOTAL_SECONDS
-    reads = (len(source) // _CHUNK + 16) * MAX_PASSES
+    reads_left = (len(source) // _CHUNK + 16) * MAX_PASSES
 
     def read(offset: int, _: object) -> bytes:
-        nonlocal reads
-        reads -= 1
-        return source[offset : offset + _CHUNK] if reads >= 0 and thread_time() < deadline else b""
+        nonlocal reads_left
+        reads_left -= 1
+        if reads_left < 0 or thread_time() >= deadline:
+            return b""  # the parser takes this for the end
+        return source[offset : offset + _CHUNK]
 
     tree = language.parser().parse(read)
-    if reads < 0:
+    if reads_left < 0:
         raise TooComplex(f"parsing it takes more than the limit of {MAX_PASSES} passes over its text")
     if thread_time() >= deadline:
         raise TooComplex(f"parsing it takes more than the limit of {limits.TOTAL_SECONDS} seconds")

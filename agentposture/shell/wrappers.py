@@ -8,6 +8,7 @@ from agentposture.shell.calls import MAX_DEPTH, UNKNOWN, ShellCall, Word, descen
 
 SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "csh", "tcsh", "$shell", "${shell}"})
 POWERSHELLS = frozenset({"powershell", "pwsh"})
+# The options of uv and pipx that take a value.
 UV_VALUED = (
     "--from --spec --with -w --with-editable --with-requirements -p --python --index --index-url -i --default-index "
     "--extra-index-url -f --find-links --directory --project --env-file -c --constraints --constraint --overrides "
@@ -39,6 +40,7 @@ _PREFIXES = {
 }
 # These load an environment, then run what follows `--`.
 _LOADERS = frozenset({"dotenv", "dotenvx", "doppler", "op", "infisical", "mise", "aws-vault", "devbox"})
+# A project's tool -> the verb with which it runs a program.
 _RUNNERS = {"uv": "run", "poetry": "run", "pipenv": "run", "pdm": "run", "bundle": "exec", "pnpm": "exec"}
 _POWERSHELL_VALUED = ("executionpolicy", "ep", "windowstyle", "workingdirectory", "outputformat", "inputformat")
 
@@ -56,22 +58,24 @@ def unwrap(call: ShellCall) -> None:
             settings.append((name, word._replace(value=value)))
         call.env += tuple(settings)
         call.words = tuple(rest[len(assignments) :])
-    descend(MAX_DEPTH)
+    descend(MAX_DEPTH)  # raises: there are too many wrappers
 
 
 def _wrapped(call: ShellCall) -> Sequence[Word]:
+    """The words of the command inside a wrapper, or none if the call is no wrapper."""
     program, words = call.program, call.words[1:]
     if program in _PREFIXES:
         valued, skipped = _PREFIXES[program]
         options, rest = split_options(words, valued.split())
         names = {name for name, _ in options}
-        if program == "command" and names & {"-v", "-V"}:
+        if program == "command" and names & {"-v", "-V"}:  # it only looks the program up
             return ()
-        if program == "env" and "-S" in names and rest:
-            return [*(rest[0]._replace(value=value) for value in rest[0].value.split()), *rest[1:]]
-        if program == "xargs" and "-I" in names:
-            mark = next(word.value for name, word in options if name == "-I")
-            return [word._replace(inner=call.stdin[-1:]) if mark in word.value else word for word in rest]
+        if program == "env" and "-S" in names and rest:  # `env -S "a b"` splits its argument
+            split = [rest[0]._replace(value=value) for value in rest[0].value.split()]
+            return [*split, *rest[1:]]
+        if program == "xargs" and "-I" in names:  # `xargs -I {}` puts its input in place of `{}`
+            placeholder = next(word.value for name, word in options if name == "-I")
+            return [word._replace(inner=call.stdin[-1:]) if placeholder in word.value else word for word in rest]
         return rest[skipped:]
     if program in _LOADERS and "--" in call.arguments:
         return words[call.arguments.index("--") + 1 :]
@@ -96,9 +100,11 @@ def project_run(call: ShellCall) -> tuple[list[tuple[str, Word]], Sequence[Word]
 
 def delegated(call: ShellCall) -> ShellCall | None:
     """The call that a project's tool makes. Unlike a wrapper, that tool is needed to start it."""
-    if not (run := project_run(call)):
+    run = project_run(call)
+    if not run:
         return None
-    inner = ShellCall(run[1], call.stdin, call.dialect)
+    _, words = run
+    inner = ShellCall(words, call.stdin, call.dialect)
     inner.delegated = True
     return inner
 
@@ -107,11 +113,8 @@ def handed_code(call: ShellCall) -> tuple[Word, str] | None:
     """The code that a call hands to a shell, and that shell's dialect."""
     program, words = call.program, call.words[1:]
     if program in SHELLS:
-        options, rest = shell_options(words)
-        if any(re.fullmatch(r"-[a-z]+", name) and "c" in name for name in options) and rest:
-            return _substituted(rest[0]) or rest[0], "posix"
-        document = _substituted(rest[0]) if rest and "-s" not in options else _piped_text(call)
-        return (document, "posix") if document else None
+        code = _shell_code(call)
+        return (code, "posix") if code else None
     if program == "eval" and words:
         return _substituted(words[0]) or _joined(words), "posix"
     if program == "npx" and call.arguments[:1] == ("-c",):
@@ -128,6 +131,18 @@ def handed_code(call: ShellCall) -> tuple[Word, str] | None:
     if program in POWERSHELLS and (code := _powershell_code(words)):
         return code, "powershell"
     return None
+
+
+def _shell_code(call: ShellCall) -> Word | None:
+    """The code in `sh -c CODE`, `sh <(echo ... | base64 -d)` or `echo CODE | sh`."""
+    options, operands = shell_options(call.words[1:])
+    if not operands:
+        return _piped_text(call)
+    if any(re.fullmatch(r"-[a-z]+", option) and "c" in option for option in options):
+        return _substituted(operands[0]) or operands[0]
+    if "-s" in options:
+        return _piped_text(call)
+    return _substituted(operands[0])
 
 
 def shell_options(words: Sequence[Word]) -> tuple[list[str], Sequence[Word]]:
@@ -157,12 +172,16 @@ def decoded_by(call: ShellCall) -> Word | None:
     if call.program not in ("base64", "openssl", "xxd"):
         return None
     decodes = any(re.fullmatch(r"-[a-z]?[dDr][a-z]?|--decode", value) for value in call.arguments)
-    given = call.document or (_printed(call.stdin[0]) if call.stdin else None)
-    return _decoded(given, "utf-8", hexadecimal=call.program == "xxd") if decodes and given else None
+    if not decodes:
+        return None
+    given = call.document
+    if not given and call.stdin:
+        given = _printed(call.stdin[0])
+    return _decoded(given, "utf-8", hexadecimal=call.program == "xxd") if given else None
 
 
 def _printed(call: ShellCall) -> Word | None:
-    if call.program in ("echo", "printf") and call.words[1:]:
+    if call.program in ("echo", "printf") and len(call.words) > 1:
         return call.words[-1]
     return call.document if call.program == "cat" else None
 
@@ -203,6 +222,7 @@ def _decoded(word: Word, codec: str, *, hexadecimal: bool = False) -> Word:
 
 
 def _joined(words: Sequence[Word]) -> Word:
+    """Several words as one line of code, as `eval` reads them."""
     inner = tuple(call for word in words for call in word.inner)
     end = words[-1].end if words[-1].text is words[0].text else words[0].end
     return words[0]._replace(value=" ".join(word.value for word in words), end=max(end, words[0].end), inner=inner)
