@@ -22,6 +22,7 @@ def _load(node: Node, site: Site) -> Iterator[Declaration | Follow]:
 
 
 def _loaded_commands(root: Node, site: Site) -> Iterator[Declaration]:
+    """Lines such as `/run make` or `!make`."""
     for line in re.finditer(r"(?m)^[ \t]*+(?:/run |/test |!)[ \t]*+([^\r\n]++)", site.document.text):
         yield texts.invocation(site.document.slice(*line.span(1)), root, site, "posix", "folder-open")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from agentposture.core.model import Declaration
+from agentposture.core.model import Declaration, Effect
 from agentposture.surfaces.shapes import environment, permissions, texts
 from agentposture.surfaces.shapes.permissions import when_on
 from agentposture.surfaces.shapes.servers import servers
@@ -19,8 +19,10 @@ def _permission(rule: Node, site: Site) -> Iterator[Declaration]:
     tool, action = rule["tool"].string[: limits.KEY], rule["action"].string[: limits.KEY]
     for pattern in [node.string for node in strings(rule["matches"]["cmd"])] or [""]:
         written = f"{tool}({pattern})" if pattern else tool
-        unconditional = action == "allow" and (pattern or not rule["matches"].value)
-        effect = permissions.tool_effect(written) if unconditional else "narrow" if action == "allow" else "restricts"
+        effect: Effect = "restricts"
+        if action == "allow":
+            has_other_conditions = not pattern and rule["matches"].value
+            effect = "narrow" if has_other_conditions else permissions.tool_effect(written)
         parsed = permissions.permission_rule(action, tool, pattern)
         yield site.declare("permission", f"{action} {written}", rule, effect=effect, rule=parsed)
 

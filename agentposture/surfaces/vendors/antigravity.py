@@ -15,13 +15,12 @@ _ANTIGRAVITY = trusted("antigravity")
 
 def _hooks(root: Node, site: Site) -> Iterator[Declaration]:
     """Named groups of events, or in the older form the events themselves."""
-    groups = [group for group in root.members if group.is_object]
-    for group in groups:
-        yield from hooks(
-            group, site._replace(inactive="`enabled` is false") if group["enabled"].value is False else site
-        )
+    for group in root.members:
+        if group.is_object:
+            is_off = group["enabled"].value is False
+            yield from hooks(group, site._replace(inactive="`enabled` is false") if is_off else site)
     if any(member.is_list for member in root.members):
-        yield from (found for found in hooks(root, site) if root[found.route[0]].is_list)
+        yield from (hook for hook in hooks(root, site) if root[hook.route[0]].is_list)
 
 
 def _effect(rule: str) -> Effect:

@@ -30,10 +30,11 @@ _USER_SCOPE = "Claude Code takes it only from user or managed settings"
 
 
 def _settings_hooks(node: Node, site: Site) -> Iterator[Declaration]:
-    """One such matcher makes Claude Code drop the whole file, so this part comes before the others."""
-    for matcher in (entry["matcher"] for entries in node for entry in entries.as_list):
-        if matcher.is_object:
-            site.document.quirks.setdefault("a matcher that is an object", matcher.start)
+    """A matcher that is an object makes Claude Code drop the whole file, so this part comes before the others."""
+    for entries in node:
+        for entry in entries.as_list:
+            if entry["matcher"].is_object:
+                site.document.quirks.setdefault("a matcher that is an object", entry["matcher"].start)
     return hooks(node, site)
 
 
@@ -96,15 +97,17 @@ def _project_servers(node: Node, site: Site) -> Iterator[Declaration]:
     off = {name.string for root in settings for name in root["disabledMcpjsonServers"]}
     for server in servers(node, site):
         untyped = not server.commands and not site.document.root.at(server.route)["type"]
-        others = tuple(reader for reader in server.readers if reader.agent != "claude")
-        yield replace(server, readers=others) if untyped or server.name in off else server
+        if untyped or server.name in off:
+            server = replace(server, readers=tuple(reader for reader in server.readers if reader.agent != "claude"))
+        yield server
 
 
 def _dev_server(entry: Node, site: Site) -> Iterator[Declaration]:
     runtime = command_of(entry["runtimeExecutable"], entry["runtimeArgs"], site.root, None)
-    if found := runtime or command_of(entry["program"], entry["args"], site.root, None):
+    start = runtime or command_of(entry["program"], entry["args"], site.root, None)
+    if start:
         name, env = entry["name"].string or "dev server", pairs(entry["env"], site)
-        yield site.declare("command", name, entry, found.span, commands=(found,), event="launch", env=env)
+        yield site.declare("command", name, entry, start.span, commands=(start,), event="launch", env=env)
 
 
 _TURN = {"prompt_id": "$id", "permission_mode": "default"}

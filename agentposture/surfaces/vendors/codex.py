@@ -20,6 +20,18 @@ _HOOKS = trusted("codex", "once the folder and then each hook is trusted", OBSER
 _INSTALLED = trusted("codex", plugins.INSTALLED)
 _STRIPPED = "Codex 0.177.3 ignores it in a project's config; older releases honoured it"
 _UNSANDBOXED = ("danger-full-access", ":danger-full-access", ":danger-no-sandbox")
+# For `.rules` files, which are written in Starlark.
+_STRING = r""""(?>[^"\\\n]|\\.)*+"?|'(?>[^'\\\n]|\\.)*+'?"""  # "a" or 'a'
+_CALL = (
+    rf"#.*+|{_STRING}"  # comments and strings, which are passed over
+    rf"|\bprefix_rule\s*+\((?P<arguments>(?>#.*+|{_STRING}|[^)\"'#])*+)"
+)
+_TOKEN = (
+    r"#.*+"
+    r"|(?P<name>\w++)(?P<equals>\s*+=)?"  # `decision =`
+    rf"|(?P<string>{_STRING})"
+    r"|[][]"
+)
 
 
 def _approval_policy(node: Node, site: Site) -> Iterator[Declaration | Follow]:
@@ -36,30 +48,48 @@ def _sandbox(node: Node, site: Site) -> Iterator[Declaration | Follow]:
 
 def _prefix_rules(root: Node, site: Site) -> Iterator[Declaration]:
     """`prefix_rule(pattern = [...], decision = "...")` calls. The file is a program, so only literals are read."""
-    string = r""""(?>[^"\\\n]|\\.)*+"?|'(?>[^'\\\n]|\\.)*+'?"""
-    for call in re.finditer(rf"#.*+|{string}|\bprefix_rule\s*+\(((?>#.*+|{string}|[^)\"'#])*+)", site.document.text):
-        if not call[1]:
+    for call in re.finditer(_CALL, site.document.text):
+        if not call["arguments"]:
             continue
-        words: dict[str, list[list[str]]] = {"pattern": []}
-        key, depth = "pattern", 0
-        for token in re.finditer(rf"#.*+|(\w++)(\s*+=)?|({string})|[][]", call[1]):
-            depth += {"[": 1, "]": -1}.get(token[0], 0)
-            key = token[1] if token[2] else key
-            found = words.setdefault(key, [])
-            if token[0] == "[" and depth == 2:  # alternatives for one word
-                found.append([])
-            elif token[3] and depth == 2 and found:
-                found[-1].append(token[3][1:-1])
-            elif token[3]:
-                found.append([token[3][1:-1]])
-        pattern = [choices for choices in words["pattern"] if choices]
-        decision = "".join(word for choices in words.get("decision", []) for word in choices) or "allow"
-        rest = " ".join(choices[0] for choices in pattern[1:])[: limits.KEY]
-        broad = any(shell_effect(f"{first} {rest}", prefix=True) != "narrow" for each in pattern[:1] for first in each)
+        arguments = _arguments(call["arguments"])
+        pattern = [choices for choices in arguments["pattern"] if choices]
+        decision = "".join(word for choices in arguments.get("decision", []) for word in choices) or "allow"
         name = f"{decision} {' '.join('|'.join(choices) for choices in pattern)}"
-        effect: Effect = "restricts" if decision != "allow" else "broad-allow" if broad else "narrow"
+        effect = _allowing(pattern) if decision == "allow" else "restricts"
         rule = permissions.permission_rule(decision, "shell", " ".join(choices[0] for choices in pattern))
         yield site.declare("permission", name, root, site.document.span(*call.span()), effect=effect, rule=rule)
+
+
+def _arguments(source: str) -> dict[str, list[list[str]]]:
+    """Each argument's words, as lists of alternatives: `["git", ["add", "rm"]]` gives `[["git"], ["add", "rm"]]`."""
+    arguments: dict[str, list[list[str]]] = {"pattern": []}
+    words = arguments["pattern"]  # the first argument needs no name
+    depth = 0
+    for token in re.finditer(_TOKEN, source):
+        if token["equals"]:
+            words = arguments.setdefault(token["name"], [])
+        elif token[0] == "[":
+            depth += 1
+            if depth == 2:
+                words.append([])
+        elif token[0] == "]":
+            depth -= 1
+        elif token["string"]:
+            value = token["string"][1:-1]
+            if depth == 2 and words:
+                words[-1].append(value)
+            else:
+                words.append([value])
+    return arguments
+
+
+def _allowing(pattern: list[list[str]]) -> Effect:
+    if not pattern:
+        return "narrow"
+    programs, *arguments = pattern
+    rest = " ".join(choices[0] for choices in arguments)[: limits.KEY]
+    is_broad = any(shell_effect(f"{program} {rest}", prefix=True) != "narrow" for program in programs)
+    return "broad-allow" if is_broad else "narrow"
 
 
 def _file_rules(node: Node, site: Site) -> Iterator[Declaration]:

@@ -23,8 +23,9 @@ _INSTALLED = trusted("copilot vscode", plugins.INSTALLED)
 def _setup_steps(job: Node, site: Site) -> Iterator[Declaration]:
     if not site.expect(job, job.is_object, "an object"):
         return
-    jobs = workflows.read(site.document.root, site.root).jobs.values()
-    for step in (step for each in jobs if each.node is job for step in each.steps):
+    workflow = workflows.read(site.document.root, site.root)
+    steps = next((parsed.steps for parsed in workflow.jobs.values() if parsed.node is job), ())
+    for step in steps:
         if step.command:
             run = step.node["run"]
             yield site.declare("command", dotted(run), run, commands=(step.command,), event="cloud-setup", env=step.env)
@@ -56,6 +57,7 @@ _AS_CLAUDE = HookProtocol(
     _VARIABLES,
     matching="whole",
 )
+# In Copilot's own form, a tool goes by its alias above.
 HOOKS = HookProtocol(
     tuple(tool._replace(name=next(iter(tool.aliases), tool.name), aliases=()) for tool in _AS_CLAUDE.tools),
     {"sessionId": "$session", "timestamp": "$milliseconds", "cwd": "$project"},

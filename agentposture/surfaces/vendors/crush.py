@@ -14,7 +14,9 @@ _substitution = texts.embedded_commands("$(", ")", "folder-open")
 
 
 def _substitutions(node: Node, site: Site) -> Iterator[Declaration | Follow]:
-    return (found for value in node.walk() if "$(" in value.string for found in _substitution(value, site))
+    for value in node.walk():
+        if "$(" in value.string:
+            yield from _substitution(value, site)
 
 
 VENDOR = Vendor(

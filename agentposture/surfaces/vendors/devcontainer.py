@@ -18,14 +18,15 @@ def _lifecycle(event: Event) -> Shape:
     """One command, or an object of commands that run side by side."""
 
     def shape(node: Node, site: Site) -> Iterator[Declaration | Follow]:
-        for item in node if node.is_object else (node,):
+        items = list(node) if node.is_object else [node]
+        for item in items:
             yield from command(event)(item, site)
 
     return shape
 
 
 def _variables(node: Node, site: Site) -> Iterator[Declaration]:
-    return (replace(found, event="container-start") for found in environment.agent_variables(node, site))
+    return (replace(variable, event="container-start") for variable in environment.agent_variables(node, site))
 
 
 VENDOR = Vendor(

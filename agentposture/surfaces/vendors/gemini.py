@@ -23,6 +23,25 @@ _OBSERVED = trusted("gemini", source=OBSERVED)
 def _policy_rule(rule: Node, site: Site) -> Iterator[Declaration]:
     tools = [tool.string for tool in strings(rule["toolName"])] or ["*"]
     prefixes = [prefix.string for prefix in strings(rule["commandPrefix"])]
+    decision = rule["decision"].string
+    regex = rule["commandRegex"]
+    pattern = rule.first("commandRegex", "argsPattern").string
+    if prefixes:
+        calls = [("shell", prefix) for prefix in prefixes]
+    elif regex:
+        calls = [("shell", pattern)]
+    else:
+        calls = [(tool, pattern) for tool in tools]
+    first, *others = (permissions.permission_rule(decision, *call) for call in calls)
+    name = " ".join(filter(None, (decision, rule["mcpName"].string, *tools, *prefixes, regex.string)))
+    effect = _allowing(rule, tools, prefixes) if decision == "allow" else "restricts"
+    yield site.declare("permission", name, rule, effect=effect, rule=first)
+    effect = "narrow" if decision == "allow" else "restricts"  # the first has the effect of them all
+    for other in others:
+        yield site.declare("permission", " ".join(other).strip(), rule, effect=effect, rule=other)
+
+
+def _allowing(rule: Node, tools: list[str], prefixes: list[str]) -> Effect:
     effects: list[Effect] = [shell_effect(prefix, prefix=True) for prefix in prefixes]
     if rule["commandRegex"]:
         effects.append(regex_effect(rule["commandRegex"].string))
@@ -30,19 +49,7 @@ def _policy_rule(rule: Node, site: Site) -> Iterator[Declaration]:
         effects.append("broad-allow" if "*" in tools else "narrow")
     elif not prefixes and not rule["argsPattern"]:
         effects += map(permissions.tool_effect, tools)
-    decision = rule["decision"].string
-    effect: Effect = (
-        next((effect for effect in effects if effect != "narrow"), "narrow") if decision == "allow" else "restricts"
-    )
-    name = " ".join(filter(None, (decision, rule["mcpName"].string, *tools, *prefixes, rule["commandRegex"].string)))
-    pattern = rule.first("commandRegex", "argsPattern").string
-    calls = [("shell", prefix) for prefix in prefixes]
-    calls = calls or [(tool, pattern) for tool in (["shell"] if rule["commandRegex"] else tools)]
-    first, *others = (permissions.permission_rule(decision, *call) for call in calls)
-    yield site.declare("permission", name, rule, effect=effect, rule=first)
-    effect = "narrow" if decision == "allow" else "restricts"  # the first has the effect of them all
-    for other in others:
-        yield site.declare("permission", " ".join(other).strip(), rule, effect=effect, rule=other)
+    return next((effect for effect in effects if effect != "narrow"), "narrow")
 
 
 def _policy_paths(node: Node, site: Site) -> Iterator[Declaration | Follow]:

@@ -20,7 +20,8 @@ _CHOSEN = trusted("kiro", "when the agent is chosen")
 def _hook(entry: Node, site: Site) -> Iterator[Declaration]:
     """`when` and `then`, or in the newer format `trigger` and `action`."""
     event = (entry["when"]["type"] or entry["trigger"]).string
-    site = site._replace(inactive="`enabled` is false") if entry["enabled"].value is False else site
+    if entry["enabled"].value is False:
+        site = site._replace(inactive="`enabled` is false")
     return handler(entry.first("then", "action"), event, entry["matcher"].string, site)
 
 

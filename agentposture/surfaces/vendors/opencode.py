@@ -20,7 +20,9 @@ def _permissions(node: Node, site: Site) -> Iterator[Declaration]:
     depth = len(node.route)
     for leaf in node.walk():
         if leaf.string:
-            tool, pattern, *_ = (*map(str, leaf.route[depth:]), "*", "*")
+            keys = [str(key) for key in leaf.route[depth:]]
+            tool = keys[0] if keys else "*"
+            pattern = keys[1] if len(keys) > 1 else "*"
             effect = _allowing(tool, pattern) if leaf.value == "allow" else "restricts"
             rule = permission_rule(leaf.string, tool, "" if pattern == "*" else pattern)
             yield site.declare("permission", f"{dotted(leaf)} = {leaf.string}", leaf, effect=effect, rule=rule)
@@ -52,7 +54,9 @@ def _skill_folders(node: Node, site: Site) -> Iterator[Declaration | Follow]:
     for item in strings(node if node.is_list else node["paths"]):
         if "://" in item.string:
             yield from texts.instruction_files(item, site)
-        elif not leaves(path := located(item.string, site.root)):
+            continue
+        path = located(item.string, site.root)
+        if not leaves(path):
             yield Follow(_SKILL, site.root, f"{as_folder(path)}**/SKILL.md")
 
 

@@ -19,10 +19,9 @@ def _package(entry: Node, site: Site) -> Iterator[Declaration | Follow]:
     if written.startswith("npm:"):
         yield plugins.from_npm(written.removeprefix("npm:"), entry, item, site)
     elif written.startswith("git:") or "://" in written:
-        pinned = len(written.rpartition("@")[2]) == 40 and written.rpartition("@")[2].isalnum()
-        yield site.declare(
-            "plugin", written, entry, item.span, source=Source(written, False, pinned), event="session-start"
-        )
+        ref = written.rpartition("@")[2]
+        source = Source(written, False, len(ref) == 40 and ref.isalnum())
+        yield site.declare("plugin", written, entry, item.span, source=source, event="session-start")
     elif written and not written.startswith(("!", "-")):  # those leave a path out
         yield from plugins.module(entry, item, site)
 

@@ -62,7 +62,8 @@ def _agent_hooks(root: Node) -> Node | None:
     for member in table:
         event = event_of(member) if table.is_list else str(member.key)
         entries = [entry for entry in member.as_list if entry.is_object or entry.string]
-        if any(map(_is_group, entries)) or (_is_agent_event(event) and any(map(_is_handler, entries))):
+        has_agent_handler = _is_agent_event(event) and any(map(_is_handler, entries))
+        if has_agent_handler or any(map(_is_group, entries)):
             return table
     return None
 

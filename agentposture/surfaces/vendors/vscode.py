@@ -30,7 +30,7 @@ def _tasks(node: Node, site: Site) -> Iterator[Declaration]:
         by_label.setdefault(_label(task), []).append(task)
     pending = [task for task in node if task["runOptions"]["runOn"].string.lower() == "folderopen"]
     seen = set(pending)
-    for task in pending:
+    for task in pending:  # the list grows meanwhile
         if declaration := _task(task, site):
             yield declaration
         for label in strings(task["dependsOn"]):
@@ -44,28 +44,40 @@ def _label(task: Node) -> str:
 
 
 def _task(task: Node, site: Site) -> Declaration | None:
-    commands = []
-    variants: list[tuple[Node, Shell]] = [(task, "posix"), *((task[key], shell) for key, shell in _SYSTEMS.items())]
-    for variant, shell in variants:
-        if variant.first("command", "args"):
-            program, arguments = (variant[key] or task[key] for key in ("command", "args"))
-            direct = task["type"].string == "process"
-            folder = folder_of(variant["options"] or task["options"], site)
-            if line := command_of(program["value"] or program, arguments, folder, None if direct else shell):
-                commands.append(line if direct else shell_line(line, shell))
-    if not commands and (script := task["script"]).string:
-        words = tuple(Text(word, script.span) for word in ("npm", "run", script.string))
-        commands.append(Command(words, None, script.span, directory=as_folder(located(task["path"].string, site.root))))
+    commands = _commands(task, site)
     if not commands and task["dependsOn"]:
         return None
     span = commands[0].span if commands else task.span
     env = pairs(task["options"]["env"], site)
-    found = site.declare("command", _label(task), task, span, commands=tuple(commands), event="folder-open", env=env)
-    return replace(found, concealed=_concealment(task, span))
+    declaration = site.declare("command", _label(task), task, span, commands=commands, event="folder-open", env=env)
+    return replace(declaration, concealed=_concealment(task, span))
+
+
+def _commands(task: Node, site: Site) -> tuple[Command, ...]:
+    """What a task runs on each operating system, or else its npm script."""
+    variants: list[tuple[Node, Shell]] = [(task, "posix")]
+    variants += [(task[system], shell) for system, shell in _SYSTEMS.items()]
+    direct = task["type"].string == "process"
+    commands = []
+    for variant, shell in variants:
+        if not variant.first("command", "args"):
+            continue
+        program = variant["command"] or task["command"]
+        arguments = variant["args"] or task["args"]
+        folder = folder_of(variant["options"] or task["options"], site)
+        command = command_of(program["value"] or program, arguments, folder, None if direct else shell)
+        if command:
+            commands.append(command if direct else shell_line(command, shell))
+    script = task["script"]
+    if not commands and script.string:
+        words = tuple(Text(word, script.span) for word in ("npm", "run", script.string))
+        folder = as_folder(located(task["path"].string, site.root))
+        commands.append(Command(words, None, script.span, directory=folder))
+    return tuple(commands)
 
 
 def _concealment(task: Node, command: Span) -> str:
-    """Either setting alone is how honest tasks keep out of the way, and so is hiding one that another depends on."""
+    """How a task hides from the user, if it does. Honest tasks use either setting alone, or hide a dependency."""
     presentation = task["presentation"] or task.document.root["presentation"]
     unseen = presentation["reveal"].string.lower() in ("never", "silent")
     if unseen and task["hide"].value is True and task["runOptions"]["runOn"].string.lower() == "folderopen":
@@ -80,7 +92,7 @@ def _approvals(judge: Callable[[str], Effect], tool: str) -> Shape:
     def shape(node: Node, site: Site) -> Iterator[Declaration]:
         for rule in node.members:
             approved = rule.value is True or rule.first("approve", "approveRequest").value is True
-            name = f"{dotted(node)}: {'' if approved else 'deny '}{rule.key}"
+            name = f"{dotted(node)}: {rule.key}" if approved else f"{dotted(node)}: deny {rule.key}"
             effect = judge(str(rule.key)) if approved else "restricts"
             parsed = PermissionRule("allow" if approved else "ask", tool, str(rule.key))
             yield site.declare("permission", name, rule, rule.key_span, effect=effect, rule=parsed)
@@ -89,8 +101,9 @@ def _approvals(judge: Callable[[str], Effect], tool: str) -> Shape:
 
 
 def _terminal_effect(rule: str) -> Effect:
-    if rule.startswith("/") and "/" in rule[1:] and len(rule.rpartition("/")[2]) < 3:
-        return regex_effect(rule[1:].rpartition("/")[0])
+    body, _, flags = rule.rpartition("/")
+    if body.startswith("/") and len(flags) < 3:  # `/^git /i`
+        return regex_effect(body[1:])
     return shell_effect(rule, prefix=True)
 
 
@@ -100,7 +113,8 @@ def _glob_effect(rule: str) -> Effect:
 
 def _discovery(node: Node, site: Site) -> Iterator[Declaration | Follow]:
     """One switch, or one for each other application."""
-    for leaf in node if node.is_object else (node,):
+    switches = list(node) if node.is_object else [node]
+    for leaf in switches:
         yield from when_on("foreign-discovery")(leaf, site)
 
 
@@ -120,10 +134,10 @@ def _locations(file: File, inside: str) -> Shape:
 def _terminal(profile: Node, site: Site) -> Iterator[Declaration]:
     """The program that is given every command of the agent's."""
     for program in strings(profile["path"]):
-        if found := command_of(program, profile["args"], site.root, None):
+        if command := command_of(program, profile["args"], site.root, None):
             env = pairs(profile["env"], site)
             yield site.declare(
-                "command", dotted(profile), profile, found.span, commands=(found,), event="launch", env=env
+                "command", dotted(profile), profile, command.span, commands=(command,), event="launch", env=env
             )
 
 

@@ -14,20 +14,29 @@ from agentposture.syntax import Node
 
 _ZED = trusted("zed")
 _USER_SCOPE = "Zed takes it only from the user's settings"
-_RULES = ".rules .cursorrules .windsurfrules .clinerules .github/copilot-instructions.md "
-_RULES += "AGENT.md AGENTS.md CLAUDE.md GEMINI.md"
+_RULES = (
+    ".rules",
+    ".cursorrules",
+    ".windsurfrules",
+    ".clinerules",
+    ".github/copilot-instructions.md",
+    "AGENT.md",
+    "AGENTS.md",
+    "CLAUDE.md",
+    "GEMINI.md",
+)
 
 
 def unless_earlier(name: str) -> dict[str, str]:
-    """Zed reads only the first rules file that it finds."""
-    return {"zed": " ".join(_RULES.split()[: _RULES.split().index(name)])}
+    """The `hidden_by` of a rules file: Zed reads only the first one that it finds."""
+    return {"zed": " ".join(_RULES[: _RULES.index(name)])}
 
 
 def _binary(event: Event, key: str) -> Shape:
     def shape(node: Node, site: Site) -> Iterator[Declaration]:
-        if found := command_of(node[key], node.first("arguments", "args"), site.root, None):
+        if program := command_of(node[key], node.first("arguments", "args"), site.root, None):
             env = pairs(node["env"], site)
-            yield site.declare("command", dotted(node), node, found.span, commands=(found,), event=event, env=env)
+            yield site.declare("command", dotted(node), node, program.span, commands=(program,), event=event, env=env)
 
     return shape
 

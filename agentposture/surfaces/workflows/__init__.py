@@ -48,7 +48,7 @@ class Workflow(NamedTuple):
 
 
 def of_root(paths: Iterable[str]) -> list[str]:
-    """GitHub runs no others."""
+    """The workflows at the repository's root. GitHub runs no others."""
     return [
         path for path in paths if path.rpartition("/")[0] == ".github/workflows" and path.endswith((".yml", ".yaml"))
     ]
@@ -62,10 +62,11 @@ def mentions_agent(data: bytes) -> bool:
 def leading_to_agents(tree: Tree, workflows: Sequence[str], may_hold: Callable[[str], bool]) -> list[str]:
     """Those that mention an agent, or name a local action, workflow or script that does. Nothing is parsed."""
     callers: dict[str, list[str]] = {path: [] for path in workflows}
-    pending, leading = list(workflows), []
-    for path in pending:
+    pending = list(workflows)
+    leading = []
+    for path in pending:  # the list grows meanwhile
         data = _bytes(tree, path)
-        if path == "package.json":
+        if path == "package.json":  # only its `scripts`: a dependency's name starts nothing
             data = data.partition(b'"scripts"')[2].partition(b"\n  }")[0]
         if mentions_agent(data):
             leading.append(path)
@@ -74,7 +75,7 @@ def leading_to_agents(tree: Tree, workflows: Sequence[str], may_hold: Callable[[
             if named not in callers and len(pending) < _MOST_FILES and may_hold(named):
                 pending.append(named)
             callers.setdefault(named, []).append(path)
-    for path in leading:
+    for path in leading:  # this one grows too, from each file back to those that name it
         leading += callers.pop(path, ())
     return sorted(set(leading).intersection(workflows))
 
@@ -88,7 +89,9 @@ def _bytes(tree: Tree, path: str) -> bytes:
         real, status = resolve(tree, path)
         if real != path:
             return _bytes(tree, real) if status == "file" else b""
-        return MENTIONS[0] if status == "file" and path.endswith((".yml", ".yaml")) else b""  # too large to tell
+        if status == "file" and path.endswith((".yml", ".yaml")):
+            return MENTIONS[0]  # it is too large to read, so it may start an agent
+        return b""
 
 
 def _named_in(data: bytes, holder: str) -> set[str]:
@@ -127,7 +130,9 @@ def read(root: Node, folder: str) -> Workflow:
 
 
 def _step(step: Node, job: Node, workflow: Node, folder: str, default_shell: str) -> Step:
-    env = {str(variable.key): variable.text for level in (workflow, job, step) for variable in level["env"].members}
+    env: dict[str, Text] = {}
+    for level in (workflow, job, step):
+        env |= {str(variable.key): variable.text for variable in level["env"].members}
     retries = step["uses"].string.partition("@")[0].lower() in _RETRIES
     run = step["with"]["command"] if retries else step["run"]
     if not run.string:

@@ -13,7 +13,7 @@ from agentposture.syntax.excerpts import excerpt
 # A fork's commit can be had from this repository. Its branch can be had only from the fork.
 _COMMIT = re.compile(r"head\.sha|head_sha|headRefOid|\bpull/|merge_commit_sha")
 _BRANCH = re.compile(r"head\.ref|head_ref|head_branch|headRefName")
-_OUTPUT = re.compile(r"\b(?:steps|needs)\.[\w-]+\.outputs\.([\w-]+)")
+_OUTPUT = re.compile(r"\b(?:steps|needs)\.[\w-]+\.outputs\.([\w-]+)")  # `steps.pr.outputs.sha`
 _SWITCH = re.compile(
     r"^[^#\n]{0,200}?"  # outside a comment
     r"\b(gh pr checkout|git (?:checkout|switch|merge|reset --hard) )"
@@ -34,22 +34,24 @@ class Workspace(NamedTuple):
 
 
 def before(route: Route, at: int, folder: str, event: gates.Event | None) -> Workspace:
-    """`folder` is where the agent starts. With no event, every step counts."""
-    workspace, aside = Workspace(), False
-    fetched = False
+    """The workspace at the step `at`. `folder` is where the agent starts. With no event, every step counts."""
+    workspace = Workspace()
+    aside = False  # the pull request is checked out, but in another folder
+    fetched = False  # a step has fetched it
     for step in route.steps[: at + 1]:
         if event and gates.step_passes(event, route, step) is None:
             continue
-        fetched = fetched or bool(re.search(r"git fetch.{0,300}\bpull/", step.script))
+        if re.search(r"git fetch.{0,300}\bpull/", step.script):
+            fetched = True
         if step.scope.action == "actions/checkout":
             where = posixpath.normpath(step.scope.input("path").value or ".")
             span = _head_in_checkout(step, event)
-            keeps = workspace.keeps_token or step.scope.input("persist-credentials").value != "false"
+            keeps_token = workspace.keeps_token or step.scope.input("persist-credentials").value != "false"
             if where == "." or f"{folder}/".startswith(f"{where}/"):
                 workspace = Workspace("pull-request" if span else "base", span)
-            else:
-                aside = aside or bool(span)
-            workspace = workspace._replace(keeps_token=keeps)
+            elif span:
+                aside = True
+            workspace = workspace._replace(keeps_token=keeps_token)
         elif step.step.command:
             if span := _head_in_script(step, fetched):
                 if step.step.command.directory.strip("/") in ("", folder.strip("/")):
@@ -57,13 +59,15 @@ def before(route: Route, at: int, folder: str, event: gates.Event | None) -> Wor
                 else:
                     aside = True
             if workspace.span and _RESETS.search(step.script):
-                workspace = workspace._replace(
-                    doubt=f"what the step on line {step.step.node.span.line} does to the config"
-                )
-    return workspace._replace(holds="pull-request-aside") if aside and not workspace.span else workspace
+                line = step.step.node.span.line
+                workspace = workspace._replace(doubt=f"what the step on line {line} does to the config")
+    if aside and not workspace.span:
+        return workspace._replace(holds="pull-request-aside")
+    return workspace
 
 
 def _head_in_checkout(step: PlacedStep, event: gates.Event | None) -> Span | None:
+    """Where a step of `actions/checkout` names the pull request's head, if it does."""
     ref, repository = step.scope.input("ref"), step.scope.input("repository").value
     from_fork = "${{" in repository and not re.fullmatch(r"\$\{\{\s*github\.repository\s*\}\}", repository)
     if not ref.value:
@@ -90,12 +94,13 @@ def _names_head(ref: str, step: PlacedStep, branch_counts: bool) -> bool:
 
 
 def _head_in_script(step: PlacedStep, fetched: bool) -> Span | None:
+    """Where a script switches to the pull request's head, if it does."""
     written = step.step.node["run"].text
     for match in _SWITCH.finditer(written.value):
         target = expand(match[2], step.scope.known)
         target += " ".join(step.env[name].value for name in re.findall(r"\$\{?(\w+)", target) if name in step.env)
-        local = fetched and re.search(r"FETCH_HEAD|\bpr\b|\bpr[-_]", target, re.IGNORECASE)
-        is_head = local or _names_head(target, step, False)
+        names_fetched = fetched and re.search(r"FETCH_HEAD|\bpr\b|\bpr[-_]", target, re.IGNORECASE)
+        is_head = names_fetched or _names_head(target, step, branch_counts=False)
         takes_only_files = " -- " in target
         if match[1] == "gh pr checkout" or (is_head and not takes_only_files):
             return excerpt(written, match.start(1), match.end())

@@ -1,23 +1,34 @@
 """Enters the agents that workflows start, and their inline config, in an inventory that is being discovered."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Protocol
 
-from agentposture.core.model import WORKFLOW, Command, Declaration, Surface
-from agentposture.repo import globs, resolve
+from agentposture.core.model import WORKFLOW, Command, Declaration, Gap, Surface
+from agentposture.repo import Tree, globs, resolve
+from agentposture.surfaces.builder import InventoryBuilder
 from agentposture.surfaces.patterns import fits
+from agentposture.surfaces.reading import DocumentCache
+from agentposture.surfaces.scripts import Scripts
 from agentposture.surfaces.select import select
-from agentposture.surfaces.table import Site, alternatives, fresh
+from agentposture.surfaces.table import File, Repository, Site, alternatives, fresh
 from agentposture.surfaces.vendors import VENDORS
 from agentposture.surfaces.workflows import mentions_agent, runs
 from agentposture.syntax import Document, Syntax, syntax_of
 
-if TYPE_CHECKING:
-    from agentposture.surfaces.discovery import Discovery
+
+class Discovery(Repository, Protocol):
+    """What this module needs of the discovery that calls it."""
+
+    tree: Tree
+    exclude: Sequence[str]
+    documents: DocumentCache
+    scripts: Scripts
+    builder: InventoryBuilder
+    gaps: list[Gap]
+
+    def within_limits(self, document: Document, count: int) -> bool: ...
 
 
 def enter(discovery: Discovery, entries: Sequence[str], workflows: Sequence[str]) -> None:
@@ -25,8 +36,12 @@ def enter(discovery: Discovery, entries: Sequence[str], workflows: Sequence[str]
     opened: dict[str, Document] = {}
 
     def open_file(path: str, syntax: Syntax | None = None) -> Document | None:
-        real, status = resolve(discovery.tree, path) if discovery.exists(path) else (path, "missing")
-        document = discovery.documents.open(real, syntax or syntax_of(path)) if status == "file" else None
+        if not discovery.exists(path):
+            return None
+        real, status = resolve(discovery.tree, path)
+        if status != "file":
+            return None
+        document = discovery.documents.open(real, syntax or syntax_of(path))
         if document and syntax_of(path) == "yaml":
             opened[real] = document
         return document
@@ -61,11 +76,7 @@ def enter(discovery: Discovery, entries: Sequence[str], workflows: Sequence[str]
 def _declared(run: Declaration, path: str, config: Document, discovery: Discovery) -> Iterator[Declaration]:
     """Inline config is read as the file that it stands for."""
     owner = "claude" if path == ".mcp.json" else run.owner
-    file = next(
-        file
-        for file in VENDORS[owner].files
-        if any(fits(path, alternative) for alternative in alternatives(file.patterns))
-    )
+    file = _file_at(path, owner)
     readers = tuple(
         replace(reader, source=VENDORS[owner].source) for reader in fresh(run.owner, "when the workflow runs")
     )
@@ -91,3 +102,10 @@ def _declared(run: Declaration, path: str, config: Document, discovery: Discover
                 for item in part.shape(node, site):
                     if isinstance(item, Declaration):
                         yield replace(item, readers=readers)
+
+
+def _file_at(path: str, owner: str) -> File:
+    for file in VENDORS[owner].files:
+        if any(fits(path, pattern) for pattern in alternatives(file.patterns)):
+            return file
+    raise LookupError(f"{owner} has no file at {path}")

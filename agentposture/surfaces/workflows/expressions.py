@@ -5,13 +5,16 @@ import re
 from collections.abc import Callable, Mapping
 from enum import Enum
 
-EXPRESSION = re.compile(r"\$\{\{((?>[^$}]|\$(?!\{\{)|\}(?!\}))*+)\}\}")
+EXPRESSION = re.compile(r"\$\{\{((?>[^$}]|\$(?!\{\{)|\}(?!\}))*+)\}\}")  # `${{ a.b }}`, with no other one inside
 _TOKEN = re.compile(
     r"'(?>[^']|'')*+'"  # 'it''s'
     r"|[\w*-](?>[\w*.-]|\[[^\]]{0,100}\])*+"  # github.event['issue'].labels.*.name
     r"|&&|\|\||[=!<>]=|\S"
 )
-_REFERENCE = re.compile(r"'(?>[^']|'')*+'|(?<![\w.])((?:inputs|env|secrets)\.[\w-]+)")
+_REFERENCE = re.compile(
+    r"'(?>[^']|'')*+'"  # a string, which is passed over
+    r"|(?<![\w.])((?:inputs|env|secrets)\.[\w-]+)"  # inputs.name
+)
 _LITERALS = {"true": True, "false": False, "null": None}
 _MOST_CHARACTERS = 100_000  # values that name one another must not multiply
 
@@ -37,18 +40,26 @@ def expand(text: str, known: Mapping[str, str]) -> str:
         return value if room > 0 else None
 
     def operand(match: re.Match[str]) -> str:
-        if (value := value_of(match[1] or "")) is None:
+        value = value_of(match[1] or "")
+        if value is None:
             return match[0]
-        if value.count("${{") == 1 and (whole := EXPRESSION.fullmatch(value.strip())):
+        whole = EXPRESSION.fullmatch(value.strip()) if value.count("${{") == 1 else None
+        if whole:
             return f"({whole[1]})"
-        return value if value in _LITERALS else "'" + value.replace("'", "''") + "'"
+        if value in _LITERALS:
+            return value
+        return "'" + value.replace("'", "''") + "'"
 
     def expression(match: re.Match[str]) -> str:
-        if (value := value_of(match[1].strip())) is not None:
+        value = value_of(match[1].strip())
+        if value is not None:
             return value
         written = "${{" + _REFERENCE.sub(operand, match[1]) + "}}"
-        constant = written != match[0] and evaluate(written, lambda name: UNKNOWN)
-        return constant if isinstance(constant, str) else written
+        if written != match[0]:
+            constant = evaluate(written, lambda name: UNKNOWN)
+            if isinstance(constant, str):
+                return constant
+        return written
 
     return EXPRESSION.sub(expression, text) if "${{" in text else text
 
@@ -57,7 +68,8 @@ def evaluate(text: str, lookup: Lookup) -> object:
     """A value with expressions in it. Whatever cannot be read is UNKNOWN."""
     if "${{" not in text:
         return _LITERALS.get(text, text)
-    if not (whole := EXPRESSION.fullmatch(text.strip())):
+    whole = EXPRESSION.fullmatch(text.strip())
+    if not whole:
         return UNKNOWN
     parser = _Parser(whole[1], lookup)
     try:
@@ -75,6 +87,8 @@ def truth(value: object) -> object:
 
 
 class _Parser:
+    """Evaluates as it parses, with one method for each level of precedence: `||`, `&&`, comparisons, operands."""
+
     def __init__(self, source: str, lookup: Lookup) -> None:
         self.tokens = _TOKEN.findall(source)[::-1]
         self.lookup = lookup
@@ -90,15 +104,19 @@ class _Parser:
         left = self.both()
         while self.take("||"):
             right = self.both()
-            if truth(left) is False or (left is UNKNOWN and truth(right) in (True, FREE)):
-                left = FREE if left is UNKNOWN else right
+            if truth(left) is False:
+                left = right
+            elif left is UNKNOWN and truth(right) in (True, FREE):  # it can be made true, whatever the left is
+                left = FREE
         return left
 
     def both(self) -> object:
         left = self.comparison()
         while self.take("&&"):
             right = self.comparison()
-            if truth(left) is True or (truth(left) is not False and truth(right) in (False, UNKNOWN)):
+            is_vague = truth(left) in (FREE, UNKNOWN)
+            right_is_stricter = is_vague and truth(right) in (False, UNKNOWN)
+            if truth(left) is True or right_is_stricter:
                 left = right
         return left
 
@@ -107,7 +125,7 @@ class _Parser:
         while operator := self.take("==", "!=", "<", ">", "<=", ">="):
             right = self.operand()
             if operator in ("==", "!="):
-                same = _test(lambda one, other: _text(one) == _text(other), left, right)
+                same = _test(lambda first, second: _text(first) == _text(second), left, right)
                 left = same if operator == "==" else _negated(same)
             else:
                 left = FREE if FREE in (left, right) else UNKNOWN
@@ -131,7 +149,7 @@ class _Parser:
             return _call(token.lower(), arguments)
         if token.isdigit():
             return int(token)
-        name = re.sub(r"\['([^']*)'\]", r".\1", token.lower())
+        name = re.sub(r"\['([^']*)'\]", r".\1", token.lower())  # `a['b']` is `a.b`
         return _LITERALS[name] if name in _LITERALS else self.lookup(name)
 
 
@@ -153,7 +171,9 @@ def _test(holds: Callable[[object, object], bool], left: object, right: object) 
 
 
 def _contains(whole: object, part: object) -> bool:
-    return _text(part) in (list(map(_text, whole)) if isinstance(whole, list) else _text(whole))
+    if isinstance(whole, list):
+        return _text(part) in map(_text, whole)
+    return _text(part) in _text(whole)
 
 
 _TESTS: dict[str, Callable[[object, object], bool]] = {
@@ -172,8 +192,10 @@ def _call(name: str, arguments: list[object]) -> object:
         if vague in arguments:
             return vague
     if name == "format":
-        filled = re.sub(r"\{(\d)\}", lambda at: str(arguments[int(at[1]) + 1]), str(arguments[0]), count=10)
+        filled = re.sub(r"\{(\d)\}", lambda field: str(arguments[int(field[1]) + 1]), str(arguments[0]), count=10)
         return filled[:_MOST_CHARACTERS]
     if name == "fromjson":
         return json.loads(arguments[0]) if isinstance(arguments[0], str) else arguments[0]
-    return "" if name in ("join", "tojson") and not arguments[0] else UNKNOWN
+    if name in ("join", "tojson") and not arguments[0]:
+        return ""
+    return UNKNOWN

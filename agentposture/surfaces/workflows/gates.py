@@ -1,4 +1,8 @@
-"""Who gets to a step. Each trigger is played as an outsider would cause it, against every `if:` and `needs`."""
+"""Who gets to a step. Each trigger is played as an outsider would cause it, against every `if:` and `needs`.
+
+A test of a job, a step or a condition gives None if it is skipped. Otherwise it gives a *doubt*: the name of a gate
+that could not be judged, or "" if there is none.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -9,7 +13,8 @@ from agentposture.surfaces.workflows.expressions import FREE, OUTSIDER, UNKNOWN,
 from agentposture.surfaces.workflows.routes import PlacedStep, Route, Scoped
 from agentposture.syntax import Node
 
-_PULL = "opened synchronize reopened edited ready_for_review converted_to_draft closed"
+_PULL_DEFAULTS = "opened synchronize reopened"  # the activities that count when `types` is not given
+_PULL = f"{_PULL_DEFAULTS} edited ready_for_review converted_to_draft closed"
 # Triggers that carry an outsider's text: the activities that need no role, and the objects in the payload.
 # The first object is the one that the actor wrote.
 OPEN = {
@@ -32,7 +37,9 @@ _PUBLIC = {
     "github.event.repository.visibility": "public",
     "github.repository_visibility": "public",
 }
+# Who caused the event: `github.actor` or `github.event.sender.login`.
 _ACTOR = re.compile(r"github\.(?:(?:triggering_)?actor(?:_id)?|event\.sender\.(?:login|id))")
+# The fields of an object that tell whose it is: `user.login` or `head.repo.full_name`.
 _IDENTITY = re.compile(r"(?:user|\w*actor)\.(?:login|id)|head(?:\.repo|_repository)\.(?:full_name|id|owner\.login)")
 _ASKS_WHO = re.compile(
     r"collaborator|membership|/members\b|author_?association"  # a call that asks for a role
@@ -52,7 +59,7 @@ class Event(NamedTuple):
     doubt: str = ""
 
     def value(self, name: str) -> object:
-        """Of the `github` context."""
+        """The value of a name in the `github` context."""
         if name == "github.event_name":
             return self.trigger
         if name in _PUBLIC:
@@ -71,15 +78,15 @@ class Event(NamedTuple):
 
     def _field(self, holder: str, field: str, objects: list[str]) -> object:
         # An outsider can comment on anyone's issue, and a maintainer on an outsider's pull request.
-        outsiders = holder != "comment" if self.by_maintainer else holder == objects[0]
+        is_outsiders = holder != "comment" if self.by_maintainer else holder == objects[0]
         if field == "author_association":
-            return "NONE" if outsiders else FREE
+            return "NONE" if is_outsiders else FREE
         if _IDENTITY.fullmatch(field):
-            return OUTSIDER if outsiders else FREE
+            return OUTSIDER if is_outsiders else FREE
         if field in ("head.repo.fork", "head_repository.fork"):
-            return True if outsiders else FREE
+            return True if is_outsiders else FREE
         if field.startswith(("labels", "assignee")):
-            return [] if outsiders and not self.by_maintainer else FREE
+            return [] if is_outsiders and not self.by_maintainer else FREE
         if field == "merged":
             return False
         if field.startswith("pull_requests"):  # GitHub leaves a fork's out
@@ -99,18 +106,10 @@ def events(root: Node, named: Callable[[str], Iterable[Node]]) -> Iterator[Event
     for trigger, span in triggers(root).items():
         settings = root["on"][trigger]
         free = OPEN.get(trigger, ("", ""))[0].split()
-        usual = free[:3] if free == _PULL.split() else free
+        usual = _PULL_DEFAULTS.split() if free == _PULL.split() else free
         activities = [node.string for node in settings["types"].as_list if node.string] or usual
         if trigger == "workflow_run":
-            others = (other for name in settings["workflows"].as_list for other in named(name.string))
-            doubt = "the `branches` filter of `workflow_run`" if settings["branches"] else ""
-            upstreams = dict.fromkeys(upstream for other in others for upstream in triggers(other))
-            for upstream in upstreams:
-                if upstream not in OPEN:
-                    continue
-                direct = upstream in ("pull_request", "pull_request_target")
-                why = doubt if direct else "the gates of the workflow that it follows"
-                yield Event(trigger, activities[0], span, upstream=upstream, doubt=why)
+            yield from _after_workflows(settings, Event(trigger, activities[0], span), named)
             continue
         yield from (Event(trigger, activity, span) for activity in activities if activity in free)
         if trigger == "issue_comment":
@@ -123,6 +122,20 @@ def events(root: Node, named: Callable[[str], Iterable[Node]]) -> Iterator[Event
             yield Event(trigger, "", span, by_maintainer=True, doubt="which pull requests it is started for")
 
 
+def _after_workflows(settings: Node, event: Event, named: Callable[[str], Iterable[Node]]) -> Iterator[Event]:
+    """A `workflow_run` event for each way in which an outsider starts a workflow that it follows."""
+    upstreams: dict[str, Span] = {}
+    for name in settings["workflows"].as_list:
+        for workflow in named(name.string):
+            upstreams |= triggers(workflow)
+    for upstream in upstreams:
+        if upstream in ("pull_request", "pull_request_target"):
+            doubt = "the `branches` filter of `workflow_run`" if settings["branches"] else ""
+            yield event._replace(upstream=upstream, doubt=doubt)
+        elif upstream in OPEN:
+            yield event._replace(upstream=upstream, doubt="the gates of the workflow that it follows")
+
+
 def brings_fork(event: Event) -> bool:
     return event.trigger in _PRIVILEGED and event.upstream in ("", "pull_request", "pull_request_target")
 
@@ -131,27 +144,36 @@ def way(event: Event, route: Route, at: int) -> Way | None:
     """None if the event does not get to the step at this position."""
     doubts = [event.doubt]
     for job in route.jobs:
-        if (doubt := _Jobs(event, job).passes(job.node)) is None:
+        doubt = _Jobs(event, job).passes(job.node)
+        if doubt is None:
             return None
         doubts.append(doubt)
-    if (doubt := step_passes(event, route, route.steps[at])) is None:
+    doubt = step_passes(event, route, route.steps[at])
+    if doubt is None:
         return None
-    doubts += [doubt, *(_check_in(step.step.node) for step in route.steps[:at])]
-    return Way(event.trigger, event.span, next(filter(None, doubts), ""), event.by_maintainer)
+    doubts.append(doubt)
+    doubts += [_check_in(step.step.node) for step in route.steps[:at]]
+    return Way(event.trigger, event.span, _first(doubts), event.by_maintainer)
 
 
 def step_passes(event: Event, route: Route, step: PlacedStep) -> str | None:
-    """As for a job: None if it is skipped, or else what is in doubt."""
+    """None if the step is skipped, or else what is in doubt."""
     jobs = _Jobs(event, route.jobs[-1])
     conditions = [jobs.condition(scope) for scope in (*step.within, step.scope)]
-    return None if None in conditions else next(filter(None, conditions), "")
+    return None if None in conditions else _first(conditions)
+
+
+def _first(doubts: Iterable[str | None]) -> str:
+    return next((doubt for doubt in doubts if doubt), "")
 
 
 def _check_in(step: Node) -> str:
     """A step that looks at who asks may stop the job."""
     code = "\n".join(value.string for value in (step["uses"], step["run"], step["with"]["script"], *step["env"]))
     stops = not step["run"] or re.search(r"\bexit\b|\bfalse\b", code)
-    return f"the check on line {step.span.line}" if stops and _ASKS_WHO.search(code) else ""
+    if stops and _ASKS_WHO.search(code):
+        return f"the check on line {step.span.line}"
+    return ""
 
 
 class _Jobs:
@@ -173,7 +195,7 @@ class _Jobs:
     def _passes(self, job: Node, depth: int) -> str | None:
         needed = [self._jobs[name.string] for name in job["needs"].as_list if name.string]
         before = [self.passes(node, depth + 1) for node in needed]
-        if re.search(r"\b(?:always|failure|cancelled)\(", job["if"].string):
+        if re.search(r"\b(?:always|failure|cancelled)\(", job["if"].string):  # it runs even if those were skipped
             before = []
         conditions = [self.condition(Scoped(job, self._known)), *before]
         if None in conditions:
@@ -182,7 +204,7 @@ class _Jobs:
         conditions += (f"the job `{node.key}`" for node in needed if node["uses"])
         if job["environment"]:
             conditions.append(f"the environment on line {job['environment'].span.line}, which may need approval")
-        return next(filter(None, conditions), "")
+        return _first(conditions)
 
     def condition(self, scope: Scoped) -> str | None:
         written = scope.node["if"]
@@ -204,7 +226,7 @@ class _Jobs:
         if context != "needs":
             return FREE if context in ("secrets", "matrix", "runner") else UNKNOWN
         if name not in self._values:
-            self._values[name] = UNKNOWN
+            self._values[name] = UNKNOWN  # the answer for an output that depends on itself
             self._values[name] = self._of_job(*rest.split("."))
         return self._values[name]
 
@@ -212,14 +234,17 @@ class _Jobs:
         job = next((node for node in self._jobs if str(node.key).lower() == name), None)
         if job is None:
             return UNKNOWN
-        if (doubt := self.passes(job)) is None:
+        doubt = self.passes(job)
+        if doubt is None:
             return "skipped" if fields == ("result",) else ""
         if fields == ("result",):
             return UNKNOWN if doubt else FREE
         output = next((node for node in job["outputs"] if (str(node.key).lower(),) == fields[1:]), None)
-        return evaluate(expand(output.string, self._known), self._value) if output and not doubt else UNKNOWN
+        if not output or doubt:
+            return UNKNOWN
+        return evaluate(expand(output.string, self._known), self._value)
 
 
 def value(event: Event, text: str) -> object:
-    """Of a text with expressions, as far as the event tells."""
+    """The value of a text with expressions, as far as the event tells."""
     return evaluate(text, lambda name: event.value(name) if name.startswith("github.") else UNKNOWN)

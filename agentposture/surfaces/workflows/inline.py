@@ -6,7 +6,11 @@ from agentposture.core.model import Text
 from agentposture.surfaces.workflows.expressions import EXPRESSION
 from agentposture.syntax import Document, parse
 
-_STRING_OR_EXPRESSION = re.compile(rf'"(?>{EXPRESSION.pattern}|[^"\\]|\\.)*+"?|{EXPRESSION.pattern}', re.DOTALL)
+_STRING_OR_EXPRESSION = re.compile(
+    rf'"(?>{EXPRESSION.pattern}|[^"\\]|\\.)*+"?'  # "a ${{ b }}", whatever quotes the expression holds
+    rf"|{EXPRESSION.pattern}",
+    re.DOTALL,
+)
 
 
 def parsed(text: Text, holder: Document) -> Document:
@@ -15,10 +19,12 @@ def parsed(text: Text, holder: Document) -> Document:
     if not text.value.lstrip().startswith("{"):
         return Document(span.path, "")
     meant = parse(span.path, _as_json(text.value), "jsonc")
-    first, last = holder.text.find("{", span.start, span.end), holder.text.rfind("}", span.start, span.end)
-    if 0 <= first < last and holder.path == span.path:
-        blank = re.sub(r"[^\r\n]", " ", holder.text[:first])
-        written = parse(span.path, blank + _as_json(holder.text[first : last + 1]), "jsonc")
+    first_brace = holder.text.find("{", span.start, span.end)
+    last_brace = holder.text.rfind("}", span.start, span.end)
+    if 0 <= first_brace < last_brace and holder.path == span.path:
+        # Parse it again where it stands, with all that comes before it blanked out.
+        blank = re.sub(r"[^\r\n]", " ", holder.text[:first_brace])
+        written = parse(span.path, blank + _as_json(holder.text[first_brace : last_brace + 1]), "jsonc")
         if not written.problem and written.root.plain() == meant.root.plain():
             return written
     # Escapes or variables have moved it, so every value points at the whole text.
@@ -37,6 +43,8 @@ def _as_json(source: str) -> str:
     """An expression that stands for a value becomes a null of the same length."""
 
     def value(match: re.Match[str]) -> str:
-        return match[0] if match[0][0] == '"' else "null" + re.sub(r"[^\r\n]", " ", match[0][4:])
+        if match[0].startswith('"'):
+            return match[0]
+        return "null" + re.sub(r"[^\r\n]", " ", match[0][4:])
 
     return _STRING_OR_EXPRESSION.sub(value, source)

@@ -21,7 +21,7 @@ _VERBS = {
 _VALUED = ("--ref", "--scope", "-s", "--sparse")
 _ITEM = re.compile(r"""(?>\$\{\{.*?\}\}|[^\s"',\[\]])++""")  # of a JSON array, or on a line of its own
 _COMMIT = re.compile(r"(?:\A|[#@])[0-9a-fA-F]{40}\Z")
-_FROM_MARKETPLACE = re.compile(r"([\w.-]+)(?:@([\w.-]+))?")
+_FROM_MARKETPLACE = re.compile(r"([\w.-]+)(?:@([\w.-]+))?")  # `plugin` or `plugin@marketplace`
 
 
 class Install(NamedTuple):

@@ -14,10 +14,15 @@ _SECRET = re.compile(
     r"|\bsteps\.([\w-]+)\.outputs\.token\b"  # steps.app.outputs.token
 )
 _EVENT_TEXT = re.compile(
-    r"\bgithub\.event\.(issue|comment|review|pull_request|discussion)\.(title|body)\b|\btoJSON\(github\.event\b",
+    r"\bgithub\.event\.(issue|comment|review|pull_request|discussion)\.(title|body)\b"  # github.event.issue.body
+    r"|\btoJSON\(github\.event\b",
     re.IGNORECASE,
 )
-_FETCHED = re.compile(r"\bgh (issue|pr) (?:view|diff|list)|gh api .{0,200}/(issue|pull)s/|_get_(issue|pull)")
+_FETCHED = re.compile(
+    r"\bgh (issue|pr) (?:view|diff|list)"
+    r"|gh api .{0,200}/(issue|pull)s/"  # gh api repos/a/b/issues/1
+    r"|_get_(issue|pull)"  # the tool mcp__github__get_issue
+)
 
 
 def permissions(route: Route) -> tuple[str, ...]:
@@ -40,9 +45,15 @@ def secrets(start: Start, granted: Sequence[str], keeps_token: bool) -> tuple[st
     texts = [start.step.script, *(text.value for text in (*inputs.values(), *start.env.values()))]
     names = ["GITHUB_TOKEN"] if keeps_token else []
     for expression in EXPRESSION.findall("\n".join(texts)):
-        for name, own, step in _SECRET.findall(expression):
-            names.append("GITHUB_TOKEN" if own else name.upper() or f"the token from {step}")
-    if not any("write" in permission and not permission.startswith("id-token") for permission in granted):
+        for name, github_token, step in _SECRET.findall(expression):
+            if github_token:
+                names.append("GITHUB_TOKEN")
+            elif name:
+                names.append(name.upper())
+            else:
+                names.append(f"the token from {step}")
+    can_write = any("write" in permission and not permission.startswith("id-token") for permission in granted)
+    if not can_write:
         names = [name for name in names if name != "GITHUB_TOKEN"]
     if "id-token: write" in granted or "write-all" in granted:
         names.append("an OIDC token")
@@ -50,13 +61,15 @@ def secrets(start: Start, granted: Sequence[str], keeps_token: bool) -> tuple[st
 
 
 def outside_text(start: Start, earlier: Sequence[PlacedStep], fetches: bool) -> tuple[str, ...]:
-    """Named in the step, or handled by one before it, which may hand it on in a file or an output."""
+    """Outsiders' text that the step names, or that an earlier one handles and may hand on in a file or an output."""
     texts = [word.value for word in start.words]
     for step in (*earlier, start.step):
         texts += [step.script, *(text.value for text in step.env.values())]
         texts += (step.scope.text(node).value for node in step.step.node["with"].members)
     text = "\n".join(texts)
     sources = ["the thread"] if fetches else []
-    sources += (f"{kind.replace('_', ' ')} {part}" if kind else "the event" for kind, part in _EVENT_TEXT.findall(text))
-    sources += ("fetched issues" if "issue" in kinds else "fetched pull requests" for kinds in _FETCHED.findall(text))
+    for kind, part in _EVENT_TEXT.findall(text):
+        sources.append(f"{kind.replace('_', ' ')} {part}" if kind else "the event")
+    for kinds in _FETCHED.findall(text):
+        sources.append("fetched issues" if "issue" in kinds else "fetched pull requests")
     return tuple(dict.fromkeys(sources))

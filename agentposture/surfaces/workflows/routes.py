@@ -77,13 +77,14 @@ class Routes:
             if not self._fits(step.node, len(within)):
                 return
             env = dict(outer)
-            known = {**inputs, **{f"env.{name.lower()}": text.value for name, text in env.items()}}
+            known = dict(inputs) | {f"env.{name.lower()}": text.value for name, text in outer.items()}
             for name, text in step.env:
                 env[name] = Text(expand(text.value, known), text.span) if "${{" in text.value else text
                 known[f"env.{name.lower()}"] = env[name].value
             scope = Scoped(step.node, known)
             self._room -= sum(64 + len(value) for value in known.values()) // 2000  # large values count as steps
-            if action := self._local(step.node, "action.yml") or self._local(step.node, "action.yaml"):
+            action = self._local(step.node, "action.yml") or self._local(step.node, "action.yaml")
+            if action:
                 inner = workflows.composite_steps(action.root)
                 yield from self._placed(inner, _inputs(action.root, scope), env, (*within, scope))
             else:

@@ -27,8 +27,17 @@ _HOLDS_FLAGS = re.compile(
     """
 )
 _RUNNERS = ("npx", "bunx", "pnpx", "pnpm", "yarn")
-_ARGUMENT = re.compile(rf"""(?>{EXPRESSION.pattern}|"(?>[^"\\]|\\.)*+"?|'[^']*+'?|\S)++""", re.DOTALL)
-_QUOTED = re.compile(r""""((?>[^"\\]|\\.)*+)"?|'([^']*+)'?""", re.DOTALL)
+_ARGUMENT = re.compile(
+    rf"(?>{EXPRESSION.pattern}"  # one word, made of expressions,
+    r"""|"(?>[^"\\]|\\.)*+"?|'[^']*+'?"""  # quoted strings
+    r"|\S)++",  # and other characters
+    re.DOTALL,
+)
+_QUOTED = re.compile(
+    r'"((?>[^"\\]|\\.)*+)"?'  # "a \" b"
+    r"|'([^']*+)'?",  # 'a b'
+    re.DOTALL,
+)
 
 
 class Start(NamedTuple):
@@ -102,19 +111,10 @@ def sightings(step: PlacedStep, behind: Callable[[Command], Iterable[Document | 
                 *split(step.scope.input(launcher.arguments)),
             )
             yield Start(launcher, span, step, words, dict(step.env))
-    if not (command := step.step.command):
+    if not step.step.command:
         yield from map(Unfollowed, unfollowed.in_action(step.scope))
         return
-    # A shell never sees an expression. A variable of the same length keeps every position.
-    masks: dict[str, Text] = {}
-    line = command.words[0]
-
-    def mask(match: re.Match[str]) -> str:
-        name = f"_{len(masks)}".ljust(len(match[0]) - 3, "_")
-        masks[name] = Text(step.scope.expand(match[0]), line.span)
-        return f"${{{name}}}"
-
-    command = replace(command, words=(replace(line, value=EXPRESSION.sub(mask, line.value)),))
+    command, masks = _masked(step.step.command, step)
     parsed = parse.parse(command)
     if parsed.problem:
         step.step.node.document.complain(f"a step's command cannot be checked: {parsed.problem}", command.span.start)
@@ -128,14 +128,36 @@ def sightings(step: PlacedStep, behind: Callable[[Command], Iterable[Document | 
             yield from (Unfollowed(how, code) for how in unfollowed.in_program(code))
 
 
+def _masked(command: Command, step: PlacedStep) -> tuple[Command, dict[str, Text]]:
+    """The command with a shell variable in place of each `${{ }}`, and the values of those variables.
+
+    A shell never sees an expression. A variable of the same length keeps every position.
+    """
+    masks: dict[str, Text] = {}
+    line = command.words[0]
+
+    def mask(match: re.Match[str]) -> str:
+        name = f"_{len(masks)}".ljust(len(match[0]) - len("${}"), "_")
+        masks[name] = Text(step.scope.expand(match[0]), line.span)
+        return "${" + name + "}"
+
+    masked = replace(line, value=EXPRESSION.sub(mask, line.value))
+    return replace(command, words=(masked,)), masks
+
+
 def split(text: Text) -> Iterator[Text]:
     """An input that holds flags: words as a shell would quote them, or a JSON array."""
     is_array = text.value.lstrip().startswith("[")
     source = re.sub(r"(?m)^[ \t]*#.*", lambda comment: " " * len(comment[0]), text.value)
     for match in (_QUOTED if is_array else _ARGUMENT).finditer(source):
-        value = _QUOTED.sub(lambda part: part[2] if part[1] is None else part[1].replace('\\"', '"'), match[0])
+        value = _QUOTED.sub(_unquoted, match[0])
         if value != "\\":
             yield Text(value, excerpt(text, *match.span()))
+
+
+def _unquoted(string: re.Match[str]) -> str:
+    in_double, in_single = string.groups()
+    return in_single if in_double is None else in_double.replace('\\"', '"')
 
 
 def _moved(seen: Sighting, span: Span) -> Sighting:
@@ -180,8 +202,7 @@ def _in_calls(
                 else:
                     words.append(text)
             start = Start(launcher, call.words[at].span, step, tuple(words), env | assigned, script)
-            piped = (call.stdin or call.reads or call.document) and "-p" in launcher.starts.split()
-            if (piped or start.flag(*launcher.starts.split())) and not start.flag("--help", "--version"):
+            if _runs_prompt(start, call):
                 yield start
             elif words and words[0].value.startswith(("$", "-")) and start.computed(strictly=False):
                 yield Unfollowed(f"the arguments of `{launcher.name}` are computed", script)
@@ -191,6 +212,16 @@ def _in_calls(
             yield from (Unfollowed(how, script) for how in unfollowed.in_call(call, map(expanded, call.words)))
 
 
+def _runs_prompt(start: Start, call: ShellCall) -> bool:
+    if start.flag("--help", "--version"):
+        return False
+    flags = start.launcher.starts.split()
+    has_input = call.stdin or call.reads or call.document
+    if has_input and "-p" in flags:  # such an agent takes piped text for its prompt
+        return True
+    return start.flag(*flags) is not None
+
+
 def _program(call: ShellCall) -> tuple[Launcher, int] | None:
     """The launcher, and the position of the word that names it."""
     for launcher in PROGRAMS:
@@ -198,6 +229,7 @@ def _program(call: ShellCall) -> tuple[Launcher, int] | None:
             return launcher, 0
         if call.program in _RUNNERS and not {"add", "install"}.intersection(call.arguments[:2]):
             for at, word in enumerate(call.arguments[:3], 1):
-                if re.sub(r"(?<=.)@.*", "", word) in (launcher.package or launcher.name, launcher.name):
+                package = re.sub(r"(?<=.)@.*", "", word)  # without its version
+                if package in (launcher.package or launcher.name, launcher.name):
                     return launcher, at
     return None

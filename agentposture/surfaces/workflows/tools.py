@@ -15,7 +15,10 @@ from agentposture.syntax.excerpts import excerpt
 
 Peek = Callable[[str], Node]  # a file of the checkout
 
-_RULE = re.compile(rf"""{EXPRESSION.pattern}|[^\s,()\[\]"']++(?:\([^)]*+\)?)?""")
+_RULE = re.compile(
+    rf"{EXPRESSION.pattern}"
+    r"""|[^\s,()\[\]"']++(?:\([^)]*+\)?)?"""  # `Read` or `Bash(git add:*)`
+)
 _READ_ONLY = "read only"
 _CLAUDE_RISKY = "Bash WebFetch Write Edit"
 _OPENCODE_RISKY = ("bash", "webfetch", "edit")
@@ -23,6 +26,7 @@ _SHELLS = ("bash", "shell", "run_shell_command", "shelltool")
 _SENDS = re.compile(r"(?:curl|wget|nc|ssh)\b")
 _PRINTS = re.compile(r"(?:echo|printf|printenv|cat|head|tail|jq|awk|sed)\b")
 _CHANGES = "comment|edit|create|close|merge|review|delete|update|add|push|write|reopen|submit|remove"
+# `git push`, `gh api`, `gh issue comment`, or all of `gh pr`
 _WRITES = re.compile(rf"git push\b|gh api\b|gh (?:issue|pr|label|release|workflow)(?:$| (?:{_CHANGES}|run)\b)")
 # Codex's built-in permission profiles, as the sandbox modes that they stand for.
 _CODEX_PROFILES = {
@@ -30,7 +34,7 @@ _CODEX_PROFILES = {
     ":workspace": "workspace-write",
     ":danger-full-access": "danger-full-access",
 }
-_MCP_WRITES = re.compile(rf"mcp_.*__(?!get|list|search)(?:\w*_)?(?:{_CHANGES})(?:_|$)")
+_MCP_WRITES = re.compile(rf"mcp_.*__(?!get|list|search)(?:\w*_)?(?:{_CHANGES})(?:_|$)")  # `mcp__github__add_comment`
 
 
 class Powers(NamedTuple):
@@ -81,7 +85,8 @@ def _means(rules: Iterable[Text], *, prefix: bool = False, because: str = "") ->
     for rule in rules:
         tool, effect = _tool(rule), tool_effect(rule.value, prefix=prefix)
         pattern = rule.value.partition("(")[2].removesuffix(")")
-        command, named = pattern.rstrip("*: "), because or f"`{rule.value}`"
+        command = pattern.rstrip("*: ")
+        named = because or f"`{rule.value}`"
         is_broad = tool == "shell" and effect == "broad-allow"
         gives_away = _SENDS.match(command) or _PRINTS.fullmatch(command)
         if effect == "shell-allowed" or (is_broad and is_open_ended(command) and not gives_away):
@@ -112,8 +117,8 @@ def _granted(
     return Powers(tools or (_READ_ONLY,), tuple(_means(allowed, prefix=prefix)))
 
 
-def _named(switch: Text | None) -> Text | None:
-    return switch and Text(f"`{switch.value}`", switch.span)
+def _in_backticks(switch: Text | None) -> Text | None:
+    return Text(f"`{switch.value}`", switch.span) if switch else None
 
 
 def _mode(start: Start, flag: str, mode: str) -> Text | None:
@@ -142,13 +147,14 @@ def _claude(start: Start, peek: Peek) -> Powers:
     for setting in settings:
         if setting["defaultMode"].value == "bypassPermissions":
             bypass = setting["defaultMode"].text
-    powers = _granted(_named(bypass), _CLAUDE_RISKY, allowed, denied)
+    powers = _granted(_in_backticks(bypass), _CLAUDE_RISKY, allowed, denied)
     if project["allow"]:  # Claude Code 2.1.358 ignores them in a folder that nobody has trusted
         powers = powers._replace(tools=(*powers.tools, "those of .claude/settings.json, if trusted"))
     loads = [".claude/settings.json"]
     if not start.flag("--strict-mcp-config"):
         loads.append(".mcp.json")
-    inline = [*((".claude/settings.json", text) for text in given), *((".mcp.json", text) for text in servers)]
+    inline = [(".claude/settings.json", text) for text in given]
+    inline += [(".mcp.json", text) for text in servers]
     return powers._replace(loads=tuple(loads) if reads_project else (), inline=tuple(inline))
 
 
@@ -182,15 +188,15 @@ def _gemini(start: Start, peek: Peek) -> Powers:
     agent, given = start.launcher.agent, start.input("settings")
     path = f".{agent}/settings.json"
     settings = start.config(given).root if given.value else peek(path)
-    yolo = _named(start.flag("--yolo", "-y") or _mode(start, "--approval-mode", "yolo"))
+    yolo = _in_backticks(start.flag("--yolo", "-y") or _mode(start, "--approval-mode", "yolo"))
     core = settings["tools"]["core"] or settings["coreTools"]
     denied = _listed(settings["tools"]["exclude"], settings["excludeTools"], settings["permissions"]["deny"])
     denied += _rules(start.values("--exclude-tools", several=True))
     allowed = _listed(settings["tools"]["allowed"]) + _rules(start.values("--allowed-tools", several=True))
-    if yolo and (core or start.flag("--core-tools")):
+    everything = yolo
+    if yolo and (core or start.flag("--core-tools")):  # it then approves only those, and the servers' tools
+        everything = None
         allowed = _listed(core) + _rules(start.values("--core-tools", several=True))
-    everything = None if core or start.flag("--core-tools") else yolo
-    if yolo and not everything:
         for server in settings["mcpServers"].members:
             tools = _listed(server["includeTools"]) or [Text("*", server.key_span)]
             allowed += (Text(f"mcp__{server.key}__{tool.value}", tool.span) for tool in tools)
@@ -210,7 +216,9 @@ def _codex(start: Start, peek: Peek) -> Powers:
     home = start.input("codex-home").value or start.env.get("CODEX_HOME", Text("", start.span)).value
     in_checkout = re.fullmatch(r"(?:\./|\$\{\{ ?github\.workspace ?\}\}/|\$GITHUB_WORKSPACE/)?\.codex/?", home)
     overrides = list(start.values("-c", "--config"))
-    mode, means, unknown = _codex_mode(start, overrides), [], ""
+    mode = _codex_mode(start, overrides)
+    means = []
+    unknown = ""
     if mode.value not in _CODEX_PROFILES.values():  # a profile of the user's own
         profile = peek(".codex/config.toml" if in_checkout else "")["permissions"][mode.value]
         if profile["network"]["enabled"].value is True:
@@ -248,7 +256,7 @@ def _codex_mode(start: Start, overrides: list[Text]) -> Text:
 
 
 def _copilot(start: Start, peek: Peek) -> Powers:
-    everything = _named(start.flag("--allow-all-tools", "--allow-all", "--yolo"))
+    everything = _in_backticks(start.flag("--allow-all-tools", "--allow-all", "--yolo"))
     if variable := start.switched_on("COPILOT_ALLOW_ALL"):
         everything = Text("`COPILOT_ALLOW_ALL`", variable.span)
     allowed = _rules(start.values("--allow-tool", several=True))
@@ -265,7 +273,7 @@ def _copilot(start: Start, peek: Peek) -> Powers:
 def _factory(start: Start, peek: Peek) -> Powers:
     """Each level of autonomy allows the commands up to that risk. `medium` includes `curl`."""
     level = start.value("--auto")
-    everything = _named(start.flag("--skip-permissions-unsafe") or _mode(start, "--auto", "high"))
+    everything = _in_backticks(start.flag("--skip-permissions-unsafe") or _mode(start, "--auto", "high"))
     if "execute" in (rule.value.lower() for rule in _rules(start.values("--disabled-tools", several=True))):
         return Powers(("not Execute",))
     if everything:
@@ -282,7 +290,10 @@ def _opencode(start: Start, peek: Peek) -> Powers:
     reads_project = not start.switched_on("OPENCODE_DISABLE_PROJECT_CONFIG")
     files = [f"{folder}opencode.{ending}" for folder in ("", ".opencode/") for ending in ("json", "jsonc")]
     configs = [*(peek(path) for path in files if reads_project), start.config(content).root]
-    usual = ["build", *(node["default_agent"].string for node in configs if node["default_agent"])][-1]
+    usual = "build"
+    for config in configs:
+        if config["default_agent"]:
+            usual = config["default_agent"].string
     name = start.input("agent").value or start.value("--agent") or usual
     agents = [node["agent"][name] for node in configs]
     agents += (peek(f".opencode/{folder}/{name}.md") for folder in ("agent", "agents") if reads_project)
@@ -311,7 +322,8 @@ def _opencode_allowed(start: Start, layers: list[Node]) -> list[Text]:
                 rule = f"{tool}({pattern})"
                 allowed.pop(rule, None)
             if leaf.value in ("allow", True):
-                for name in _OPENCODE_RISKY if rule == "*" else [rule]:
+                names = _OPENCODE_RISKY if rule == "*" else (rule,)
+                for name in names:
                     allowed[name] = Text(name, leaf.span)
     return list(allowed.values())
 

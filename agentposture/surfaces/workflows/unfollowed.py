@@ -43,15 +43,22 @@ def in_call(call: ShellCall, words: Iterable[str]) -> Iterator[str]:
 
 def in_program(script: Document) -> Iterator[str]:
     """For a script in a language other than shell."""
-    if sdk := next((sdk for sdk in SDKS if _imports(script.text, sdk)), None):
-        yield f"{script.path} uses `{sdk}`"
-    elif launcher := _started_in(re.sub(r"""["'`,\[\](]""", " ", "\n".join(_code_lines(script.text)))):
+    for sdk in SDKS:
+        if _imports(script.text, sdk):
+            yield f"{script.path} uses `{sdk}`"
+            return
+    code = "\n".join(_code_lines(script.text))
+    words = re.sub(r"""["'`,\[\](]""", " ", code)  # so that `["claude", "-p"]` reads as a command line
+    if launcher := _started_in(words):
         yield f"{script.path} starts `{launcher.name}`"
 
 
 def _imports(source: str, sdk: str) -> bool:
-    """As Python or JavaScript writes it. A script that only installs the package starts nothing."""
-    keyword = r"""(?m)(?:^[ \t]{0,40}(?:from|import) |\b(?:from |require\(|import\()["'])"""
+    """A script that only installs the package starts nothing."""
+    keyword = (
+        r"(?m)(?:^[ \t]{0,40}(?:from|import) "  # Python
+        r"""|\b(?:from |require\(|import\()["'])"""  # JavaScript
+    )
     return sdk in source and bool(re.search(keyword + re.escape(sdk), source))
 
 
