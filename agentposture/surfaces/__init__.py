@@ -48,9 +48,13 @@ def identity(declaration: Declaration) -> str:
 def behaviour(declaration: Declaration) -> Iterator[str]:
     """All that it says about what runs, without the file's layout or the order of its keys."""
     commands = (*declaration.commands, *declaration.package_scripts)
-    yield from sorted(ascii([c.shell, c.directory, *(word.value for word in c.words)]) for c in commands)
+    yield from sorted(
+        ascii([command.shell, command.directory, *(word.value for word in command.words)]) for command in commands
+    )
     yield from sorted(f"{name}={value.value}" for name, value in (*declaration.env, *declaration.headers))
-    yield from (declaration.event_name, declaration.url.value if declaration.url else "", ascii(declaration.source))
+    yield declaration.event_name
+    yield declaration.url.value if declaration.url else ""
+    yield ascii(declaration.source)
     if declaration.source and declaration.source.revision:
         yield declaration.source.revision
     yield from sorted(f"{package.name}@{package.version}" for package in declaration.packages)
@@ -64,10 +68,10 @@ def values_of(declaration: Declaration) -> list[str]:
 
 def code_behind(declaration: Declaration) -> dict[str, str]:
     """The content of each file that decides what it does, by path."""
-    found: dict[str, str] = {}
+    contents: dict[str, str] = {}
     for file in (*declaration.scripts, *declaration.behind):  # a script is in both if its mode counts too
-        found[file.span.path] = found.get(file.span.path, "") + file.value.replace("\r\n", "\n")
-    return found
+        contents[file.span.path] = contents.get(file.span.path, "") + file.value.replace("\r\n", "\n")
+    return contents
 
 
 def contents_behind(declaration: Declaration) -> tuple[str, ...]:

@@ -21,6 +21,7 @@ class InventoryBuilder:
     def __init__(self) -> None:
         self._surfaces: dict[str, list[_SurfaceVisit]] = {}
         self._scripts: set[tuple[str, Standing]] = set()
+        # Each comes with whether it was found under its file's own name, rather than through a link or another file.
         self._declarations: dict[tuple[object, ...], list[tuple[Declaration, bool]]] = {}
 
     def add(self, declaration: Declaration, direct: bool) -> None:
@@ -42,10 +43,10 @@ class InventoryBuilder:
 
     def declarations(self) -> Iterator[Declaration]:
         for key in sorted(self._declarations, key=lambda key: key[:2]):
-            ranked = sorted(self._declarations[key], key=lambda found: (_rank(found[0]), not found[1]))
-            best = ranked[0][0]
-            if len(ranked) > 1:
-                equals = [other for other, _ in ranked if _rank(other) == _rank(best)]
+            sightings = sorted(self._declarations[key], key=_sighting_order)
+            best, _ = sightings[0]
+            if len(sightings) > 1:
+                equals = [other for other, _ in sightings if _rank(other) == _rank(best)]
                 outermost = min(equals, key=lambda other: (len(other.project), other.miscased))
                 everyone = readers.union(reader for other in equals for reader in other.readers)
                 best = replace(best, readers=everyone, project=outermost.project, miscased=outermost.miscased)
@@ -59,21 +60,26 @@ def _rank(declaration: Declaration) -> tuple[int, bool]:
     return RANK.index(declaration.standing), bool(declaration.inactive)
 
 
+def _sighting_order(sighting: tuple[Declaration, bool]) -> tuple[tuple[int, bool], bool]:
+    declaration, direct = sighting
+    return _rank(declaration), not direct
+
+
 def _joined(visits: list[_SurfaceVisit]) -> Surface:
-    visits.sort(key=lambda seen: (RANK.index(seen.surface.standing), not seen.direct))
+    visits.sort(key=lambda visit: (RANK.index(visit.surface.standing), not visit.direct))
     best = visits[0].surface
-    aliases = tuple(sorted({seen.path for seen in visits} - {best.path}))
-    everyone = readers.union(
-        r for seen in visits if seen.surface.standing == best.standing for r in seen.surface.readers
-    )
-    documents = [seen.document for seen in visits if seen.document]
+    aliases = tuple(sorted({visit.path for visit in visits} - {best.path}))
+    equals = [visit.surface for visit in visits if visit.surface.standing == best.standing]
+    everyone = readers.union(reader for surface in equals for reader in surface.readers)
+    documents = [visit.document for visit in visits if visit.document]
     if not documents:
         return replace(best, aliases=aliases, readers=everyone)
-    document = min(documents, key=lambda each: (not each.problem, each.inert))
+    # A file may have been parsed in several syntaxes. The one with the worst problem speaks for it.
+    document = min(documents, key=lambda parsed: (not parsed.problem, parsed.inert))
     return replace(
         best,
         status="unreadable" if document.problem else "read",
-        text=document.text or max((each.text for each in documents), key=len),
+        text=document.text or max((parsed.text for parsed in documents), key=len),
         aliases=aliases,
         inert=document.inert,
         problem=document.problem or readers.rejection(everyone, document),

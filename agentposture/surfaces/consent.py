@@ -20,7 +20,8 @@ class Consent(NamedTuple):
         if not self.after:
             return UNASKED
         if len(self.after) == 1:
-            return f"after one {self.after[0]} prompt that {'names' if self.named else 'does not name'} it"
+            verb = "names" if self.named else "does not name"
+            return f"after one {self.after[0]} prompt that {verb} it"
         prompts = f"after {_COUNTS.get(len(self.after), len(self.after))} prompts"
         return f"{prompts}, one of which names it" if self.named else f"{prompts} that do not name it"
 
@@ -43,9 +44,10 @@ def occasions(
         terminal = min(terminals[agent]) if len(terminals[agent]) == 1 else ""  # its declarations may differ
         if agent == UNKNOWN:
             words = "on terms that are not known"
+        elif not fresh and terminal:  # beside an agent that asks less, these details would be noise
+            words = f"{usual['trusted']}, on a terminal {terminal}"
         elif agent not in fresh:
-            # Beside an agent that asks less, the details would be noise.
-            words = f"{usual['trusted']}, on a terminal {terminal}" if terminal and not fresh else usual["trusted"]
+            words = usual["trusted"]
         elif terminal == UNASKED:
             words = "unasked, headless or on a terminal"
         elif terminal:

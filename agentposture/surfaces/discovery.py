@@ -25,6 +25,10 @@ from agentposture.syntax import TEMPLATE_WORDS, Document, Node, limits, syntax_o
 _INDEX = Index(VENDORS.values())
 _IGNORING_CASE = "on a file system that ignores case"
 _OFFERED = {file.patterns for vendor in VENDORS.values() for file in vendor.files if file.catalogue and file.readers}
+# For reading what a command runs. They are in no vendor's table.
+_SCRIPT = File("", (), syntax="text")
+_MANIFEST = File("", (), syntax="jsonc")
+_BAD_LINKS = {"escapes": "outside the repository", "missing": "which is not there", "loop": "in a loop"}
 
 # The folders of agents that have run in a lab. What the table leaves out of those, no agent was seen to read.
 _SURVEYED = {
@@ -49,9 +53,9 @@ class Visit(NamedTuple):
     condition: str = ""
     nested: str = ""  # the package that the condition names
     via: str = ""  # the form of the declaration that first led here
-    only: str = ""
+    only: str = ""  # the one entry that is wanted from the file
     project: str = ""  # the root of the first visit
-    miscased: bool = False
+    miscased: bool = False  # the path matches only where case is ignored
 
 
 def discover(tree: Tree, exclude: Sequence[str] = (), as_installed: bool = False) -> Inventory:
@@ -60,7 +64,10 @@ def discover(tree: Tree, exclude: Sequence[str] = (), as_installed: bool = False
 
 
 def co_owners(kind: str, names: Sequence[str]) -> tuple[str, ...]:
-    """Links make a file the own of each agent whose name for it they give. A shared name does so only for a text."""
+    """The vendors that own a file which links give several names.
+
+    A name that all agents share counts only for instructions and skills.
+    """
     owners = {match.owner for name in names for match in _INDEX.matches(name)}
     if kind not in ("instructions", "skill"):
         owners.discard(SHARED)
@@ -69,7 +76,9 @@ def co_owners(kind: str, names: Sequence[str]) -> tuple[str, ...]:
 
 def is_offered(declaration: Declaration) -> bool:
     """Whether it comes with a plugin or skill that is there to be installed."""
-    return (declaration.via or declaration.form).partition("#")[0].partition(" (")[0] in _OFFERED
+    form = declaration.via or declaration.form
+    pattern = form.partition("#")[0].partition(" (")[0]  # a form is `pattern#key (label)`
+    return pattern in _OFFERED
 
 
 def owners_of(path: str) -> set[str]:
@@ -101,8 +110,8 @@ class Discovery:
     def matches(self, paths: Sequence[str]) -> list[tuple[str, Match]]:
         matches = []
         for path in paths:
-            if found := _INDEX.matches(path):
-                matches += [(path, match) for match in found]
+            if entries := _INDEX.matches(path):
+                matches += [(path, match) for match in entries]
             elif folder := _INDEX.folder_match(path):
                 self.locate(self.visit_of(path, folder))
         return sorted(matches, key=self.order)
@@ -130,7 +139,9 @@ class Discovery:
             if folder.lower() in _SURVEYED or not unknown.may_be_config(relative):
                 continue
             matches = _INDEX.matches(path)
-            if any(match.file.readers for match in matches) or (path in self.files and not matches):
+            is_in_table = any(match.file.readers for match in matches)
+            was_followed = path in self.files and not matches
+            if is_in_table or was_followed:
                 continue
             standing = standing_of(relative.rpartition("/")[0])
             if folder.endswith("-plugin"):  # a manifest, as in `.claude-plugin`
@@ -156,13 +167,9 @@ class Discovery:
             self.give_up(self.listing.overflow or ".", cause)
         declarations = self.completed(list(self.builder.declarations()))
         surfaces = [replace(surface, tracked=self.tree.tracked(surface.path)) for surface in self.builder.surfaces()]
-        linked = {surface.path: (surface.path, *surface.aliases) for surface in surfaces if surface.aliases}
-        declarations = tuple(
-            replace(each, co_owners=co_owners(each.kind, linked[each.span.path])) if each.span.path in linked else each
-            for each in declarations
-        )
+        declarations = _with_co_owners(declarations, surfaces)
         if self.as_installed:
-            declarations = tuple(replace(each, installed=is_offered(each)) for each in declarations)
+            declarations = tuple(replace(declared, installed=is_offered(declared)) for declared in declarations)
         return Inventory(tuple(surfaces), declarations, gaps=(*self.gaps, *self.twins(declarations)))
 
     def twins(self, declarations: Sequence[Declaration]) -> Iterator[Gap]:
@@ -175,16 +182,19 @@ class Discovery:
                     reason = f"{twin} was not read, but on macOS and Windows it may replace {path}. Rename one of them."
                     yield Gap("letter-case", twin, reason, (twin, path))
 
-    def order(self, found: tuple[str, Match]) -> tuple[int, int]:
+    def order(self, matched: tuple[str, Match]) -> tuple[int, int]:
         """The project's own config comes first, in case the rest is past a limit. Catalogues come before nested
         config, since they tell which folders are plugins rather than packages."""
-        path, match = found
+        path, match = matched
+        depth = path.count("/")
         if match.file.catalogue:
-            return 1, path.count("/")
-        return 0 if match.root == self.tree.prefix else 2, path.count("/")
+            return 1, depth
+        if match.root == self.tree.prefix:
+            return 0, depth
+        return 2, depth
 
     def give_up(self, path: str, cause: str) -> None:
-        """What is left unread may be live, wherever the limit happened to be reached."""
+        """Reports a limit. The surface counts as live, since what is left unread may be."""
         self.builder.add_surface(Surface(path, SHARED), path, unreadable(path, cause))
 
     def visit_of(self, path: str, match: Match) -> Visit:
@@ -220,32 +230,36 @@ class Discovery:
 
     def locate(self, visit: Visit) -> str | None:
         """The real file behind a visit. A link that leads nowhere, or out of the repository, is noted instead."""
-        # Otherwise a change could hide what its new hook runs by putting it in an excluded folder.
-        in_use = visit.standing == "live" and (visit.via or visit.file in (_SCRIPT, _MANIFEST))
-        if not self.listing.may_hold(visit.path) or (not in_use and globs.matches(visit.path, self.exclude)):
+        is_code = visit.file in (_SCRIPT, _MANIFEST)
+        # Exclusions spare what live config leads to, or a change could hide its new hook's script in such a folder.
+        in_use = visit.standing == "live" and (visit.via or is_code)
+        if not self.listing.may_hold(visit.path):
+            return None
+        if not in_use and globs.matches(visit.path, self.exclude):
             return None
         real, status = resolve(self.tree, visit.path)
         if status == "file":
             return real
-        if real != visit.path and visit.file not in (_SCRIPT, _MANIFEST) and (inside := self.listing.submodule(real)):
-            problem = Text(f"it links into the submodule {inside[0]}, which was not read", Span(visit.path))
-            who = readers.for_form(visit.pattern, visit.readers)
-            surface = Surface(visit.path, visit.owner, "dangling", visit.standing, problem=problem, readers=who)
-            self.builder.add_surface(replace(surface, submodule=inside[1]), visit.path)
+        submodule = self.listing.submodule(real) if real != visit.path and not is_code else None
+        if submodule:
+            folder, commit = submodule
+            surface = _dangling(visit, visit.path, f"it links into the submodule {folder}, which was not read")
+            self.builder.add_surface(replace(surface, submodule=commit), visit.path)
             return None
         if status == "folder" or visit.file.only_if_declares:
             return None
         link = visit.path if status == "missing" else real
-        if (target := self.tree.link(link)) is not None:
-            where = {"escapes": "outside the repository", "missing": "which is not there", "loop": "in a loop"}[status]
-            problem = Text(f"it links to {target}, {where}", Span(link))
-            who = readers.for_form(visit.pattern, visit.readers)
-            surface = Surface(link, visit.owner, "dangling", visit.standing, problem=problem, readers=who)
-            self.builder.add_surface(replace(surface, status="escapes") if status == "escapes" else surface, link)
+        target = self.tree.link(link)
+        if target is not None:
+            surface = _dangling(visit, link, f"it links to {target}, {_BAD_LINKS[status]}")
+            if status == "escapes":
+                surface = replace(surface, status="escapes")
+            self.builder.add_surface(surface, link)
         return None
 
     def open(self, visit: Visit) -> Document | None:
-        if (real := self.locate(visit)) is None:
+        real = self.locate(visit)
+        if real is None:
             return None
         if len(self.files) >= limits.FILES and real not in self.files:
             if not self.too_many_files:
@@ -258,25 +272,29 @@ class Discovery:
     def read(self, visit: Visit) -> list[Visit]:
         """Enters what a file declares, and returns the visits that it leads to."""
         if self.declared > limits.TOTAL_DECLARATIONS:  # so it is not worth parsing
-            if (real := self.locate(visit)) and real not in self.files:
+            real = self.locate(visit)
+            if real and real not in self.files:
                 self.give_up(real, f"past the limit of {limits.TOTAL_DECLARATIONS:,} declarations in one repository")
             return []
-        if (document := self.open(visit)) is None:
+        document = self.open(visit)
+        if document is None:
             return []
         onward: list[Visit] = []
         direct = not visit.via and visit.path == document.path
         everyone = list(self.readers_of(visit, visit.pattern, visit.readers))
         count = 0
         for part, site, key in self.sites(visit, document):
-            for found in (found for node in select(site, key) for found in part.shape(node, site)):
-                if not self.within_limits(document, count := count + 1):
+            for result in _apply(part, site, key):
+                count += 1
+                if not self.within_limits(document, count):
                     break
-                if isinstance(found, Follow):
-                    onward += self.follow(found, visit, site)
+                if isinstance(result, Follow):
+                    onward += self.follow(result, visit, site)
                 else:
-                    everyone += found.readers
-                    self.builder.add(replace(found, readers=readers.accepting(found.readers, document)), direct)
-        if count or not visit.file.only_if_declares or (document.problem and not visit.file.catalogue):
+                    everyone += result.readers
+                    self.builder.add(replace(result, readers=readers.accepting(result.readers, document)), direct)
+        may_hide_some = document.problem and not visit.file.catalogue
+        if count or may_hide_some or not visit.file.only_if_declares:
             surface = Surface(document.path, visit.owner, standing=visit.standing, readers=readers.union(everyone))
             self.builder.add_surface(surface, visit.path, document, direct)
         return onward
@@ -285,53 +303,66 @@ class Discovery:
         self.declared += 1
         if count > limits.DECLARATIONS:
             document.complain(f"more than the limit of {limits.DECLARATIONS:,} declarations in one file", 0)
-        elif self.declared > limits.TOTAL_DECLARATIONS:
+            return False
+        if self.declared > limits.TOTAL_DECLARATIONS:
             document.complain(f"past the limit of {limits.TOTAL_DECLARATIONS:,} declarations in one repository", 0)
-        else:
-            return True
-        return False
+            return False
+        return True
 
     def sites(self, visit: Visit, document: Document) -> Iterator[tuple[Part, Site, str]]:
-        # A template's copy is meant for the root of another repository.
-        misplaced = visit.file.root_only and visit.standing == "live" and visit.root not in ("", self.tree.prefix)
-        starts = {str(node.key).partition(".")[0] for node in document.root} | {"", "*"}
+        """Each key of the table that the document may hold, with its part and the site to read it at."""
+        top_keys = {str(node.key).partition(".")[0] for node in document.root} | {"", "*"}
+        is_malformed = bool(document.root) and not document.root.is_object  # then a part must get to report that
         for part in visit.file.parts:
-            ignored = "only the one at the repository's root is read" if misplaced else part.ignored
-            owner = part.owner or visit.owner
-            off = part.unless and document.root[part.unless].value is True
             for key in alternatives(part.keys):
-                if key.partition(".")[0] not in starts and (document.root.is_object or not document.root):
-                    continue  # most keys are not there, and finding their readers takes time
-                form = (f"{visit.via} > " if visit.via else "") + visit.pattern + (f"#{key}" if key else "")
-                readers_of = partial(self.readers_of, visit, documented=part.readers or visit.readers)
-                everyone = readers_of(form)
-                left = tuple(reader for reader in everyone if reader.agent in part.ignores_switch) if off else ()
-                site = Site(
-                    document,
-                    visit.root,
-                    visit.only,
-                    VENDORS[owner].off,
-                    self,
-                    readers_of,
-                    owner=owner,
-                    form=form,
-                    via=visit.via,
-                    project=visit.project,
-                    miscased=visit.miscased,
-                    standing=visit.standing,
-                    inactive=f"`{part.unless}` is true" if off and not left else ignored,
-                    readers=left or everyone,
-                )
-                yield part, site, key
+                # Most keys are not there, and finding their readers takes time.
+                if is_malformed or key.partition(".")[0] in top_keys:
+                    yield part, self.site(visit, document, part, key), key
+
+    def site(self, visit: Visit, document: Document, part: Part, key: str) -> Site:
+        form = f"{visit.pattern}#{key}" if key else visit.pattern
+        if visit.via:
+            form = f"{visit.via} > {form}"
+        readers_of = partial(self.readers_of, visit, documented=part.readers or visit.readers)
+        who = readers_of(form)
+        inactive = part.ignored
+        # Only if it is live: a template's copy is meant for the root of another repository.
+        if visit.file.root_only and visit.standing == "live" and visit.root not in ("", self.tree.prefix):
+            inactive = "only the one at the repository's root is read"
+        if part.unless and document.root[part.unless].value is True:
+            regardless = tuple(reader for reader in who if reader.agent in part.ignores_switch)
+            if regardless:
+                who = regardless
+            else:
+                inactive = f"`{part.unless}` is true"
+        owner = part.owner or visit.owner
+        return Site(
+            document,
+            visit.root,
+            visit.only,
+            VENDORS[owner].off,
+            self,
+            readers_of,
+            owner=owner,
+            form=form,
+            via=visit.via,
+            project=visit.project,
+            miscased=visit.miscased,
+            standing=visit.standing,
+            inactive=inactive,
+            readers=who,
+        )
 
     def readers_of(self, visit: Visit, form: str, documented: Readers) -> Readers:
-        found = readers.for_form(form, documented)
+        who = readers.for_form(form, documented)
         for agent, others in visit.file.hidden_by.items():
             if any(self.is_file(visit.root + other) for other in others.split()):
-                found = tuple(reader for reader in found if reader.agent != agent)
+                who = tuple(reader for reader in who if reader.agent != agent)
         if not visit.condition:
-            return found
-        return tuple(replace(r, condition=f"{r.condition}; {visit.condition}", folder=visit.nested) for r in found)
+            return who
+        return tuple(
+            replace(reader, condition=f"{reader.condition}; {visit.condition}", folder=visit.nested) for reader in who
+        )
 
     def exists(self, path: str) -> bool:
         return self.listing.may_hold(path) and resolve(self.tree, path).status != "missing"
@@ -342,12 +373,15 @@ class Discovery:
     def peek(self, path: str) -> Node:
         """The values of another file, which a declaration depends on."""
         real, status = resolve(self.tree, path)
-        found = self.documents.open(real, syntax_of(path)) if status == "file" and self.listing.may_hold(path) else None
-        return (found or Document(path, "")).root
+        document = None
+        if status == "file" and self.listing.may_hold(path):
+            document = self.documents.open(real, syntax_of(path))
+        return (document or Document(path, "")).root
 
     def follow(self, follow: Follow, origin: Visit, site: Site) -> Iterator[Visit]:
         who = readers.accepting(site.readers, site.document)
-        who = tuple(reader for reader in who if not follow.agents or reader.agent in follow.agents)
+        if follow.agents:
+            who = tuple(reader for reader in who if reader.agent in follow.agents)
         via = origin.via or site.form
         key = (follow, via, origin.standing, frozenset((reader.agent, reader.trust) for reader in who))
         if key in self.followed or site.inactive:
@@ -356,13 +390,13 @@ class Discovery:
         if follow.plugin:
             self.plugin_roots.add(follow.root)
         patterns = alternatives(follow.file.patterns)
-        for pattern in patterns[:1] if follow.path else patterns:
-            visit = Visit("", follow.file, pattern, follow.root, site.owner, origin.standing, who)
-            visit = visit._replace(via=via, only=follow.only, project=origin.project, miscased=origin.miscased)
-            if follow.path:
-                yield from self.globbed(visit, "", follow.path)
-            else:
-                yield from self.globbed(visit, follow.root, pattern)
+        visit = Visit("", follow.file, patterns[0], follow.root, site.owner, origin.standing, who)
+        visit = visit._replace(via=via, only=follow.only, project=origin.project, miscased=origin.miscased)
+        if follow.path:
+            yield from self.globbed(visit, "", follow.path)
+        else:
+            for pattern in patterns:
+                yield from self.globbed(visit._replace(pattern=pattern), follow.root, pattern)
 
     def globbed(self, visit: Visit, root: str, pattern: str) -> Iterator[Visit]:
         """The same visit to each path that matches, and to each that does so only where case is ignored."""
@@ -374,34 +408,37 @@ class Discovery:
                 yield visit._replace(path=path, condition=_IGNORING_CASE, miscased=True)
 
     def completed(self, declarations: list[Declaration]) -> tuple[Declaration, ...]:
-        """The project's own come first here too. One whose code is past a limit is left out, and its file reported."""
+        """Adds the code behind each. One whose code is past a limit is left out, and its file is reported."""
         done: dict[int, Declaration] = {}
         unchecked: dict[str, str] = {}
-        settings = {(each.owner, each.project, each.name): each for each in declarations if each.kind == "environment"}
-        for at, each in sorted(enumerate(declarations), key=lambda found: _precedence(found[1])):
-            if not (each.commands or each.scripts):
-                done[at] = self.behind.of_skill(each) if each.kind == "skill" else each
+        variables = [declaration for declaration in declarations if declaration.kind == "environment"]
+        settings = {(variable.owner, variable.project, variable.name): variable for variable in variables}
+        for index in sorted(range(len(declarations)), key=lambda index: _precedence(declarations[index])):
+            declaration = declarations[index]
+            if not (declaration.commands or declaration.scripts):
+                done[index] = self.behind.of_skill(declaration) if declaration.kind == "skill" else declaration
             elif limit := self.scripts.exhausted:
-                unchecked[each.span.path] = limit
+                unchecked[declaration.span.path] = limit
             else:
-                done[at] = self.with_code(with_variables(each, settings))
+                done[index] = self.with_code(with_variables(declaration, settings))
         for path, limit in unchecked.items():
             self.give_up(path, limit)
-        return tuple(done[at] for at in sorted(done))
+        return tuple(done[index] for index in sorted(done))
 
     def with_code(self, declaration: Declaration) -> Declaration:
         """Adds what it fetches and runs."""
-        script, manifest = (partial(self.open_code, declaration, file) for file in (_SCRIPT, _MANIFEST))
+        open_script = partial(self.open_code, declaration, _SCRIPT)
+        open_manifest = partial(self.open_code, declaration, _MANIFEST)
         scripts, entries, compiled = [], list(declaration.package_scripts), []
-        for found in self.scripts.run_by(declaration, script, manifest):
-            if isinstance(found, Command):
-                entries.append(found)
-            elif found.problem:
-                self.builder.add_script(found, declaration)
-            elif found.text:
-                scripts.append(found.whole)
+        for code in self.scripts.run_by(declaration, open_script, open_manifest):
+            if isinstance(code, Command):
+                entries.append(code)
+            elif code.problem:
+                self.builder.add_script(code, declaration)
+            elif code.text:
+                scripts.append(code.whole)
             else:
-                compiled.append(found.path)
+                compiled.append(code.path)
         packages = declaration.packages
         for command in declaration.commands:
             packages += tuple(pins.packages_of(command, self.peek, self.exists))
@@ -414,9 +451,26 @@ class Discovery:
         return self.open(Visit(path, file, "", "", runner.owner, runner.standing, runner.readers))
 
 
+def _apply(part: Part, site: Site, key: str) -> Iterator[Declaration | Follow]:
+    for node in select(site, key):
+        yield from part.shape(node, site)
+
+
+def _dangling(visit: Visit, link: str, problem: str) -> Surface:
+    who = readers.for_form(visit.pattern, visit.readers)
+    return Surface(link, visit.owner, "dangling", visit.standing, problem=Text(problem, Span(link)), readers=who)
+
+
+def _with_co_owners(declarations: Sequence[Declaration], surfaces: Sequence[Surface]) -> tuple[Declaration, ...]:
+    names_of = {surface.path: (surface.path, *surface.aliases) for surface in surfaces if surface.aliases}
+    result = []
+    for declaration in declarations:
+        if names := names_of.get(declaration.span.path):
+            declaration = replace(declaration, co_owners=co_owners(declaration.kind, names))
+        result.append(declaration)
+    return tuple(result)
+
+
 def _precedence(declaration: Declaration) -> tuple[bool, int]:
+    """The project's own config comes first, in case the rest is past a limit."""
     return not declaration.live, declaration.span.path.count("/")
-
-
-_SCRIPT = File("", (), syntax="text")
-_MANIFEST = File("", (), syntax="jsonc")

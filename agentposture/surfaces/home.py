@@ -22,7 +22,7 @@ _MANIFEST = File(
     plugins.MANIFEST,
 )
 _DECODER = json.JSONDecoder()
-_GAP = re.compile(r"[\s,:]*")
+_SEPARATORS = re.compile(r"[\s,:]*")  # between the keys and values of a JSON object
 
 
 def open_home(folder: Path) -> HomeTree:
@@ -72,17 +72,19 @@ class _Home(Discovery):
         return complete
 
     def _plugin_folders(self, pattern: str) -> list[str]:
-        """Claude Code keeps a replaced version for a while, and marks it."""
+        """All but the replaced versions, which Claude Code keeps for a while and marks as orphaned."""
         depth = pattern.count("/") + 1
         heads = {"/".join(path.split("/")[:depth]) for path in self.listing.under(pattern.partition("/*")[0])}
         return [f"{head}/" for head in sorted(heads) if fits(head, pattern) and not self.exists(f"{head}/.orphaned_at")]
 
     def as_meant(self, declaration: Declaration) -> Declaration:
+        """Corrects what reading the home folder as if it were a project gets wrong."""
         if not declaration.via:  # a relative path starts in whichever project is open
             declaration = replace(declaration, missing_script="")
         if declaration.form == "~/.claude.json#projects.*.mcpServers":
             condition = f"for this user, when working in {declaration.route[1]}"
-            return replace(declaration, readers=tuple(replace(r, condition=condition) for r in declaration.readers))
+            readers = tuple(replace(reader, condition=condition) for reader in declaration.readers)
+            return replace(declaration, readers=readers)
         if cached := re.match(r"\.claude/plugins/cache/([^/]+)/([^/]+)/", declaration.span.path):
             marketplace, plugin = cached.groups()
             if self.peek(".claude/settings.json")["enabledPlugins"][f"{plugin}@{marketplace}"].value is False:
@@ -94,27 +96,33 @@ def _only_servers(data: bytes) -> bytes:
     """`~/.claude.json` also holds the account and past prompts. Only its servers are kept, on their lines."""
     text = decode(data).text
     try:
-        return "".join(_kept(text, text.index("{"), ("projects", "*"))).encode(errors="replace")
+        start = text.index("{")
+        kept = text[:start] + "".join(_kept(text, start, ("projects", "*")))
+        return kept.encode(errors="replace")
     except (ValueError, IndexError, RecursionError):
         raise Unreadable("it is not valid JSON") from None
 
 
-def _kept(text: str, start: int, entered: tuple[str, ...]) -> Iterator[str]:
-    """The object at `start`, with 0 for each value that is neither `mcpServers` nor on the way to one."""
-    done, at = 0 if len(entered) == 2 else start, start + 1
-    while text[at := _after_gap(text, at)] != "}":
-        key, at = _DECODER.raw_decode(text, at)
-        begin = _after_gap(text, at)
-        _, at = _DECODER.raw_decode(text, begin)
-        yield text[done:begin]
-        if entered and entered[0] in (key, "*") and text[begin] == "{":
-            yield from _kept(text, begin, entered[1:])
+def _kept(text: str, start: int, route: tuple[str, ...]) -> Iterator[str]:
+    """The text of the object at `start`, with 0 for each value that is neither `mcpServers` nor along `route`."""
+    copied = start
+    position = _skip_separators(text, start + 1)
+    while text[position] != "}":
+        key, key_end = _DECODER.raw_decode(text, position)
+        value_start = _skip_separators(text, key_end)
+        _, value_end = _DECODER.raw_decode(text, value_start)
+        yield text[copied:value_start]
+        if route and route[0] in (key, "*") and text[value_start] == "{":
+            yield from _kept(text, value_start, route[1:])
+        elif key == "mcpServers":
+            yield text[value_start:value_end]
         else:
-            yield text[begin:at] if key == "mcpServers" else "0" + "\n" * text.count("\n", begin, at)
-        done = at
-    yield text[done : at + 1]
+            yield "0" + "\n" * text.count("\n", value_start, value_end)
+        copied = value_end
+        position = _skip_separators(text, value_end)
+    yield text[copied : position + 1]
 
 
-def _after_gap(text: str, at: int) -> int:
-    gap = _GAP.match(text, at)
-    return gap.end() if gap else at
+def _skip_separators(text: str, position: int) -> int:
+    separators = _SEPARATORS.match(text, position)
+    return separators.end() if separators else position

@@ -15,14 +15,17 @@ _TEXT = (texts.INSTRUCTIONS,)
 
 
 def _like(vendor: str, pattern: str, *own: Part, honoured: bool = False) -> tuple[Part, ...]:
-    """The parts of a project's file. With `honoured`, those too that its vendor takes only from the user."""
+    """The parts of a project's file, with `own` in place of those that have the same keys.
+
+    With `honoured`, the keys that the vendor ignores in a project count too.
+    """
     file = next(file for file in VENDORS[vendor].files if pattern in alternatives(file.patterns))
-    kept = (
-        Part(part.keys, part.shape, ignored="" if honoured else part.ignored, unless=part.unless)
-        for part in file.parts
-        if part.keys not in (each.keys for each in own)
-        and (not part.readers or any(reader.agent == vendor for reader in part.readers))
-    )
+    replaced = {part.keys for part in own}
+    kept = []
+    for part in file.parts:
+        is_for_others = part.readers and all(reader.agent != vendor for reader in part.readers)
+        if part.keys not in replaced and not is_for_others:
+            kept.append(Part(part.keys, part.shape, ignored="" if honoured else part.ignored, unless=part.unless))
     return (*kept, *own)
 
 

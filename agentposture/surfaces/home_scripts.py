@@ -23,7 +23,7 @@ class Named(NamedTuple):
 
 
 def named_by(runner: Declaration, tree: HomeTree) -> Named:
-    """By its commands, and by the shell scripts that were found for it so far."""
+    """The scripts named by its commands, and by the shell scripts that were found for it so far."""
     named = Named(set(), {})
     commands = [call for command in runner.commands for call in parse.parse(command).calls]
     in_scripts = [call for script in runner.scripts for call in parse.parse_script(script).calls]
@@ -31,7 +31,7 @@ def named_by(runner: Declaration, tree: HomeTree) -> Named:
         for word in _files_run(call):
             path = _from_home(word, tree)
             if path is not None:
-                _sort(path, word, tree, named)
+                _classify(path, word, tree, named)
             elif not language_of(word):  # an installed program
                 continue
             elif is_absolute(word):
@@ -58,7 +58,8 @@ def _files_run(call: ShellCall) -> Iterator[str]:
     yield from words[:1]
     operands = [word for word in words[1:] if not word.startswith("-") and "://" not in word]
     if call.program in _SOURCING or language_run_by(call.program) == SHELL:
-        yield from operands[:1] if call.code is None else ()
+        if call.code is None:
+            yield from operands[:1]
     elif language_run_by(call.program):
         yield from (word for word in operands if language_of(word) and " " not in posixpath.basename(word))
 
@@ -71,7 +72,8 @@ def _from_home(word: str, tree: HomeTree) -> str | None:
     return word.removeprefix(root) if word.startswith(root) else None
 
 
-def _sort(path: str, word: str, tree: HomeTree, named: Named) -> None:
+def _classify(path: str, word: str, tree: HomeTree, named: Named) -> None:
+    """Adds a path in the home folder to the readable or the unread ones."""
     file = tree.root / path
     if "$" in path or "*" in path:
         named.unread[word] = "its path is computed"

@@ -1,4 +1,4 @@
-"""What a vendor's hook facts are written in: its tools, the input that a hook gets, and the variables.
+"""The types in which a vendor's module describes its hooks: the tools, the input that a hook gets, and the variables.
 
 Values are templates. `$name` is filled in by `lab.programs.hook_input`, which lists the names.
 """

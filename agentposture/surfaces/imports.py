@@ -20,7 +20,7 @@ class Imports:
     def files(self, imports: Iterable[Import], directory: str) -> list[str]:
         """Sources, data and compiled modules. `directory` is the working one."""
         paths: dict[str, None] = {}
-        for imported in list(dict.fromkeys(imports))[: limits.BEHIND]:
+        for imported in _distinct(imports):
             if imported.folder is None and imported.language == "python":
                 paths.update(dict.fromkeys(self.shadows(directory.rstrip("/"))))
             paths.update(dict.fromkeys(self._of(imported, directory)))
@@ -28,19 +28,13 @@ class Imports:
 
     def packages(self, imports: Iterable[Import], directory: str) -> Iterator[tuple[str, str]]:
         """The language and the name of each package that must be installed."""
-        for imported in list(dict.fromkeys(imports))[: limits.BEHIND]:
-            name = imported.name
-            if imported.language == "python":
-                name = name.partition(".")[0]
-            else:
-                name = "/".join(name.split("/")[: 2 if name.startswith("@") else 1])
-            if not name or name[0] in "./#$" or ":" in name or (imported.language == "python" and is_standard(name)):
-                continue
-            if not self._of(imported._replace(name=name), directory):
+        for imported in _distinct(imports):
+            name = _package_name(imported)
+            if name and not self._of(imported._replace(name=name), directory):
                 yield imported.language, name
 
     def shadows(self, folder: str) -> list[str]:
-        """Python looks beside the program first, even for what its own modules import."""
+        """Files that take the place of a standard module. Python looks beside the program first, for every import."""
         if folder not in self._shadows:
             start = len(folder) + 1 if folder else 0
             self._shadows[folder] = [path for path in self._listing.under(folder) if _is_shadow(path[start:])]
@@ -67,10 +61,12 @@ class Imports:
 
     def _matching(self, imported: Import) -> Iterator[str]:
         """For a name with a computed part, such as `./checks/${name}.js`. One that is all computed is a gap."""
-        if imported.name.strip("./") != UNKNOWN or imported.name.startswith("./"):
-            for pattern in candidates(imported._replace(name=imported.name.replace(UNKNOWN, "*"))):
-                if "/" in pattern.partition("*")[0]:
-                    yield from filter(self._is_file, self._listing.glob("", pattern))
+        is_all_computed = imported.name.strip("./") == UNKNOWN and not imported.name.startswith("./")
+        if is_all_computed:
+            return
+        for pattern in candidates(imported._replace(name=imported.name.replace(UNKNOWN, "*"))):
+            if "/" in pattern.partition("*")[0]:
+                yield from filter(self._is_file, self._listing.glob("", pattern))
 
     def _compiled(self, source: str) -> Iterator[str]:
         """Python may load bytecode without looking at its source."""
@@ -85,18 +81,42 @@ class Imports:
             if self._listing.starting(package):
                 main = self._peek(f"{package}/package.json").first("main", "exports").string
                 yield from (package, posixpath.join(package, main), f"{package}/package.json")
-            aliases = [self._peek(posixpath.join(above, "package.json"))["imports"]] if name[0] == "#" else []
-            base = above
-            for config in ("tsconfig.json", "jsconfig.json"):
-                options = self._peek(posixpath.join(above, config))["compilerOptions"]
-                aliases.append(options["paths"])
-                if options["baseUrl"].string:
-                    base = posixpath.join(above, options["baseUrl"].string)
-                    yield posixpath.join(base, name)
-            for alias in (alias for table in aliases for alias in table):
-                yield from (posixpath.join(base, target) for target in _targets(alias, name))
+            yield from self._by_config(name, above)
             if name.startswith(("@/", "~/")):  # the usual meaning, where the alias is set in some other file
-                yield from (posixpath.join(above, root, name[2:]) for root in ("src", ""))
+                yield posixpath.join(above, "src", name[2:])
+                yield posixpath.join(above, name[2:])
+
+    def _by_config(self, name: str, folder: str) -> Iterator[str]:
+        tables = []
+        if name.startswith("#"):
+            tables.append(self._peek(posixpath.join(folder, "package.json"))["imports"])
+        base = folder
+        for config in ("tsconfig.json", "jsconfig.json"):
+            options = self._peek(posixpath.join(folder, config))["compilerOptions"]
+            tables.append(options["paths"])
+            if options["baseUrl"].string:
+                base = posixpath.join(folder, options["baseUrl"].string)
+                yield posixpath.join(base, name)
+        for table in tables:
+            for alias in table:
+                yield from (posixpath.join(base, target) for target in _targets(alias, name))
+
+
+def _distinct(imports: Iterable[Import]) -> list[Import]:
+    return list(dict.fromkeys(imports))[: limits.BEHIND]
+
+
+def _package_name(imported: Import) -> str:
+    """`yaml` for `yaml.nodes`, and `@a/b` for `@a/b/c`. Empty for a path, an alias or a standard module."""
+    if imported.language == "python":
+        name = imported.name.partition(".")[0]
+        if name and is_standard(name):
+            return ""
+    elif imported.name.startswith("@"):
+        name = "/".join(imported.name.split("/")[:2])
+    else:
+        name = imported.name.partition("/")[0]
+    return "" if name.startswith((".", "/", "#", "$")) or ":" in name else name
 
 
 def _targets(alias: Node, name: str) -> Iterator[str]:

@@ -28,7 +28,8 @@ class Listing:
             if status != "folder" or self.submodule(target):
                 yield path
             elif target not in entered:  # else the links go round in a circle
-                pending += [(*pair, (*entered, target)) for pair in self._behind(path, target)][::-1]
+                for seen_as, inner in reversed(self._behind(path, target)):
+                    pending.append((seen_as, inner, (*entered, target)))
 
     def in_dot_folders(self) -> Iterator[str]:
         """What lies under the names at the top that start with a dot."""
@@ -55,12 +56,16 @@ class Listing:
         """Whether the repository has `path`, or a link on the way to it. What git ignores is not part of it."""
         if not path.startswith(self._tree.prefix):
             return path.count("/") < limits.NESTING
-        paths, end = self._tree.paths(), 0
-        while path and end < len(path):
-            end = path.find("/", end + 1) % (len(path) + 1)
-            if _first_from(paths, path[:end]) == path[:end]:
+        paths = self._tree.paths()
+        end = 0
+        while end < len(path):
+            end = path.find("/", end + 1)
+            if end < 0:
+                end = len(path)
+            head = path[:end]
+            if _first_from(paths, head) == head:  # a file or a link
                 return True
-            if not _first_from(paths, f"{path[:end]}/").startswith(f"{path[:end]}/"):
+            if not _first_from(paths, f"{head}/").startswith(f"{head}/"):  # nor a folder
                 return False
         return True
 
@@ -73,12 +78,12 @@ class Listing:
         root, pattern = root.lower(), pattern.lower()
         start = root + pattern.partition("*")[0]
         matches = []
-        for at in range(bisect_left(self._caseless, start, key=str.lower), len(self._caseless)):
-            lower = self._caseless[at].lower()
+        for index in range(bisect_left(self._caseless, start, key=str.lower), len(self._caseless)):
+            lower = self._caseless[index].lower()
             if not lower.startswith(start):
                 break
             if fits(lower[len(root) :], pattern):
-                matches.append(self._caseless[at])
+                matches.append(self._caseless[index])
         return matches
 
     @cached_property
@@ -88,13 +93,18 @@ class Listing:
     def submodule(self, path: str) -> tuple[str, str] | None:
         """The submodule that `path` is in, and its commit."""
         paths, names = self._tree.paths(), path.split("/")[: limits.NESTING]
-        for folder in ("/".join(names[: at + 1]) for at in range(len(names))):
-            if _first_from(paths, folder) == folder:
-                commit = self._tree.entry(folder) in ("folder", "missing") and self._tree.submodule(folder)
-                return (folder, commit) if commit else None
+        for depth in range(1, len(names) + 1):
+            folder = "/".join(names[:depth])
+            if _first_from(paths, folder) != folder:
+                continue
+            if self._tree.entry(folder) not in ("folder", "missing"):
+                return None
+            commit = self._tree.submodule(folder)
+            return (folder, commit) if commit else None
         return None
 
     def _behind(self, link: str, target: str) -> list[tuple[str, str]]:
+        """Each file in the folder `target`: its path through `link`, and its real one."""
         if self.overflow is not None:
             return []
         inside = self.under(target)
@@ -111,8 +121,9 @@ class Listing:
     def named(self, name: str) -> list[str]:
         """The project's own files of this name, in any folder."""
         if name not in self._named:
-            paths = (path for path in self._tree.paths() if path.endswith(name))
-            self._named[name] = [p for p in paths if p.rpartition("/")[2] == name and "node_modules/" not in p]
+            ending = f"/{name}"
+            paths = [path for path in self._tree.paths() if path == name or path.endswith(ending)]
+            self._named[name] = [path for path in paths if "node_modules/" not in path]
         return self._named[name]
 
     def under(self, folder: str) -> Sequence[str]:
@@ -122,5 +133,6 @@ class Listing:
 
 
 def _first_from(paths: Sequence[str], start: str) -> str:
-    at = bisect_left(paths, start)
-    return paths[at] if at < len(paths) else ""
+    """The first of the sorted paths that is not before `start`."""
+    index = bisect_left(paths, start)
+    return paths[index] if index < len(paths) else ""

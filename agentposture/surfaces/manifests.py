@@ -1,9 +1,10 @@
-"""The entries of a manifest or a lock file that decide what a command loads. An edit to any other is no news."""
+"""The entries of a manifest or a lock file that decide what a command loads. Edits to others are not reported."""
 
 import json
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 
 from agentposture.shell.calls import ShellCall
 
@@ -19,9 +20,11 @@ FILES = {
     "python": ("pyproject.toml", "requirements.txt", "requirements-dev.txt", "uv.lock", "poetry.lock"),
 }
 _INSTALLS = {
-    "javascript": r"(?:npm|pnpm|bun) (?:ci|i|install|add)\b.*|yarn(?: install.*| -.*)?",
+    "javascript": r"(?:npm|pnpm|bun) (?:ci|i|install|add)\b.*|yarn(?: install.*| -.*)?",  # `npm ci`, or a bare `yarn`
     "python": r"uv (?:\S+ )*?(?:run|sync|pip)\b.*|(?:pip[\d.]*|python -m pip|poetry|pdm) install\b.*",
 }
+_NOT_THE_PROJECT = frozenset({"-g", "--global", "--no-project", "--script"})
+_REQUIREMENTS = ("-r", "--requirement", "--with-requirements")
 _PUBLIC = r"https://(?:registry\.(?:npmjs\.org|yarnpkg\.com)|pypi\.org|files\.pythonhosted\.org)/"
 # A line that says where code comes from, other than a version from the public registry.
 _SOURCE = r"""(?x)
@@ -30,6 +33,7 @@ _SOURCE = r"""(?x)
   | ^\s*-[a-z-]                                   # --extra-index-url, -e, -r
   | \b(?:git|path|index|build-backend|backend-path)\s*=
 """
+# An address that only describes the project, as in `homepage = "https://a.example"`.
 _ABOUT = r"(?i)\s*(?:homepage|repository|documentation|issues|changelog|source|deprecated)\s*[=:]\s*[^\s{]"
 _DEPENDENCIES = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies", "overrides")
 
@@ -38,30 +42,38 @@ def installed_by(call: ShellCall) -> Iterator[str]:
     """The files that list the packages that it installs."""
     line = " ".join((call.program, *call.arguments[:8]))
     for language, pattern in _INSTALLS.items():
-        if re.fullmatch(pattern, line) and not {"-g", "--global", "--no-project", "--script"} & {*call.arguments}:
-            options = zip(call.arguments, call.arguments[1:], strict=False)
-            named = tuple(
-                value for option, value in options if option in ("-r", "--requirement", "--with-requirements")
-            )
+        if re.fullmatch(pattern, line) and _NOT_THE_PROJECT.isdisjoint(call.arguments):
+            named = [value for option, value in pairwise(call.arguments) if option in _REQUIREMENTS]
             yield from named or FILES[language]
 
 
 @lru_cache(maxsize=64)
 def entries(name: str, text: str, packages: frozenset[str], installs: bool) -> str:
-    """Those of these packages and of what they depend on. For a command that installs them all, also every entry that
-    comes from elsewhere than the public registry, or runs code as it is installed."""
+    """The entries of these packages, and of what they depend on.
+
+    For a command that `installs` everything, also each entry that comes from outside the public registry, or that
+    runs code as it is installed.
+    """
     table = _entries(name, text)
-    is_lock = "lock" in name or "shrinkwrap" in name
-    wanted = [key for key in table if any(_provides(key, package, name) for package in packages)]
-    seen = set(wanted)
-    for key in wanted if is_lock else ():  # the list grows meanwhile
-        needed = set(re.findall(r"@?\w[\w./-]*+", table[key])).intersection(table) - seen
-        seen |= needed
-        wanted += needed
-    kept = [table[key] for key in sorted(seen)]
+    wanted = {key for key in table if any(_provides(key, package, name) for package in packages)}
+    if "lock" in name or "shrinkwrap" in name:
+        wanted = _with_dependencies(wanted, table)
+    kept = [table[key] for key in sorted(wanted)]
     if installs:
-        kept += [entry for key, entry in sorted(table.items()) if key not in seen and _is_unusual(entry)]
+        kept += [entry for key, entry in sorted(table.items()) if key not in wanted and _is_unusual(entry)]
     return "\n".join(kept)
+
+
+def _with_dependencies(packages: set[str], table: dict[str, str]) -> set[str]:
+    """Any package that an entry of a lock file mentions is taken for a dependency."""
+    seen = set(packages)
+    pending = list(packages)
+    while pending:
+        words = re.findall(r"@?\w[\w./-]*+", table[pending.pop()])
+        needed = {word for word in words if word in table} - seen
+        seen |= needed
+        pending += needed
+    return seen
 
 
 def _provides(key: str, package: str, file: str) -> bool:
@@ -73,18 +85,21 @@ def _provides(key: str, package: str, file: str) -> bool:
 
 def _is_unusual(entry: str) -> bool:
     lines = re.sub(_PUBLIC, "", entry).splitlines()
-    return "hasInstallScript" in entry or any(re.search(_SOURCE, line) and not re.match(_ABOUT, line) for line in lines)
+    if "hasInstallScript" in entry:
+        return True
+    return any(re.search(_SOURCE, line) and not re.match(_ABOUT, line) for line in lines)
 
 
 @lru_cache(maxsize=8)
 def _entries(name: str, text: str) -> dict[str, str]:
     """By package. A file that we cannot take apart is one entry."""
     table: dict[str, list[str]] = {}
+    read = _of_json if name.endswith(".json") else _of_text
     try:
-        for key, entry in _of_json(name, text) if name.endswith(".json") else _of_text(name, text):
+        for key, entry in read(name, text):
             table.setdefault(key, []).append(entry)
     except (ValueError, AttributeError, RecursionError):
-        return {"": f"://{text}"}
+        return {"": f"://{text}"}  # the `://` makes it count as unusual
     return {key: "\n".join(parts) for key, parts in table.items()}
 
 

@@ -43,9 +43,10 @@ def tools_for(hook: Declaration, call: ToolUse) -> list[HookTool]:
     tools = []
     for tool in protocol.tools:
         if tool.use == call.use:
-            names = (tool.name, *tool.aliases)
-            name, *aliases = (Template(name).substitute(server=server, server_tool=server_tool) for name in names)
-            tools.append(tool._replace(name=name, aliases=tuple(aliases)))
+            names = [
+                Template(name).substitute(server=server, server_tool=server_tool) for name in (tool.name, *tool.aliases)
+            ]
+            tools.append(tool._replace(name=names[0], aliases=tuple(names[1:])))
     return tools
 
 
@@ -54,7 +55,8 @@ def heard_as(hook: Declaration, call: ToolUse) -> HookTool | None:
     protocol = protocol_of(hook)
     if not protocol.looks_around and re.search(r"\(\?<?[=!]", hook.matcher):
         return None
-    if (rule := condition_of(hook)) and not _fits(rule, call):
+    rule = condition_of(hook)
+    if rule and not _fits(rule, call):
         return None
     for tool in tools_for(hook, call):
         if hook.vendor_event in protocol.matches_subject:
@@ -79,12 +81,13 @@ def _fits(rule: PermissionRule, call: ToolUse) -> bool:
         return False
     pattern = rule.pattern.replace("[", "[[]") or "*"
     if call.use == "shell":
-        pattern = re.sub(r":\*\Z", " *", pattern)
+        pattern = re.sub(r":\*\Z", " *", pattern)  # `git:*` means `git *`
         commands = (part.strip() for part in re.split("&&|[;|]", call.subject))
         return any(fnmatchcase(line, pattern) or line == pattern.removesuffix(" *") for line in commands)
     if call.use == "fetch":
         return fnmatchcase(call.subject, f"*://{pattern.removeprefix('domain:')}/*")
-    return fnmatchcase(call.subject, "*/" + re.sub(r"\A[.~]?/+|\*\*/", "", pattern))
+    relative = re.sub(r"\A[.~]?/+|\*\*/", "", pattern)  # without a leading `./`, `~/` or `/`, and any `**/`
+    return fnmatchcase(call.subject, f"*/{relative}")
 
 
 def selects(matcher: str, name: str, matching: Matching) -> bool:

@@ -16,29 +16,43 @@ class Match(NamedTuple):
     template: bool = False
 
 
+class _Entry(NamedTuple):
+    owner: str
+    file: File
+    pattern: str
+
+
 class Index:
     """The table's patterns by their first name."""
 
     def __init__(self, vendors: Iterable[Vendor]) -> None:
-        self._by_name: dict[str, list[tuple[str, File, str]]] = {}
+        self._by_name: dict[str, list[_Entry]] = {}
+        self._by_ending: list[_Entry] = []  # such as `*.code-workspace`
+        endings = []  # of the paths that match without any name that starts with a dot
         for vendor in vendors:
             for file in vendor.files:
                 for pattern in alternatives(file.patterns):
-                    first = "*" if pattern[0] == "*" else pattern.partition("/")[0].lower()
-                    self._by_name.setdefault(first, []).append((vendor.id, file, pattern))
-        self._by_ending = self._by_name.pop("*", [])
-        undotted = (pattern for name, found in self._by_name.items() if name[0] != "." for _, _, pattern in found)
-        self._endings = (*undotted, *(pattern[1:] for _, _, pattern in self._by_ending))
+                    entry = _Entry(vendor.id, file, pattern)
+                    if pattern.startswith("*"):
+                        self._by_ending.append(entry)
+                    else:
+                        self._by_name.setdefault(pattern.partition("/")[0].lower(), []).append(entry)
+                    if not pattern.startswith("."):
+                        endings.append(pattern.removeprefix("*"))
+        self._endings = tuple(endings)
 
     def candidates(self, paths: Sequence[str]) -> list[str]:
         """The few paths that are worth a closer look."""
         endings = self._endings
-        return [
-            path
-            for path in paths
-            if path.endswith(endings)
-            or (("/." in path or path[0] == "." or "/" not in path) and self._has_known_name(path))
-        ]
+        candidates = []
+        for path in paths:
+            if path.endswith(endings):
+                candidates.append(path)
+                continue
+            is_dotted_or_at_top = "/." in path or path[0] == "." or "/" not in path
+            if is_dotted_or_at_top and self._has_known_name(path):
+                candidates.append(path)
+        return candidates
 
     def _has_known_name(self, path: str) -> bool:
         names = path.lower().split("/")
@@ -46,8 +60,8 @@ class Index:
 
     def matches(self, path: str) -> list[Match]:
         """Of each vendor that has one, the first entry that fits."""
-        if found := self._matches(path):
-            return found
+        if matches := self._matches(path):
+            return matches
         folder, slash, name = path.rpartition("/")
         plain = ".".join(word for word in name.split(".") if word not in TEMPLATE_WORDS)
         if not plain or plain == name:
@@ -56,50 +70,61 @@ class Index:
 
     def folder_match(self, path: str) -> Match | None:
         """The entry that files under `path` could match, if it were a folder."""
-        for entry, names, at in self._anchored(path):
-            parts = entry[2].lower().split("/")
-            fixed = parts[: parts.index("**")] if "**" in parts else parts[:-1]
-            below = [name.lower() for name in names[at:]]
-            if fixed and ("**" in parts or len(below) <= len(fixed)) and all(map(_name_fits, below, fixed)):
-                return Match(*entry, _folder(names[:at]))
+        names = path.split("/")
+        for entry, depth in self._anchored(names):
+            parts = entry.pattern.lower().split("/")
+            any_depth = "**" in parts
+            folders = parts[: parts.index("**")] if any_depth else parts[:-1]
+            below = [name.lower() for name in names[depth:]]
+            is_too_deep = not any_depth and len(below) > len(folders)
+            if folders and not is_too_deep and all(map(_name_fits, below, folders)):
+                return Match(*entry, _folder(names[:depth]))
         return None
 
     def _matches(self, path: str) -> list[Match]:
-        found: dict[str, Match] = {}
-        outermost = 0
-        for entry, names, at in self._anchored(path):
-            if found and at != outermost:
-                break
-            rest, pattern = "/".join(names[at:]), entry[2]
-            # macOS and Windows ignore case, but a nested `agents.md` is far more often a page of a manual.
-            if fits(rest.lower(), pattern.lower()) and ((exact := fits(rest, pattern)) or not at or rest[0] == "."):
-                found.setdefault(entry[0], Match(*entry, _folder(names[:at]), exact))
-                outermost = at
-        return list(found.values())
-
-    def _anchored(self, path: str) -> Iterator[tuple[tuple[str, File, str], list[str], int]]:
-        """Outermost first, so that `.claude/CLAUDE.md` is not taken for a `CLAUDE.md` in a package."""
         names = path.split("/")
-        for at, name in enumerate(names):
+        by_owner: dict[str, Match] = {}
+        outermost = 0
+        for entry, depth in self._anchored(names):
+            if by_owner and depth != outermost:
+                break
+            rest = "/".join(names[depth:])
+            if not fits(rest.lower(), entry.pattern.lower()):
+                continue
+            exact = fits(rest, entry.pattern)
+            # macOS and Windows ignore case, but a nested `agents.md` is far more often a page of a manual.
+            if exact or depth == 0 or rest.startswith("."):
+                by_owner.setdefault(entry.owner, Match(*entry, _folder(names[:depth]), exact))
+                outermost = depth
+        return list(by_owner.values())
+
+    def _anchored(self, names: list[str]) -> Iterator[tuple[_Entry, int]]:
+        """The entries whose pattern may start at one of a path's names, each with that name's index.
+
+        Outermost first, so that `.claude/CLAUDE.md` is not taken for a `CLAUDE.md` in a package.
+        """
+        for depth, name in enumerate(names):
             for entry in self._by_name.get(name.lower(), ()):
-                yield entry, names, at
+                yield entry, depth
         for entry in self._by_ending:
-            yield entry, names, len(names) - 1
+            yield entry, len(names) - 1
 
 
 def fits(path: str, pattern: str) -> bool:
     if "*" not in pattern:
         return path == pattern
     names, parts = path.split("/"), pattern.split("/")
-    if "**" in parts:
-        at = parts.index("**")
-        parts[at : at + 1] = ["*"] * (len(names) - len(parts) + 1)
+    if "**" in parts:  # it becomes as many `*` as the path has names to spare
+        index = parts.index("**")
+        parts[index : index + 1] = ["*"] * (len(names) - len(parts) + 1)
     return len(names) == len(parts) and all(map(_name_fits, names, parts))
 
 
 def _name_fits(name: str, part: str) -> bool:
     head, star, tail = part.partition("*")
-    return name.startswith(head) and name[len(head) :].endswith(tail) if star else name == part
+    if not star:
+        return name == part
+    return name.startswith(head) and name[len(head) :].endswith(tail)
 
 
 def _folder(names: list[str]) -> str:

@@ -58,7 +58,9 @@ def inline_sources(script: Text) -> Iterator[Package]:
         return
     metadata = inline_metadata(script.value)
     dependencies = metadata.get("dependencies")
-    written = {str(line): str(line) for line in dependencies} if isinstance(dependencies, list) else {}
+    written: dict[str, str] = {}  # the text to point at -> the requirement
+    if isinstance(dependencies, list):
+        written = {str(line): str(line) for line in dependencies}
     for source in _uv_sources(metadata):
         revision = source.get("rev") or source.get("tag") or source.get("branch") or ""
         written[source["git"]] = f"git+{source['git'].removeprefix('git+')}@{revision}"

@@ -31,5 +31,8 @@ _HOSTS = {
 def is_provider(host: str, agent: str, setting: str) -> bool:
     """Whether `host` is the agent's own provider, or the one that a setting such as `OPENAI_BASE_URL` is for."""
     own = VENDORS[agent].providers if agent in VENDORS else ()
-    expected = (name for name in _HOSTS if not own or name in own or name in setting.lower())
-    return any(re.fullmatch(_HOSTS[name], host.lower()) for name in expected)
+    for provider, pattern in _HOSTS.items():
+        is_expected = not own or provider in own or provider in setting.lower()
+        if is_expected and re.fullmatch(pattern, host.lower()):
+            return True
+    return False

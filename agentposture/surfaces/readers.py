@@ -1,4 +1,4 @@
-"""Who honours a declaration: the table's word, replaced by the recorded matrix where that has one."""
+"""Which agents honour a declaration: as the vendors' table says, unless the recorded matrix has a row for it."""
 
 import json
 import os
@@ -26,25 +26,21 @@ def recorded() -> dict[str, Any]:
 
 
 def for_form(form: str, documented: Readers) -> Readers:
-    versions, rows = recorded()["versions"], recorded()["forms"].get(form)
+    versions = recorded()["versions"]
+    rows = recorded()["forms"].get(form)
     if started := recorded()["vscode"]["forms"].get(form):
         documented = tuple(_in_vscode(reader, started) if reader.agent == "vscode" else reader for reader in documented)
     if rows is None:
         return tuple(map(_with_source, documented))
     conditions = {(reader.agent, reader.trust): reader.condition for reader in documented}
-    seen = [
-        Reader(
-            row["agent"],
-            row["trust"],
-            "recorded",
-            versions[row["agent"]],
-            row["condition"] or conditions.get((row["agent"], row["trust"])) or "in a headless run",
-            _MATRIX,
-            terminal=on_terminal(form, row["agent"], versions[row["agent"]]),
-        )
-        for row in rows
-        if row["evidence"] != "listed"  # a printed name does not show that it was honoured
-    ]
+    seen = []
+    for row in rows:
+        if row["evidence"] == "listed":  # a printed name does not show that it was honoured
+            continue
+        agent, trust = row["agent"], row["trust"]
+        condition = row["condition"] or conditions.get((agent, trust)) or "in a headless run"
+        terminal = on_terminal(form, agent, versions[agent])
+        seen.append(Reader(agent, trust, "recorded", versions[agent], condition, _MATRIX, terminal=terminal))
     return (*seen, *(_with_source(reader) for reader in documented if reader.agent not in versions))
 
 
@@ -83,7 +79,8 @@ def accepting(readers: Readers, document: Document) -> Readers:
 def rejection(readers: Readers, document: Document) -> Text | None:
     """Why some of `readers` do not load a file that we can read."""
     for quirk, offset in document.quirks.items():
-        titles = dict.fromkeys(VENDORS[r.agent].title for r in readers if quirk in VENDORS[r.agent].rejects)
+        vendors = [VENDORS[reader.agent] for reader in readers]
+        titles = dict.fromkeys(vendor.title for vendor in vendors if quirk in vendor.rejects)
         if titles:
             return Text(f"not loaded by {', '.join(titles)}, because of {quirk}", document.span(offset, offset))
     return None
@@ -91,7 +88,7 @@ def rejection(readers: Readers, document: Document) -> Text | None:
 
 def union(readers: Iterable[Reader]) -> Readers:
     """One for each agent and trust state."""
-    found: dict[tuple[str, str], Reader] = {}
+    first: dict[tuple[str, str], Reader] = {}
     for reader in readers:
-        found.setdefault((reader.agent, reader.trust), reader)
-    return tuple(found.values())
+        first.setdefault((reader.agent, reader.trust), reader)
+    return tuple(first.values())

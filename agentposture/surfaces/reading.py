@@ -32,7 +32,10 @@ class DocumentCache:
             return unreadable(path, str(error))
         self._bytes += len(data)
         decoded = decode(data)
-        document = parse(path, "" if syntax == "text" and _is_binary(path, decoded.text) else decoded.text, syntax)
+        text = decoded.text
+        if syntax == "text" and _is_binary(path, text):
+            text = ""
+        document = parse(path, text, syntax)
         self._values += document.values
         if not decoded.codec.startswith("utf-8") and syntax in ("jsonc", "toml"):
             document.quirks["UTF-16"] = 0

@@ -22,18 +22,35 @@ Read = Callable[[str], Document | None]
 
 _BUILT = frozenset(("node_modules", "dist", "build", "out", "target", "vendor", "venv", ".venv"))
 _ALLOWS_FOR_ABSENCE = re.compile(r"\btest |\[ |command -v|\bif |\|\||\bmake\b|\bbuild\b|Test-Path")
+# `$CLAUDE_PROJECT_DIR`, `${PWD}` or `${workspaceFolder}`
 _ROOT = re.compile(r"\$\{?\w*(?:PROJECT_DIR|PROJECT_ROOT|PLUGIN_ROOT|PWD)\b|\$\{workspace")
-# Of the modules that one declaration imports. `Behind` reads the next ones, and a change further on is a gap.
+# How many imported modules are followed for one declaration. `Behind` reads the next ones; beyond those is a gap.
 _OWN_MODULES = limits.SCRIPTS // 2
 _PROJECT_MODULES = 12
 WORKSPACES = limits.SCRIPTS // 4  # whose entries are followed; `Behind` reads the others' manifests
 
 
 class _Step(NamedTuple):
+    """A script, or an entry of a package.json, that is still to be read."""
+
     path: str
     directory: str  # where it is run from
     entry: str = ""  # of a package.json's `scripts`
     imported: bool = False
+
+
+class _ModuleAllowance:
+    def __init__(self, runner: Declaration) -> None:
+        self._own = _OWN_MODULES
+        self._project = 0 if runner.kind == "server" else _PROJECT_MODULES
+
+    def take(self, path: str) -> bool:
+        """Whether one more module may be followed."""
+        if is_agents_own(path):
+            self._own -= 1
+            return self._own >= 0
+        self._project -= 1
+        return self._project >= 0
 
 
 class Scripts:
@@ -52,25 +69,24 @@ class Scripts:
             return f"parsing the commands and scripts before it passed the limit of {limits.TOTAL_SECONDS} seconds"
         return ""
 
-    def run_by(self, runner: Declaration, script: Read, manifest: Read) -> Iterator[Document | Command]:
+    def run_by(self, runner: Declaration, read_script: Read, read_manifest: Read) -> Iterator[Document | Command]:
         """The scripts and the package.json entries that `runner` runs, and those that these run in turn."""
         pending = [_Step(own.span.path, "") for own in runner.scripts]  # a file that is itself the program
-        pending += (step for command in (*runner.commands, *runner.package_scripts) for step in self._after(command))
-        queued, seen = set(pending), set[tuple[str, str]]()
-        room = {True: _OWN_MODULES, False: 0 if runner.kind == "server" else _PROJECT_MODULES}
-        for step in pending:
+        for command in (*runner.commands, *runner.package_scripts):
+            pending += self._after(command)
+        queued = set(pending)
+        seen: set[tuple[str, str]] = set()  # real paths, each with its entry
+        modules = _ModuleAllowance(runner)
+        for step in pending:  # the list grows meanwhile
             self._words += 1  # or many hooks that share many scripts would cost their product
-            if step.imported and (step.path, "") not in seen:
-                is_own = is_agents_own(step.path)
-                room[is_own] -= 1
-                if room[is_own] < 0:
-                    continue
-            document = (manifest if step.entry else script)(step.path)
+            is_new_module = step.imported and (step.path, "") not in seen
+            if is_new_module and not modules.take(step.path):
+                continue
+            document = read_manifest(step.path) if step.entry else read_script(step.path)
             if document is None or (document.path, step.entry) in seen:
                 continue
             if "*" in step.entry:
-                names = [str(entry.key) for entry in document.root["scripts"]]
-                pending += [step._replace(entry=n) for n in names if "*" not in n and fnmatchcase(n, step.entry)]
+                pending += _matching_entries(step, document)
                 continue
             line = document.root["scripts"][step.entry] if step.entry else None
             if line is not None and not line.string and not document.problem:
@@ -89,19 +105,20 @@ class Scripts:
             yield code
             if step not in self._onward:
                 self._onward[step] = self._after(code) if isinstance(code, Command) else self._within(code, step)
-            pending += [found for found in self._onward[step] if found not in queued]
+            pending += [onward for onward in self._onward[step] if onward not in queued]
             queued.update(self._onward[step])
 
     def missing(self, runner: Declaration, tree: Tree) -> str:
         """A script that `runner` starts and that is not there, unless it tests for it or a build would make it."""
-        for command in runner.commands[:1]:
-            calls = parse.parse(command).calls
-            if _ALLOWS_FOR_ABSENCE.search(" ".join(word.value for word in command.words)):
-                continue
-            for call, folders in launchers.placed(calls, command.directory):
-                paths = launchers.resolved(_script_in(call), folders)
-                if paths and not any(map(self._exists, paths)) and self._belongs(paths[0], tree):
-                    return paths[0]
+        if not runner.commands:
+            return ""
+        command = runner.commands[0]
+        if _ALLOWS_FOR_ABSENCE.search(" ".join(word.value for word in command.words)):
+            return ""
+        for call, folders in launchers.placed(parse.parse(command).calls, command.directory):
+            paths = launchers.resolved(_script_in(call), folders)
+            if paths and not any(map(self._exists, paths)) and self._belongs(paths[0], tree):
+                return paths[0]
         return ""
 
     def _belongs(self, path: str, tree: Tree) -> bool:
@@ -118,12 +135,16 @@ class Scripts:
 
     def _after(self, command: Command) -> list[_Step]:
         result = self._counted(lambda: parse.parse(command), lambda: reading.of_command(command), 0)
-        if steps := self._steps(result, command.directory, command.directory):
+        steps = self._steps(result, command.directory, command.directory)
+        if steps:
             return steps
         # macOS and Windows find a script whose name is written in another case.
-        paths = launchers.paths_run(result.calls, command.directory)
-        named = (path for path in paths if path.endswith(ENDINGS) and "*" not in path)
-        return [_Step(real, command.directory) for path in named if (real := self._listing.in_any_case(path))]
+        for path in launchers.paths_run(result.calls, command.directory):
+            if path.endswith(ENDINGS) and "*" not in path:
+                real = self._listing.in_any_case(path)
+                if real:
+                    steps.append(_Step(real, command.directory))
+        return steps
 
     def _within(self, script: Document, step: _Step) -> list[_Step]:
         """A script may name others from the project's folder, or from its own."""
@@ -136,6 +157,7 @@ class Scripts:
         return steps[: 2 * limits.SCRIPTS]
 
     def _counted(self, parse: Callable[[], parse.Parsed], read: Callable[[], Reading], size: int) -> Reading:
+        """Parses and reads code, and counts the words and the time against the limits."""
         start = thread_time()
         self._words += parse().words or size // 64
         parsed = thread_time()
@@ -145,14 +167,18 @@ class Scripts:
 
     def _steps(self, result: Reading, directory: str, *folders: str) -> list[_Step]:
         calls = result.calls
-        paths = dict.fromkeys(path for folder in folders for path in launchers.paths_run(calls, folder))
-        for pattern in (pattern for folder in folders for pattern in indirect.patterns(calls, folder)):
-            # A pattern that takes in more is no folder of hooks. `Behind` still reads its files.
-            matched = self._listing.glob("", pattern)
-            paths.update(dict.fromkeys(matched if len(matched) < limits.SCRIPTS // 4 else ()))
+        paths: list[str] = []
+        for folder in folders:
+            paths += launchers.paths_run(calls, folder)
+        for folder in folders:
+            for pattern in indirect.patterns(calls, folder):
+                matched = self._listing.glob("", pattern)
+                # A pattern that takes in more is no folder of hooks. `Behind` still reads its files.
+                if len(matched) < limits.SCRIPTS // 4:
+                    paths += matched
         for written in result.loaded:
-            paths.update(dict.fromkeys(p for p in launchers.resolved(written, folders) if p.endswith(ENDINGS)))
-        steps = [_Step(path, directory) for path in paths if self._exists(path)]
+            paths += [path for path in launchers.resolved(written, folders) if path.endswith(ENDINGS)]
+        steps = [_Step(path, directory) for path in dict.fromkeys(paths) if self._exists(path)]
         modules = self._imports.files(result.imports, directory)
         steps += (_Step(path, directory, imported=True) for path in modules if path.endswith(ENDINGS))
         return steps + self._entries(calls, directory)
@@ -160,10 +186,19 @@ class Scripts:
     def _entries(self, calls: Sequence[ShellCall], directory: str) -> list[_Step]:
         steps = []
         for candidates, entries in launchers.entries_run(calls, directory):
-            manifests = list(filter(self._exists, candidates))[:1]
-            for path in manifests if candidates else self._listing.named("package.json")[:WORKSPACES]:
-                steps += [_Step(path, path.removesuffix("package.json"), e) for e in entries]
+            if candidates:
+                manifests = list(filter(self._exists, candidates))[:1]
+            else:
+                manifests = self._listing.named("package.json")[:WORKSPACES]
+            for path in manifests:
+                steps += [_Step(path, path.removesuffix("package.json"), entry) for entry in entries]
         return steps
+
+
+def _matching_entries(step: _Step, manifest: Document) -> list[_Step]:
+    """For a pattern, as in `run-s lint:*`."""
+    names = [str(entry.key) for entry in manifest.root["scripts"]]
+    return [step._replace(entry=name) for name in names if "*" not in name and fnmatchcase(name, step.entry)]
 
 
 def _script_in(call: ShellCall) -> str:
@@ -176,8 +211,10 @@ def _script_in(call: ShellCall) -> str:
         path = operands[0] if operands and operands[0].endswith(ENDINGS) else ""
     elif "/" not in path:
         return ""
-    is_known = _ROOT.match(path) or not path.startswith("$")
-    return path if is_known and UNKNOWN not in path and not re.search(r"[*%{<]", path.partition("/")[2]) else ""
+    if path.startswith("$") and not _ROOT.match(path):
+        return ""
+    is_computed = UNKNOWN in path or re.search(r"[*%{<]", path.partition("/")[2])
+    return "" if is_computed else path
 
 
 def is_agents_own(path: str) -> bool:

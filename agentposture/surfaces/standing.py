@@ -17,13 +17,17 @@ _BY_NAME = {name: standing for standing, names in _FOLDERS.items() for name in n
 
 def standing_of(folder: str) -> Standing:
     """Judged by whole names, and by their last word if that is a plural, as in `integration-tests`."""
-    found: list[Standing] = ["live"]
+    standings: list[Standing] = ["live"]
     for name in folder.lower().split("/"):
         if "{{" in name or "{%" in name:  # a project generator fills it in
-            found.append("template")
-        last = name.replace("_", "-").rpartition("-")[2]
-        found.append(_BY_NAME.get(name.strip("_.")) or (last.endswith("s") and _BY_NAME.get(last)) or "live")
-    return lowest(*found)
+            standings.append("template")
+        whole_name = name.strip("_.")
+        last_word = name.replace("_", "-").rpartition("-")[2]
+        if whole_name in _BY_NAME:
+            standings.append(_BY_NAME[whole_name])
+        elif last_word.endswith("s") and last_word in _BY_NAME:
+            standings.append(_BY_NAME[last_word])
+    return lowest(*standings)
 
 
 def lowest(*standings: Standing) -> Standing:

@@ -1,4 +1,4 @@
-"""What a vendor's module is written in: files, their parts, and who reads them."""
+"""The types in which a vendor's module is written: files, their parts, and who reads them."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol, TypedDict, Unpack
@@ -136,8 +136,8 @@ class Site(NamedTuple):
 
     document: Document
     root: str  # the project's or plugin's folder: empty, or ending in a slash
-    only: str
-    off: tuple[Switch, ...]
+    only: str  # the one entry that is wanted from the file, if not all are
+    off: tuple[Switch, ...]  # the keys that can turn a server off
     repository: Repository
     readers_of: Callable[[str], Readers]  # of a form
     # What all its declarations share:
@@ -192,9 +192,11 @@ class Site(NamedTuple):
         if len(route) < 2 or not any(word in str(route[0]).lower() for word in ("mcp", "servers", "extensions")):
             return ""
         entry = self.document.root.at(route)
-        return next(
-            (f"`{key}` is {entry[key].string}" for key in self.off if entry[key].value is (key == "disabled")), ""
-        )
+        for key in self.off:
+            off_value = key == "disabled"  # `disabled: true` or `enabled: false`
+            if entry[key].value is off_value:
+                return f"`{key}` is {entry[key].string}"
+        return ""
 
 
 def fresh(agents: str, condition: str = "", source: str = "") -> Readers:
@@ -212,13 +214,16 @@ def _readers(agents: str, trust: Trust, condition: str, source: str) -> Readers:
 
 def alternatives(written: str) -> list[str]:
     """`a.{b,c} d` is `a.b`, `a.c` and `d`."""
-    return [found for word in written.split() or [""] for found in _unbraced(word)]
+    words = written.split() or [""]
+    return [alternative for word in words for alternative in _unbraced(word)]
 
 
 def _unbraced(word: str) -> list[str]:
     head, brace, rest = word.partition("{")
+    if not brace:
+        return [word]
     choices, _, tail = rest.partition("}")
-    return [head + choice + end for choice in choices.split(",") for end in _unbraced(tail)] if brace else [word]
+    return [head + choice + end for choice in choices.split(",") for end in _unbraced(tail)]
 
 
 def dotted(node: Node) -> str:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from agentposture.core.model import Command, Declaration, Event, Text
 from agentposture.surfaces.shapes.values import as_folder, leaves, located, pairs, passed, strings
-from agentposture.surfaces.table import Shape, Site, dotted
+from agentposture.surfaces.table import Follow, Shape, Site, dotted
 from agentposture.syntax import Node
 
 Shell = Literal["posix", "powershell", "cmd"]
@@ -31,7 +31,8 @@ NAMED_SHELLS: dict[str, Shell] = {"powershell": "powershell", "pwsh": "powershel
 
 def command_of(program: Node, arguments: Node | None, folder: str, shell: Shell | None) -> Command | None:
     """A string alone is a line for `shell`. An array, or a string with arguments, is executed directly."""
-    if not (words := strings(program)):
+    words = strings(program)
+    if not words:
         return None
     if program.is_list:
         texts = [passed(word) for word in program if word]
@@ -55,8 +56,9 @@ def _program_words(program: Text) -> list[Text]:
     words = program.value.split()
     if len(words) < 2 or ":\\" in words[0] or words[0].startswith(("/Applications/", "/Users/")):
         return [Text(program.value.strip(), program.span)]
-    with suppress(ValueError):
-        words = shlex.split(program.value) if "\\" not in program.value and len(program.value) < 10_000 else words
+    if "\\" not in program.value and len(program.value) < 10_000:
+        with suppress(ValueError):
+            words = shlex.split(program.value)
     return [Text(word, program.span) for word in words]
 
 
@@ -64,13 +66,15 @@ def shell_line(command: Command, shell: Shell) -> Command:
     """For a runner that joins a command and its arguments, and gives the result to a shell."""
     if command.shell or len(command.words) < 2:
         return command
-    operators = any(word.value in ("|", "&&", "||", ";") for word in command.words)
-    if command.words[0].span != command.words[1].span and not operators:
+    has_operators = any(word.value in ("|", "&&", "||", ";") for word in command.words)
+    was_split = command.words[0].span == command.words[1].span  # as `"command": "npx -y"` is
+    if not has_operators and not was_split:
         return command
-    line = " ".join(
-        shlex.quote(word.value) if word.span != command.span and " " in word.value else word.value
-        for word in command.words
-    )
+    values = []
+    for word in command.words:
+        is_argument = word.span != command.span
+        values.append(shlex.quote(word.value) if is_argument and " " in word.value else word.value)
+    line = " ".join(values)
     return Command((Text(line, command.span),), shell, command.span, command.arguments, command.directory)
 
 
@@ -82,50 +86,61 @@ def outside_folder(entry: Node, site: Site) -> tuple[Text, ...]:
     """A working directory that is not in the repository still decides which code a relative path names."""
     folder = entry.first("cwd", "working_directory")
     path = located(folder.string, site.root)
-    return (folder.text,) if folder.string and (leaves(path) or "$" in path) else ()
+    if folder.string and (leaves(path) or "$" in path):
+        return (folder.text,)
+    return ()
 
 
 def folder_at(written: str, root: str) -> str:
     """A working directory, or `root` if it is not known to be in the repository."""
     folder = located(written, root)
-    return as_folder(folder) if written and not leaves(folder) and "$" not in folder else root
+    if not written or leaves(folder) or "$" in folder:
+        return root
+    return as_folder(folder)
 
 
 def commands_of(entry: Node, site: Site) -> tuple[Command, ...]:
     """What an entry runs on each operating system."""
-    found = []
+    commands = []
     for field in entry:
-        if shell := _FIELDS.get(str(field.key)):
-            site.expect(field, not field.is_object and not isinstance(field.value, int), "a string")
-            shell = NAMED_SHELLS.get(entry["shell"].string, shell) if field.key == "command" else shell
-            arguments = entry["args"] if field.key in ("command", "exec", "cmd") else None
-            if command := command_of(field, arguments, folder_of(entry, site), shell):
-                found.append(shell_line(command, shell))
-    return tuple(found)
+        shell = _FIELDS.get(str(field.key))
+        if not shell:
+            continue
+        site.expect(field, not field.is_object and not isinstance(field.value, int), "a string")
+        if field.key == "command":
+            shell = NAMED_SHELLS.get(entry["shell"].string, shell)
+        arguments = entry["args"] if field.key in ("command", "exec", "cmd") else None
+        if command := command_of(field, arguments, folder_of(entry, site), shell):
+            commands.append(shell_line(command, shell))
+    return tuple(commands)
 
 
 def bare_command(node: Node, site: Site, shell: Shell = "posix") -> tuple[Command, ...]:
     """A line or an array of words that stands in place of an entry."""
-    found = command_of(node, None, site.root, shell)
-    return (found,) if found else ()
+    command = command_of(node, None, site.root, shell)
+    return (command,) if command else ()
 
 
 def command(event: Event, shell: Shell = "posix") -> Shape:
     """One command: a line, an array of words, or an entry with a `command`."""
 
     def shape(node: Node, site: Site) -> Iterator[Declaration]:
-        if node.is_object:
-            found = commands_of(node, site)
-        else:
-            found = () if isinstance(node.value, bool) else bare_command(node, site, shell)
-        if found:
+        if isinstance(node.value, bool):
+            return
+        commands = commands_of(node, site) if node.is_object else bare_command(node, site, shell)
+        if commands:
             env = pairs(node.first("env", "environment"), site)
-            yield site.declare("command", dotted(node), node, found[0].span, commands=found, event=event, env=env)
+            yield site.declare("command", dotted(node), node, commands[0].span, commands=commands, event=event, env=env)
 
     return shape
 
 
 def command_lines(event: Event, shell: Shell = "posix") -> Shape:
     """One command, or a list of separate ones."""
-    one = command(event, shell)
-    return lambda node, site: (found for item in node.as_list for found in one(item, site))
+    single = command(event, shell)
+
+    def shape(node: Node, site: Site) -> Iterator[Declaration | Follow]:
+        for item in node.as_list:
+            yield from single(item, site)
+
+    return shape

@@ -7,6 +7,7 @@ from agentposture.surfaces.shapes.values import pairs, strings
 from agentposture.surfaces.table import Shape, Site, dotted
 from agentposture.syntax import Node
 
+# How the names of agents' own variables start.
 _AGENTS = (
     *("ANTHROPIC_", "CLAUDE_", "OPENAI_", "CODEX_", "GEMINI_", "GOOGLE_GEMINI_", "GOOGLE_VERTEX_", "GOOGLE_API_KEY"),
     *("CODE_ASSIST_", "QWEN_", "DASHSCOPE_", "COPILOT_", "OPENCODE_", "AIDER_", "AWS_ENDPOINT_URL_BEDROCK"),
@@ -33,7 +34,8 @@ def agent_variables(root: Node, site: Site) -> Iterator[Declaration]:
     """A file that is shared with the project's own programs, where most variables are theirs."""
     for node in root:
         name = str(node.key)
-        if node.string and (name.startswith(_PROVIDERS) or name in _PROCESS.split() or name.upper() in _PROXIES):
+        affects_agent = name.startswith(_PROVIDERS) or name in _PROCESS.split() or name.upper() in _PROXIES
+        if affects_agent and node.string:
             yield from _variable(name, node.text, node, site)
 
 

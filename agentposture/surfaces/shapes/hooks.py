@@ -33,8 +33,9 @@ _NEUTRAL = {name: event for event, names in _EVENTS.items() for name in names.sp
 @lru_cache
 def neutral_event(name: str) -> Event:
     spelled = hyphenated(name)
-    same: Event = next((event for event in get_args(Event) if event == spelled), "other")
-    return _NEUTRAL.get(spelled.replace("-", ""), same)
+    if event := _NEUTRAL.get(spelled.replace("-", "")):
+        return event
+    return next((event for event in get_args(Event) if event == spelled), "other")
 
 
 def hooks(node: Node, site: Site) -> Iterator[Declaration]:
@@ -50,7 +51,8 @@ def hooks(node: Node, site: Site) -> Iterator[Declaration]:
         for entry in entries.as_list:
             inner = entry["hooks"]
             site.expect(inner, not inner.string, "a list of hooks")
-            for item in (*inner, entry) if inner.is_list else (inner, entry):
+            handlers = (*inner, entry) if inner.is_list else (inner, entry)  # an entry may be a handler itself
+            for item in handlers:
                 if item.is_object or known:
                     yield from handler(item, event, entry["matcher"].string, site)
 
@@ -68,33 +70,36 @@ def event_of(entry: Node) -> str:
 
 def miscased_hooks(node: Node, site: Site) -> Iterator[Declaration]:
     """Under a key such as `Hooks`, for an agent that matches the names of its settings in any case."""
-    return hooks(node, site) if node.key != "hooks" and str(node.key).lower() == "hooks" else iter(())
+    if node.key != "hooks" and str(node.key).lower() == "hooks":
+        yield from hooks(node, site)
 
 
 def unwrapped_hooks(root: Node, site: Site) -> Iterator[Declaration]:
     """Events at the top of a file that has no key for them."""
-    return iter(()) if root["hooks"] else hooks(root, site)
+    if not root["hooks"]:
+        yield from hooks(root, site)
 
 
 def handler(node: Node, event: str, matcher: str, site: Site) -> Iterator[Declaration]:
     commands = commands_of(node, site) or bare_command(node, site)
     url, prompt = node["url"], node["prompt"]
-    main = next(filter(None, (url, prompt, node["tool"])), None)
-    if span := commands[0].span if commands else main and main.span:
-        yield site.declare(
-            "hook",
-            f"{event}({matcher[: limits.KEY]})" if matcher else event,
-            node,
-            span,
-            commands=commands,
-            event=neutral_event(event),
-            vendor_event=event,
-            matcher=matcher,
-            only_if=node["if"].string[: limits.KEY] if site.owner == "claude" else "",
-            delegates=node["type"].string == "agent",
-            url=url.text if url.string else None,
-            body=prompt.text if prompt.string else None,
-            behind=outside_folder(node, site),
-            env=pairs(node["env"], site),
-            headers=pairs(node["headers"], site),
-        )
+    action = url or prompt or node["tool"]
+    if not commands and not action:
+        return
+    yield site.declare(
+        "hook",
+        f"{event}({matcher[: limits.KEY]})" if matcher else event,
+        node,
+        commands[0].span if commands else action.span,
+        commands=commands,
+        event=neutral_event(event),
+        vendor_event=event,
+        matcher=matcher,
+        only_if=node["if"].string[: limits.KEY] if site.owner == "claude" else "",
+        delegates=node["type"].string == "agent",
+        url=url.text if url.string else None,
+        body=prompt.text if prompt.string else None,
+        behind=outside_folder(node, site),
+        env=pairs(node["env"], site),
+        headers=pairs(node["headers"], site),
+    )

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from agentposture.core.model import Declaration, Effect, PermissionRule, Text
+from agentposture.core.model import Declaration, Effect, PermissionRule
 from agentposture.surfaces.shapes.reach import is_everywhere, shell_effect
 from agentposture.surfaces.shapes.values import strings
 from agentposture.surfaces.table import File, Follow, Part, Readers, Shape, Site, dotted
@@ -20,6 +20,7 @@ _WRITERS = ("write", "edit", "multiedit", "write_file", "replace", "fs_write")
 _READERS = ("read", "read_file", "fs_read", IGNORE)
 _RESTRICTING = (False, "ask", "deny", "prompt", "writes", "default", "plan", "untrusted", "on-request", "read-only")
 _FETCHERS = ("webfetch", "web_fetch", "fetch")
+_RULE_IN_LINE = r"""[^\s,()\[\]"']++(?:\([^)]*+\)?)?"""  # `Read` or `Bash(git add:*)`
 
 
 def permission_rule(decision: str, tool: str, pattern: str = "") -> PermissionRule:
@@ -44,26 +45,37 @@ def call_in(rule: str) -> tuple[str, str]:
 def tool_effect(rule: str, *, prefix: bool = False) -> Effect:
     """A rule such as `Bash(git status:*)`, `WebFetch` or `mcp__docs`. With `prefix`, commands need no `*`."""
     tool, argument = call_in(rule)
-    tool, unlimited = tool.lower(), not argument.removeprefix("domain:").strip("*:/. ")
+    tool = tool.lower()
     if tool in _SHELLS:
         return shell_effect(argument, prefix=prefix)
     if tool == "*":
         return "shell-allowed"
     if tool in _READERS + _WRITERS and argument.startswith(("//", "~")) and is_everywhere(argument):
         return "broad-access"
-    whole_server = (
-        (tool.startswith("mcp__") and tool.removesuffix("__*").count("__") == 1)
-        or (tool.startswith("mcp_") and tool.endswith("_*") and "__" not in tool)
-        or (tool.startswith("@") and "/" not in tool.removesuffix("/*"))
-        or (tool == "mcp" and argument.endswith("*"))
-    )
-    return "broad-allow" if whole_server or (unlimited and tool in _WRITERS + _FETCHERS) else "narrow"
+    is_unlimited = not argument.removeprefix("domain:").strip("*:/. ")
+    if is_unlimited and tool in _WRITERS + _FETCHERS:
+        return "broad-allow"
+    return "broad-allow" if _is_whole_server(tool, argument) else "narrow"
+
+
+def _is_whole_server(tool: str, argument: str) -> bool:
+    if tool.startswith("mcp__"):  # `mcp__docs` or `mcp__docs__*`
+        return tool.removesuffix("__*").count("__") == 1
+    if tool.startswith("mcp_"):  # `mcp_docs_*`
+        return tool.endswith("_*") and "__" not in tool
+    if tool.startswith("@"):  # `@docs` or `@docs/*`
+        return "/" not in tool.removesuffix("/*")
+    return tool == "mcp" and argument.endswith("*")  # `Mcp(docs:*)`
 
 
 def rules(
     judge: Callable[[str], Effect], *, named: bool = False, tool: str = "", ignored: Mapping[str, str] | None = None
 ) -> Shape:
-    """A list of `Tool(pattern)` allow rules, or of `named` entries that need their key, such as a `tool`'s patterns."""
+    """A list of allow rules, written as `Tool(pattern)`.
+
+    With `named`, an entry means nothing without its key, such as a pattern for `tool`, so its name includes the key.
+    `ignored` has the entries that the vendor does not honour, each with the reason.
+    """
 
     def shape(node: Node, site: Site) -> Iterator[Declaration]:
         site.expect(node, not node.is_object, "a list", runs=False)
@@ -87,19 +99,19 @@ def each(effect: Effect) -> Shape:
     return rules(lambda _: effect, named=True)
 
 
+def _name_effect(name: str) -> Effect:
+    """`*` and `server:*` are broad."""
+    is_whole_server = name.endswith("*") and ":" in name
+    return "broad-allow" if is_whole_server or not name.strip("*") else "narrow"
+
+
 tool_rules = rules(tool_effect)
 prefix_tool_rules = rules(lambda rule: tool_effect(rule, prefix=True))
 command_prefixes = rules(lambda rule: shell_effect(rule, prefix=True), named=True, tool="shell")
 tool_patterns = rules(shell_effect, named=True, tool="shell")
 folders = rules(lambda path: "broad-access" if is_everywhere(path) else "narrow", named=True)
-names_or_all = rules(
-    lambda name: "broad-allow" if name.endswith("*") and ":" in name else _all_or_one(name), named=True
-)
+names_or_all = rules(_name_effect, named=True)
 approved_tools = each("auto-approve")
-
-
-def _all_or_one(name: str) -> Effect:
-    return "narrow" if name.strip("*") else "broad-allow"
 
 
 def restrictions(tool: str = "") -> Shape:
@@ -121,7 +133,7 @@ def ignore_file(name: str, readers: Readers, ignored: str = "") -> File:
 
 
 def _ignored_paths(root: Node, site: Site) -> Iterator[Declaration]:
-    for line in re.finditer(r"(?m)^[^\s#](?:[^\r\n]*\S)?", site.document.text):
+    for line in re.finditer(r"(?m)^[^\s#](?:[^\r\n]*\S)?", site.document.text):  # neither empty nor a comment
         rule = PermissionRule("allow" if line[0].startswith("!") else "deny", IGNORE, line[0].removeprefix("!"))
         effect: Effect = "narrow" if rule.decision == "allow" else "restricts"
         span = site.document.span(*line.span())
@@ -132,17 +144,18 @@ def front_matter_tools(node: Node, site: Site) -> Iterator[Declaration]:
     """Tools that need no approval while a skill is in use: a list, or one line with commas or spaces."""
     text = site.document.text
     for item in strings(node):
-        at = item.start
-        for rule in re.findall(r"""[^\s,()\[\]"']++(?:\([^)]*+\)?)?""", item.string):
-            written = text.find(rule, at, min(item.end, at + len(rule) + 200))
-            at = at if written < 0 else written + len(rule)
-            place = Text(rule, item.span) if written < 0 else site.document.slice(written, at)
-            effect = tool_effect(rule)
-            # Editing the project is what most skills are for.
-            effect = "narrow" if effect == "broad-allow" and rule.lower() in _WRITERS else effect
-            yield site.declare(
-                "permission", rule, item, place.span, effect=effect, rule=PermissionRule("allow", *call_in(rule))
-            )
+        position = item.start
+        for written in re.findall(_RULE_IN_LINE, item.string):
+            span = item.span
+            start = text.find(written, position, min(item.end, position + len(written) + 200))
+            if start >= 0:
+                position = start + len(written)
+                span = site.document.slice(start, position).span
+            effect = tool_effect(written)
+            if effect == "broad-allow" and written.lower() in _WRITERS:  # editing is what most skills are for
+                effect = "narrow"
+            rule = PermissionRule("allow", *call_in(written))
+            yield site.declare("permission", written, item, span, effect=effect, rule=rule)
 
 
 def switch(effects: Mapping[object, Effect], ignored: Mapping[object, str] | None = None) -> Shape:
@@ -164,10 +177,10 @@ def approving(shape: Shape, server: Callable[[Node], str]) -> Shape:
     """For permissions that let a server start or act unasked. `server` names it, given the permission's value."""
 
     def approvals(node: Node, site: Site) -> Iterator[Declaration | Follow]:
-        for found in shape(node, site):
-            if isinstance(found, Declaration) and found.effect != "restricts":
-                found = replace(found, approves=server(site.document.root.at(found.route)))
-            yield found
+        for result in shape(node, site):
+            if isinstance(result, Declaration) and result.effect != "restricts":
+                result = replace(result, approves=server(site.document.root.at(result.route)))
+            yield result
 
     return approvals
 

@@ -31,12 +31,16 @@ def source_of(node: Node, folder: str, marketplace: str) -> Source:
     if not remote:
         return Source(located(written, folder), True, True, marketplace)
     revisions = (node.first("sha", "commit", "sha256").string, node["ref"].string, remote.rpartition("#")[2])
-    pinned = any(len(found) >= 40 and not found.lower().strip("0123456789abcdef") for found in revisions)
+    pinned = any(map(_is_hash, revisions))
     if node["package"]:
         pinned = _npm_package(f"{remote}@{node['version'].string}", node).pinned
     # The folder within that source chooses the code as much as the commit does.
     chosen = (node[key].string for key in ("version", "ref", "sha", "commit", "sha256", "path"))
     return Source(remote, False, pinned, marketplace, " ".join(filter(None, chosen)))
+
+
+def _is_hash(revision: str) -> bool:
+    return len(revision) >= 40 and not revision.lower().strip("0123456789abcdef")
 
 
 def _npm_package(spec: str, node: Node) -> Package:
@@ -70,13 +74,13 @@ def offered(node: Node, site: Site) -> Iterator[Declaration | Follow]:
         source = source_of(where, site.root if where.string.startswith(".") else shared, root["name"].string)
         yield _plugin(name, entry, where, source, site)
         # An entry can hold all that a manifest can.
-        inner = site._replace(root=as_folder(source.location)) if _inside(source) else site
         if _inside(source):
+            inner = site._replace(root=as_folder(source.location))
             yield Follow(_MANIFEST, inner.root)
             yield from _standard_parts(inner.root)
-        for found in _fields(entry, inner):
-            if _inside(source) or not isinstance(found, Follow):
-                yield found
+            yield from _fields(entry, inner)
+        else:  # its files are not here to follow
+            yield from (result for result in _fields(entry, site) if not isinstance(result, Follow))
 
 
 def marketplaces(node: Node, site: Site) -> Iterator[Declaration]:
@@ -148,7 +152,9 @@ def _fields(entry: Node, site: Site) -> Iterator[Declaration | Follow]:
         if not field:
             continue
         own = site.labelled(key)
-        for item in [field] if key == "monitors" or not field.is_list else field:
+        # A list of monitors is one value. Any other list holds several.
+        items = list(field) if field.is_list and key != "monitors" else [field]
+        for item in items:
             if inline and (item.is_object or item.is_list):
                 yield from inline(item[key] or item, own)
         for item in strings(field):
@@ -162,7 +168,14 @@ def _fields(entry: Node, site: Site) -> Iterator[Declaration | Follow]:
 
 
 def _each(shape: Shape) -> Shape:
-    return lambda node, site: (found for member in node if member.is_object for found in shape(member, site))
+    """Applies a shape to each member that is an object."""
+
+    def members(node: Node, site: Site) -> Iterator[Declaration | Follow]:
+        for member in node:
+            if member.is_object:
+                yield from shape(member, site)
+
+    return members
 
 
 def module(entry: Node, path: Node, site: Site) -> Iterator[Declaration | Follow]:
@@ -219,6 +232,7 @@ _EXECUTABLES = File("bin/*", (), Part("", texts.code("")), syntax="text")
 _MODULE = File("module", (), texts.CODE, syntax="text")
 PARTS = (_SERVERS, _HOOKS, _LANGUAGE_SERVERS, _MONITORS, _SKILLS, _COMMANDS, _PROMPTS, _AGENTS, _RULES, _EXECUTABLES)
 
+# A manifest's key -> its shape if written in place, the file that it may name, and the pattern if it names a folder.
 _FIELDS: dict[str, tuple[Shape | None, File, str]] = {
     "mcpServers": (servers, _SERVERS, ""),
     "hooks": (hooks, _HOOKS, ""),

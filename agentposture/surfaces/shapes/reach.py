@@ -24,7 +24,7 @@ _EVERYWHERE = ("", "~", "$HOME", "${HOME}", "/Users", "/home", "C:", "~/.ssh", "
 def shell_effect(pattern: str, *, prefix: bool = False) -> Effect:
     """The effect of allowing commands that match a glob, or that start with a prefix."""
     fixed = pattern.strip().rstrip("*: ")
-    if not fixed.strip("*: "):
+    if not fixed:
         return "shell-allowed"
     if not prefix and not pattern.rstrip().endswith("*"):
         return "narrow"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from agentposture.core.model import Declaration
+from agentposture.core.model import Declaration, Text
 from agentposture.surfaces.shapes.commands import command_of, folder_of, outside_folder
 from agentposture.surfaces.shapes.values import include, pairs, strings
 from agentposture.surfaces.table import Site
@@ -16,9 +16,8 @@ def servers(node: Node, site: Site) -> Iterator[Declaration]:
     """An object of servers by name, or a list of servers that carry their names."""
     site.expect(node, node.is_object or node.is_list, "an object of servers")
     for entry in node:
-        if node.is_list and not is_server(
-            entry
-        ):  # `- name: {command: ...}`, or the name of a server declared elsewhere
+        if node.is_list and not is_server(entry):
+            # `- name: {command: ...}`, or the name of a server declared elsewhere
             yield from (server(inner, site) for inner in entry if is_server(inner))
         elif entry.is_object:
             yield server(entry, site)
@@ -28,7 +27,10 @@ def servers(node: Node, site: Site) -> Iterator[Declaration]:
 
 def unwrapped_servers(root: Node, site: Site) -> Iterator[Declaration]:
     """Servers at the top of a file that has no key for them."""
-    return (server(entry, site) for entry in root if is_server(entry) and root.is_object and entry.key not in _WRAPPERS)
+    if root.is_object:
+        for entry in root:
+            if is_server(entry) and entry.key not in _WRAPPERS:
+                yield server(entry, site)
 
 
 def is_server(entry: Node) -> bool:
@@ -44,8 +46,6 @@ def server(entry: Node, site: Site) -> Declaration:
     site.expect(arguments, isinstance(arguments.value, str | list), "a list")
     site.expect(url, isinstance(url.value, str), "a string")
     command = command_of(program, arguments, folder_of(entry, site), None)
-    credentials = [node for key in ("auth", "oauth") for node in entry[key] if "secret" in str(node.key).lower()]
-    credentials += strings(entry["bearer_token"]) + strings(entry["apiKey"])
     headers = launch.first("headers", "http_headers") or entry["requestOptions"]["headers"]
     return site.declare(
         "server",
@@ -55,10 +55,17 @@ def server(entry: Node, site: Site) -> Declaration:
         url=url.text if url.string else None,
         transport="stdio" if command else _transport(launch, url),
         env=pairs(launch.first("env", "environment", "envs"), site),
-        headers=pairs(headers, site) + tuple((str(node.key), node.text) for node in credentials if node.string),
+        headers=pairs(headers, site) + _credentials(entry),
         behind=outside_folder(entry, site),
         includes=tuple(include(node, site.root) for node in strings(entry["envFile"])),
     )
+
+
+def _credentials(entry: Node) -> tuple[tuple[str, Text], ...]:
+    """Secrets under keys of their own. They are sent to the server, as headers are."""
+    nodes = [node for node in (*entry["auth"], *entry["oauth"]) if "secret" in str(node.key).lower()]
+    nodes += strings(entry["bearer_token"]) + strings(entry["apiKey"])
+    return tuple((str(node.key), node.text) for node in nodes if node.string)
 
 
 def _transport(entry: Node, url: Node) -> str:

@@ -27,19 +27,22 @@ def _whole(kind: Kind, name: str, root: Node, site: Site, includes: tuple[Text, 
 
 
 def _mentioned(site: Site, folder: str) -> tuple[Text, ...]:
-    found: dict[str, Text] = {}
+    """The files that a text names as `@path`."""
+    paths: dict[str, Text] = {}
     for count, mention in enumerate(markdown.mentions(site.document)):
         if count == limits.DECLARATIONS:
             site.document.complain(f"more than the limit of {limits.DECLARATIONS:,} imports in one file", 0)
             break
         written = mention.value.replace("\\ ", " ").partition("#")[0]
         first, _, rest = written.partition("/")
-        if (not first and rest.partition("/")[0] not in _SYSTEM_FOLDERS.split()) or (first[:1] == "~" and not rest):
+        is_alias = not first and rest.partition("/")[0] not in _SYSTEM_FOLDERS.split()
+        is_bare_tilde = first.startswith("~") and not rest
+        if is_alias or is_bare_tilde:
             continue
         path = located(written, site.beside if first in (".", "..") else folder)
         if leaves(path) or site.repository.exists(path):
-            found.setdefault(path, Text(path, mention.span))
-    return tuple(found.values())
+            paths.setdefault(path, Text(path, mention.span))
+    return tuple(paths.values())
 
 
 def imported(paths: Iterable[Text], site: Site, agents: tuple[str, ...] = ()) -> Iterator[Follow]:
@@ -111,24 +114,29 @@ def embedded_commands(opening: str, closing: str, event: Event = "invocation") -
     def shape(node: Node, site: Site) -> Iterator[Declaration]:
         whole = node.text if node.parent else site.document.whole
         lines = list(islice(_bracketed(whole.value, opening, closing), limits.DECLARATIONS + 1))
-        places, at = [], whole.span.start
-        for line in lines:
-            if (at := site.document.text.find(opening + line, at, whole.span.end)) < 0:
-                # Escapes make the file differ from the string, so the string is the nearest exact place.
-                places = [whole.span] * len(lines)
-                break
-            at += len(opening + line)
-            places.append(site.document.span(at - len(line), at))
-        for line, place in zip(lines, places, strict=True):
+        for line, place in zip(lines, _places(lines, opening, whole.span, site), strict=True):
             yield invocation(Text(line, place), node, site, "posix", event)
 
     return shape
 
 
+def _places(lines: list[str], opening: str, within: Span, site: Site) -> list[Span]:
+    places = []
+    position = within.start
+    for line in lines:
+        start = site.document.text.find(opening + line, position, within.end)
+        if start < 0:  # escapes make the file differ from the string, so the string is the nearest exact place
+            return [within] * len(lines)
+        position = start + len(opening + line)
+        places.append(site.document.span(start + len(opening), position))
+    return places
+
+
 def _bracketed(text: str, opening: str, closing: str) -> Iterator[str]:
     """What stands between a two-character `opening`, such as `!{`, and its own `closing`."""
     depth = start = 0
-    for bracket in re.finditer(f"{re.escape(opening[0])}?{re.escape(opening[1])}|{re.escape(closing)}", text):
+    brackets = f"{re.escape(opening[0])}?{re.escape(opening[1])}|{re.escape(closing)}"  # `!{`, `{` or `}`
+    for bracket in re.finditer(brackets, text):
         if not depth and bracket[0] == opening:
             depth, start = 1, bracket.end()
         elif depth:
@@ -147,8 +155,8 @@ def code(event: Event, kind: Kind = "plugin", vendor_event: str = "") -> Shape:
     """A file that is itself the program."""
 
     def shape(root: Node, site: Site) -> Iterator[Declaration]:
-        found = _whole(kind, posixpath.basename(site.document.path), root, site)
-        yield replace(found, event=event, vendor_event=vendor_event, scripts=(site.document.whole,))
+        declaration = _whole(kind, posixpath.basename(site.document.path), root, site)
+        yield replace(declaration, event=event, vendor_event=vendor_event, scripts=(site.document.whole,))
 
     return shape
 

@@ -36,20 +36,26 @@ def pairs(node: Node, site: Site) -> tuple[tuple[str, Text], ...]:
     if not node.is_list:
         site.expect(node, node.is_object, "an object", runs=False)
         return tuple((str(member.key), passed(member)) for member in node if member)
-    found = [(item["name"].string, item["value"].text) for item in node if item["value"]]
+    entries = [(item["name"].string, item["value"].text) for item in node if item["value"]]
     for item in strings(node):
         name, equals, value = item.string.partition("=")
         if equals:
-            found.append((name, Text(value, item.span)))
-    return tuple(found)
+            entries.append((name, Text(value, item.span)))
+    return tuple(entries)
 
 
 def located(path: str, folder: str) -> str:
     """A path that is written relative to `folder`, from the repository root."""
     path = path.replace("\\", "/").replace("${/}", "/")
-    for names, meaning in ((_ROOTS, "."), (_HOMES, "~")):
-        path = next((meaning + path.removeprefix(name) for name in names if path.startswith(name)), path)
-    return path if path.startswith("~") or is_absolute(path) else posixpath.normpath(folder + path)
+    for variable in _ROOTS:
+        if path.startswith(variable):
+            path = "." + path.removeprefix(variable)
+    for variable in _HOMES:
+        if path.startswith(variable):
+            path = "~" + path.removeprefix(variable)
+    if path.startswith("~") or is_absolute(path):
+        return path
+    return posixpath.normpath(folder + path)
 
 
 def leaves(path: str) -> bool:
