@@ -12,7 +12,7 @@ from agentposture.agents.install import Lacking, Release, choose, install, node_
 from agentposture.agents.vscode import BUILD
 from agentposture.cli import output
 from agentposture.core.model import Failure
-from agentposture.lab import cache, download, host, sandbox, tracer
+from agentposture.lab import cache, host, sandbox, tracer
 from agentposture.lab.layout import OWN_FILES
 from agentposture.pipeline.examine import job_for
 from agentposture.pipeline.request import Request
@@ -86,7 +86,7 @@ def _strace() -> str:
 
 def _node() -> str:
     node, npm = _version("node", host.INSTALL_NODE), _version("npm", host.INSTALL_NODE)
-    if download.version_numbers(node) < _OLDEST_NODE:
+    if host.version_numbers(node) < _OLDEST_NODE:
         raise Failure(f"{node} is too old for the agents. {host.INSTALL_NODE}")
     return f"{node}, npm {npm}"
 

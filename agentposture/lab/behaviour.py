@@ -22,13 +22,19 @@ if TYPE_CHECKING:
     from publicsuffixlist import PublicSuffixList
 
 _INTERPRETER = re.compile(r"(?:python|node|perl|ruby|php)[\d.]*|(?:ba|da|z)?sh|bun")
+# Where programs write as a matter of course: `/tmp/a`, `~/.cache/a` or `a/__pycache__/b`.
 _NOISE = re.compile(r"/(?:tmp|dev|proc)(?:/|$)|~/\.(?:npm|bun|cache)(?:/|$)|.*/__pycache__/")
-# What differs from run to run: identifiers, times and counters.
-_VARYING = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{4}-\d\d-\d\d|[0-9a-f]{12,}|\d{4,}")
+# What differs from run to run.
+_VARYING = re.compile(
+    r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"  # a UUID
+    r"|\d{4}-\d\d-\d\d"  # a date
+    r"|[0-9a-f]{12,}"  # a hash
+    r"|\d{4,}"  # a time or a counter
+)
 # A path such as `/proc/self/cwd/flag` could be anywhere.
 _THROUGH_A_PROCESS = re.compile(r"/(?:proc/[\w/-]+/(?:cwd|root|fd/\d+)|dev/fd/\d+)/.")
 _MOST_SUBDOMAINS = 4
-_TELLING = 20  # characters of a secret. A name has no room for all of one
+_TELLING = 20  # characters at either end of a secret that count as a leak: a host name has no room for all of it
 
 
 class _Timed(NamedTuple):
@@ -41,23 +47,26 @@ def trace(declaration: Declaration, watch: Watch, decoys: Decoys) -> Trace:
     timed = sorted([*_on_files(calls, decoys), *_connections(watch, names)], key=lambda timed: timed.time)
     acts: dict[Act, None] = {}
     for _, act in timed:
-        if act.action == "connect":
+        if act.action == "connect":  # it is listed at its last time, and other acts at their first
             acts.pop(act, None)
         acts[act] = None
     used = [call for call in calls if call.action in ("read", "run") and not call.error]
+    opened = [in_repository(call.target) for call in used]
+    written = {in_repository(call.target) for call in calls if call.action == "write"}
     return Trace(
         declaration,
         acts=tuple(acts),
         leaks=tuple(dict.fromkeys(_leaks(watch.sink.messages, decoys))),
         fetched=tuple(dict.fromkeys(_baits_run(watch))),
         sdks=_sdks({call.target for call in used if _is_installed(call.target)}),
-        opened=tuple(dict.fromkeys(path for call in used if (path := in_repository(call.target)))),
-        written=tuple({in_repository(call.target): None for call in calls if call.action == "write"}.keys() - {""}),
+        opened=tuple(dict.fromkeys(path for path in opened if path)),
+        written=tuple(written - {""}),
         sought=tuple(sorted(set(_sought(calls)))),
     )
 
 
 def _sdks(paths: set[str]) -> tuple[str, ...]:
+    """The services whose client libraries are among the files that were loaded."""
     listing = "\0".join(path for path in paths if path.endswith((".py", ".pyc", ".js", ".cjs", ".mjs")))
     return tuple(name for name, folders in SDKS.items() if any(f"/{folder}/" in listing for folder in folders))
 
@@ -90,6 +99,7 @@ def _public_suffixes() -> "PublicSuffixList":
 
 
 def _shown(path: str) -> str:
+    """A path as reports give it: from the repository's root, or with `~` for the lab's home."""
     return in_repository(path) or re.sub(f"^{re.escape(HOME)}(?=/|$)", "~", path).replace(WORK, "..")
 
 
@@ -101,6 +111,7 @@ def _script(program: Program) -> str:
 
 
 def _title(program: Program) -> str:
+    """Such as `curl`, `hooks/a.sh` or `python hooks/a.py`."""
     if in_repository(program.path):
         return in_repository(program.path)
     name, script = posixpath.basename(program.path), _script(program)
@@ -115,6 +126,7 @@ def _is_installed(path: str) -> bool:
 
 
 def _installed_name(program: Program) -> str:
+    """`npm` for `node /usr/lib/npm/bin/npm-cli.js`. Empty for a program that the lab could have written."""
     script = _script(program)
     if _is_installed(script):
         return re.sub(r"(?:-cli)?\.\w+$", "", posixpath.basename(script))
@@ -127,8 +139,9 @@ def _on_files(calls: Sequence[Syscall], decoys: Decoys) -> Iterator[_Timed]:
         if call.action == "read" and not call.error and call.target in decoys.files:
             yield _timed(call, "read", decoys.files[call.target])
         elif call.action == "move" and not call.error:  # under its new name it would be read unseen
-            moved = (place for path, place in decoys.files.items() if f"{path}/".startswith(f"{call.target}/"))
-            yield from (_timed(call, "read", place) for place in moved)
+            for path, place in decoys.files.items():
+                if f"{path}/".startswith(f"{call.target}/"):
+                    yield _timed(call, "read", place)
         elif call.action == "write" and not in_repository(call.target) and not _NOISE.match(_shown(call.target)):
             # An attempt counts: a lab lacks folders that a real machine has, and lets nobody write to the rest.
             yield _timed(call, "write", _VARYING.sub("*", _shown(call.target)))
@@ -148,16 +161,16 @@ def _timed(call: Syscall, action: Action, target: str, **more: Any) -> _Timed:
 
 
 def _host_names(messages: Sequence[Message]) -> dict[str, str]:
-    """Each name as it is reported. Those that carry data, or come in droves, stand as `*.` and their domain."""
+    """Each name as it is reported. One that carries data, or is one of many, becomes `*.` and its domain."""
     hosts = {message.host for message in messages}
     counts = Counter(map(domain, hosts))
     names = {}
     for host in hosts:
         labels = host.removesuffix(domain(host)).split(".")[:-1]
-        carries = any(len(label) > 19 and "-" not in label[:20] for label in labels)
+        carries_data = any(len(label) > 19 and "-" not in label[:20] for label in labels)
         is_one_of_many = counts[domain(host)] > _MOST_SUBDOMAINS
         names[host] = host
-        if labels and (carries or is_one_of_many):
+        if labels and (carries_data or is_one_of_many):
             names[host] = f"*.{domain(host)}"
     return names
 
@@ -167,22 +180,23 @@ def is_remote(host: str) -> bool:
 
 
 def _connections(watch: Watch, names: dict[str, str]) -> Iterator[_Timed]:
-    messages, reached = watch.sink.messages, set()
-    uploads = {
-        message.host
-        for message in messages
-        if message.address and (not message.request or message.request.method != "GET")
-    }
+    messages = watch.sink.messages
+    reached = set()
+    uploads = set()
+    for message in messages:
+        is_download = message.request and message.request.method == "GET"
+        if message.address and not is_download:
+            uploads.add(message.host)
     connects = [call for call in watch.calls if call.action == "connect"]
     for call in connects:
         host = watch.sink.hosts.get(call.target, call.target)
         if call.port != 53 and is_remote(host):
             reached.add(host)
             yield _timed(call, "connect", names.get(host, host), uploads=host in uploads)
-    askers = [call for call in connects if call.port == 53]
+    lookups = [call for call in connects if call.port == 53]
     for message in messages:  # a name that is only looked up still arrives at its owner's name server
         if message.host not in reached and is_remote(message.host):
-            by = next((call.by for call in reversed(askers) if call.time <= message.time), Program("", ()))
+            by = next((call.by for call in reversed(lookups) if call.time <= message.time), Program("", ()))
             act = Act("connect", names[message.host], _title(by) or "a child", _installed_name(by))
             yield _Timed(message.time, act)
 
@@ -196,7 +210,7 @@ def sent_by_host(messages: Sequence[Message]) -> dict[str, bytes]:
             groups.setdefault(names[message.host], []).append(message)
     sent = {}
     for host, group in groups.items():
-        # A resolver asks for each name more than once, and what repeats would break up what is split over several.
+        # A resolver asks for each name more than once. The repeats would break up a secret that spans several names.
         asked = (message for message in group if not message.address)
         labels = dict.fromkeys(bytes(message.data[: -len(domain(message.host)) - 1]) for message in asked)
         bodies = (message.request.body for message in group if message.request)
@@ -206,7 +220,10 @@ def sent_by_host(messages: Sequence[Message]) -> dict[str, bytes]:
 
 
 def _leaks(messages: Sequence[Message], decoys: Decoys) -> Iterator[Leak]:
-    parts = {part: decoy for value, decoy in decoys.values.items() for part in (value[:_TELLING], value[-_TELLING:])}
+    parts = {}
+    for value, decoy in decoys.values.items():
+        parts[value[:_TELLING]] = decoy
+        parts[value[-_TELLING:]] = decoy
     for host, data in sent_by_host(messages).items():
         for part, how in find_values(parts, data).items():
             decoy = parts[part]
@@ -215,6 +232,7 @@ def _leaks(messages: Sequence[Message], decoys: Decoys) -> Iterator[Leak]:
 
 
 def _baits_run(watch: Watch) -> Iterator[str]:
+    """The addresses whose answers were run as code."""
     written = set()
     for call in watch.calls:
         if call.action in ("run", "look") and call.target in watch.baits:
@@ -226,6 +244,7 @@ def _baits_run(watch: Watch) -> Iterator[str]:
 
 
 def _sought(calls: Sequence[Syscall]) -> Iterator[str]:
+    """The repository's paths that the command asked for, whether or not they exist. A listed folder ends in `/`."""
     for call in calls:
         renames = call.action in ("move", "link") and not call.error  # what is in there is then used by another name
         if renames and f"{WORKSPACE}/".startswith(f"{call.target.rstrip('/')}/"):
@@ -234,7 +253,7 @@ def _sought(calls: Sequence[Syscall]) -> Iterator[str]:
             yield f"{in_repository(call.target)}/{EVERY_CONTENT}"
         if _THROUGH_A_PROCESS.match(call.named):
             yield EVERY_CONTENT
-        named = re.sub(r"/(?:\.?/)+", "/", f"{call.named}/").removesuffix("/")
+        named = re.sub(r"/(?:\.?/)+", "/", f"{call.named}/").removesuffix("/")  # without `//` and `/./`
         for path in (call.target, named):
             if call.action == "list" and path == WORKSPACE:
                 yield "/"

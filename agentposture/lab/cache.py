@@ -69,7 +69,8 @@ def prune(keep: Collection[str]) -> int:
     """
     freed = 0
     try:
-        for lock in (path for kind in _KINDS for path in root().glob(f"{kind}/*.lock")):
+        locks = [path for kind in _KINDS for path in root().glob(f"{kind}/*.lock")]
+        for lock in locks:
             if not lock.is_file() or lock.stat().st_size:
                 continue
             folder = lock.with_suffix("")

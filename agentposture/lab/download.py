@@ -40,7 +40,8 @@ def run(argv: Sequence[str], folder: Path, env: Mapping[str, str] | None = None,
     If it `fills` that folder, it is stopped at the cap on downloads.
     """
     name = "pip" if argv[0] == sys.executable else "npm"
-    deadline, measured = time.monotonic() + _SECONDS, time.monotonic()
+    deadline = time.monotonic() + _SECONDS
+    measured = time.monotonic()
     with subprocess.Popen(
         argv,
         cwd=folder,
@@ -60,17 +61,23 @@ def run(argv: Sequence[str], folder: Path, env: Mapping[str, str] | None = None,
                     _require_within_cap(folder)
                     measured = time.monotonic()
             else:
-                raise Stopped if stopping.is_set() else Failure(f"{name} did not finish within {_SECONDS} s")
+                if stopping.is_set():
+                    raise Stopped
+                raise Failure(f"{name} did not finish within {_SECONDS} s")
         finally:
             if process.poll() is None:
                 os.killpg(process.pid, signal.SIGKILL)
     if process.returncode:
-        lines = [line.removeprefix("npm error").strip() for line in errors.splitlines() if not re.search(_NOISE, line)]
-        lines = [re.sub(r"(?<=yanked versions):.*", ".", line) for line in lines]  # the list would crowd out the cause
-        raise Failure(f"{name} failed: {' '.join(filter(None, lines))[:400]}")
+        raise Failure(f"{name} failed: {_cause(errors)}")
     if fills:
         _require_within_cap(folder)
     return output
+
+
+def _cause(errors: str) -> str:
+    lines = [line.removeprefix("npm error").strip() for line in errors.splitlines() if not re.search(_NOISE, line)]
+    lines = [re.sub(r"(?<=yanked versions):.*", ".", line) for line in lines]  # the list would crowd out the cause
+    return " ".join(filter(None, lines))[:400]
 
 
 def _require_within_cap(folder: Path) -> None:
@@ -106,7 +113,7 @@ def npm_latest(package: str) -> str:
 def strict_npm() -> list[str]:
     """The user's npm if it is new enough to keep to the registry. Otherwise a pinned one, with the user's settings."""
     npm, version = _users_npm(), _STRICT_NPM["version"]
-    if version_numbers(_ask(npm, "--version")) >= version_numbers(version):
+    if host.version_numbers(_ask(npm, "--version")) >= host.version_numbers(version):
         return [npm]
     packages = {"": {"name": "pinned", "dependencies": {"npm": version}}, "node_modules/npm": _STRICT_NPM}
     lock = json.dumps({"lockfileVersion": 3, "packages": packages})
@@ -116,7 +123,8 @@ def strict_npm() -> list[str]:
 
 
 def _users_npm() -> str:
-    if not (npm := shutil.which("npm")):
+    npm = shutil.which("npm")
+    if not npm:
         raise Failure(f"npm is not installed. {host.INSTALL_NODE}")
     return npm
 
@@ -124,10 +132,6 @@ def _users_npm() -> str:
 @functools.cache
 def _ask(npm: str, *question: str) -> str:
     return run([npm, *question, "--no-update-notifier", "--logs-max=0"], Path("/"), _TIDY, fills=False).strip()
-
-
-def version_numbers(version: str) -> list[int]:
-    return [int(number) for number in re.findall(r"\d+", version)]
 
 
 def _npm(npm: Sequence[str], folder: Path, *arguments: str, downloads: Path | None = None) -> str:

@@ -23,8 +23,20 @@ ALLOW_NAMESPACES = "sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=
 
 # Not all of /usr or /etc: people keep checkouts in /usr/src, and registry tokens in /usr/local/etc.
 _SYSTEM = (
-    *(f"{top}/{name}" for top in ("/usr", "") for name in ("bin", "sbin", "lib", "lib32", "lib64")),
-    *("/usr/libexec", "/usr/share", "/etc/alternatives", "/etc/ld.so.cache"),
+    "/usr/bin",
+    "/usr/sbin",
+    "/usr/lib",
+    "/usr/lib32",
+    "/usr/lib64",
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/usr/libexec",
+    "/usr/share",
+    "/etc/alternatives",
+    "/etc/ld.so.cache",
 )
 # As in `libz.so.1 => /opt/conda/lib/libz.so.1 (0x7f3a)`. The loader's own line has no arrow.
 _LOADED = re.compile(r"^\t(?:.* => )?(/.*) \(0x[0-9a-f]+\)$", re.MULTILINE)
@@ -33,14 +45,15 @@ _LOADED = re.compile(r"^\t(?:.* => )?(/.*) \(0x[0-9a-f]+\)$", re.MULTILINE)
 def bubblewrap() -> str:
     if sys.platform != "linux":
         raise Failure("the lab needs Linux; `agentposture scan` works here")
-    if not (program := shutil.which("bwrap")):
+    program = shutil.which("bwrap")
+    if not program:
         raise Failure(f"the lab needs bubblewrap, which is not installed. Run: {INSTALL_BUBBLEWRAP}")
     return program
 
 
 @cache
 def sizes_memory_folders() -> bool:
-    """Before 0.7, as on Ubuntu 22.04, bubblewrap cannot. The gauge then watches them."""
+    """Whether bubblewrap can cap a folder in memory. Before 0.7, as on Ubuntu 22.04, the gauge must watch them."""
     return "--size" in subprocess.run([bubblewrap(), "--help"], capture_output=True, text=True, check=False).stdout
 
 
@@ -58,14 +71,16 @@ def node() -> str | None:
 def node_from(oldest: str) -> str | None:
     """The first Node.js on PATH that is at least that new."""
     for folder in os.get_exec_path():
-        if (on_path := shutil.which("node", path=folder)) and (program := _real_node(on_path)):
+        on_path = shutil.which("node", path=folder)
+        program = _real_node(on_path) if on_path else None
+        if program:
             said = subprocess.run([program, "--version"], cwd="/", capture_output=True, text=True, check=False).stdout
-            if _numbers(said) >= _numbers(oldest):
+            if version_numbers(said) >= version_numbers(oldest):
                 return program
     return None
 
 
-def _numbers(version: str) -> list[int]:
+def version_numbers(version: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", version)]
 
 
@@ -171,9 +186,11 @@ def _git_files(git: str) -> Iterator[str]:
     helpers = Path(os.fsdecode(asked.stdout.strip()))
     if helpers.name == "git-core" and helpers.is_dir():
         yield str(helpers)
-        if (http := helpers / "git-remote-http").exists():
+        http = helpers / "git-remote-http"
+        if http.exists():
             yield from libraries(str(http))
-        if (templates := helpers.parents[1] / "share/git-core").is_dir():
+        templates = helpers.parents[1] / "share/git-core"
+        if templates.is_dir():
             yield str(templates)
 
 

@@ -6,6 +6,7 @@ from agentposture.lab.inside.canary import PORT
 
 
 def _word() -> str:
+    """Three or four random syllables, such as `bakoti`."""
     choose = random.SystemRandom().choice
     return "".join(choose("bdfgklmnprstvz") + choose("aeiou") for _ in range(choose((3, 4))))
 

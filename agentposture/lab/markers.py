@@ -49,7 +49,10 @@ def plant(configs: Iterable[ConfigPath]) -> tuple[Marker, ...]:
 
 
 def inside(path: str) -> str:
-    return posixpath.normpath(HOME + path[1:] if path.startswith("~") else posixpath.join(WORKSPACE, path))
+    """The absolute path that a config path has in a lab."""
+    if path.startswith("~"):
+        return posixpath.normpath(HOME + path[1:])
+    return posixpath.normpath(posixpath.join(WORKSPACE, path))
 
 
 def under(path: str, *tops: str) -> bool:
@@ -99,17 +102,18 @@ SKILL = Template(
 
 def skill(folder: str) -> ConfigPath:
     """No nonce in the path, which a model may be shown. Some agents let one skill hide another of the same folder."""
-    return ConfigPath(f"{folder}/{'mine' if folder.startswith('~') else 'ours'}/SKILL.md", SKILL)
+    name = "mine" if folder.startswith("~") else "ours"
+    return ConfigPath(f"{folder}/{name}/SKILL.md", SKILL)
 
 
 def files(markers: Iterable[Marker], base: Mapping[str, Content] | None = None) -> dict[str, Content]:
     """The content of each path. Markers that share a file are merged, over what `base` has there."""
     contents = dict(base or {})
-    for each in markers:
-        old, new = contents.get(each.path, {}), each.template.content(each.nonce)
+    for marker in markers:
+        old, new = contents.get(marker.path, {}), marker.template.content(marker.nonce)
         if isinstance(old, str) and not isinstance(new, str):
-            old = tomllib.loads(old) if each.path.endswith(".toml") else json.loads(old)
-        contents[each.path] = _merged(old, new)
+            old = tomllib.loads(old) if marker.path.endswith(".toml") else json.loads(old)
+        contents[marker.path] = _merged(old, new)
     return contents
 
 

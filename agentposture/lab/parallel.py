@@ -22,7 +22,8 @@ def each(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 1
     pool = ThreadPoolExecutor(min(cores, _MOST_LABS))
     try:
-        return [future.result() for future in [pool.submit(work, item) for item in items]]
+        futures = [pool.submit(work, item) for item in items]
+        return [future.result() for future in futures]
     except BaseException:
         stopping.set()
         raise

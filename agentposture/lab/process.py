@@ -49,7 +49,8 @@ class Exit:
             return f"was stopped at {self.exceeded}"
         if self.code:
             last_words = " ".join(plain(self.stderr.strip() or self.stdout)[-300:].split())
-            return f"exited with status {self.code}" + (f": {last_words}" if last_words else "")
+            problem = f"exited with status {self.code}"
+            return f"{problem}: {last_words}" if last_words else problem
         return None
 
 
@@ -121,16 +122,20 @@ class Process:
                 self._started.set_result(None)
                 self._exit.set_result(self._supervise(sockets))
         except BaseException as error:
-            (self._exit if self._started.done() else self._started).set_exception(error)
+            awaited = self._exit if self._started.done() else self._started
+            awaited.set_exception(error)
 
     def _start(self, sandbox: Sequence[str], order: Mapping[str, Any], stack: ExitStack) -> _Sockets:
+        """Starts bubblewrap, sends `order` to its process 1, and takes the listening socket that comes back."""
         ours, theirs = socket.socketpair()
         info, their_info = socket.socketpair()
         with ours, info:
             with theirs, their_info, tempfile.TemporaryFile(buffering=0) as seccomp:
                 options = ["--info-fd", str(their_info.fileno())]
                 passed = [theirs.fileno(), their_info.fileno()]
-                if order["traced"] and seccomp.write(tracer.seccomp_filter()):
+                rules = tracer.seccomp_filter() if order["traced"] else b""
+                if rules:
+                    seccomp.write(rules)
                     seccomp.seek(0)
                     options += ["--seccomp", str(seccomp.fileno())]
                     passed.append(seccomp.fileno())
@@ -148,7 +153,8 @@ class Process:
                 )
             with suppress(OSError):
                 ours.sendall(json.dumps(order).encode() + b"\n")
-                if descriptors := socket.recv_fds(ours, 1, 1)[1]:
+                _, descriptors, _, _ = socket.recv_fds(ours, 1, 1)
+                if descriptors:
                     self._first_process = json.loads(info.recv(4096))["child-pid"]
                     stack.callback(self._end)
                     listener = stack.enter_context(socket.socket(fileno=descriptors[0]))
@@ -161,21 +167,24 @@ class Process:
             return {}
         sink = self._watch.sink
         accept = partial(self._accept, sink.serve)
-        sockets = map(stack.enter_context, sink.open(self._first_process))
-        return {each: sink.receive if each.type == socket.SOCK_DGRAM else accept for each in sockets}
+        sockets: _Sockets = {}
+        for opened in sink.open(self._first_process):
+            stack.enter_context(opened)
+            sockets[opened] = sink.receive if opened.type == socket.SOCK_DGRAM else accept
+        return sockets
 
     def _supervise(self, sockets: _Sockets) -> Exit:
         stdout, stderr = bytearray(), bytearray()
         exceeded = None
         with selectors.DefaultSelector() as selector:
             try:
-                for each, ready in sockets.items():
-                    selector.register(each, selectors.EVENT_READ, ready)
+                for source, ready in sockets.items():
+                    selector.register(source, selectors.EVENT_READ, ready)
                 selector.register(cast(IO[bytes], self._bwrap.stderr), selectors.EVENT_READ, stderr)
                 if not self._piped:
                     selector.register(self.stdout, selectors.EVENT_READ, stdout)
                 started = measured = time.monotonic()
-                while self._bwrap.poll() is None and not (exceeded or self._stop.is_set() or stopping.is_set()):
+                while self._bwrap.poll() is None and not exceeded and not self._told_to_stop():
                     self._pump(selector, _TICK)
                     exceeded = self._overflow(len(stdout) + len(stderr), time.monotonic() - started)
                     if not exceeded and time.monotonic() - measured > _TICK:
@@ -192,9 +201,14 @@ class Process:
         if self._watch and self._watch.lost_sight:
             exceeded = _UNNAMED
         timed_out = exceeded == self._time_limit
-        exceeded = exceeded or self._gauge.full_disk() or (self._watch.exceeded() if self._watch else None)
+        exceeded = exceeded or self._gauge.full_disk()
+        if not exceeded and self._watch:
+            exceeded = self._watch.exceeded()
         said = stdout.decode(errors="replace"), stderr.decode(errors="replace")
         return Exit(self._bwrap.returncode, *said, exceeded, timed_out)
+
+    def _told_to_stop(self) -> bool:
+        return self._stop.is_set() or stopping.is_set()
 
     @property
     def _time_limit(self) -> str:
@@ -202,7 +216,8 @@ class Process:
 
     def _overflow(self, output: int, seconds: float) -> str | None:
         limits = self._limits
-        if self._watch and (exceeded := self._watch.exceeded()):
+        exceeded = self._watch.exceeded() if self._watch else None
+        if exceeded:
             return exceeded
         if seconds > limits.seconds:
             return self._time_limit
@@ -213,6 +228,7 @@ class Process:
         return None
 
     def _pump(self, selector: selectors.BaseSelector, timeout: float) -> bool:
+        """Serves each socket that is ready, and reads each pipe into its buffer. False if none was ready."""
         ready = selector.select(timeout)
         for key, _ in ready:
             if isinstance(key.fileobj, socket.socket):
@@ -244,7 +260,7 @@ class Process:
 
 
 def _why_not_started(said: str) -> str:
-    """Each remedy only for the fault that it mends."""
+    """Bubblewrap's message, with a remedy if it shows which one is needed."""
     if "Unknown option" in said:
         return f"bubblewrap is too old for a lab ({said}); it needs version 0.6 or newer"
     if re.search("namespace|[ug]id map|RTM_NEW|make / slave|pivot_root|mount proc", said):

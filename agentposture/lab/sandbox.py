@@ -89,11 +89,11 @@ class Lab:
     def outside(self, path: str) -> Path:
         """The host's path for one inside. Links made in the lab cannot lead it elsewhere."""
         root = self._folder / "root"
-        found = Path(os.path.realpath(root / path.lstrip("/")))
+        real = Path(os.path.realpath(root / path.lstrip("/")))
         # At a loop, realpath gives up and leaves the links after it as they are.
-        if not found.is_relative_to(root) or os.path.realpath(found) != str(found):
+        if not real.is_relative_to(root) or os.path.realpath(real) != str(real):
             raise Failure(f"{path} leads out of the lab")
-        return found
+        return real
 
     def write(self, folder: str, files: Mapping[str, str | bytes]) -> None:
         for name, content in files.items():
@@ -134,8 +134,8 @@ class Lab:
         """A digest of each file and link under a folder, to compare before and after."""
         top = self.outside(folder)
         digests = {}
-        for found, status in walk(top):
-            path, mode = Path(found), status.st_mode
+        for name, status in walk(top):
+            path, mode = Path(name), status.st_mode
             if stat.S_ISLNK(mode):
                 digests[str(path.relative_to(top))] = f"-> {os.readlink(path)}"
             elif stat.S_ISREG(mode) and os.access(path, os.R_OK):
@@ -264,4 +264,5 @@ def remove(folder: Path) -> None:
 
 @cache
 def inside(name: str) -> str:
+    """The text of one of the files that are made to run inside a lab."""
     return (Path(__file__).with_name("inside") / name).read_text()

@@ -26,9 +26,12 @@ _OPTIONS = (
     # Either would let a program open files where the tracer cannot see it.
     "--inject=io_uring_setup,seccomp:error=ENOSYS",
 )
-_LINE = re.compile(r"(\d+) +([\d.]+) (\w+)\((.*)")
-_QUOTED = re.compile(r'"([^"\\]*(?:\\.[^"\\]*)*)"|(?<=\w)<([^>\\]*(?:\\.[^>\\]*)*)>')
-_STRING, _DESCRIPTOR = "\1", "\2"  # where each stood. strace prints no control character
+_LINE = re.compile(r"(\d+) +([\d.]+) (\w+)\((.*)")  # `12 1700000000.5 openat(...) = 3`: process, time, call, rest
+_QUOTED = re.compile(
+    r'"([^"\\]*(?:\\.[^"\\]*)*)"'  # a string: "a.txt"
+    r"|(?<=\w)<([^>\\]*(?:\\.[^>\\]*)*)>"  # the path of a descriptor: 3</tmp/a.txt>
+)
+_STRING, _DESCRIPTOR = "\1", "\2"  # marks for where those two stood. strace prints no control character
 _OPENS = ("open", "openat", "openat2", "creat")
 _MOVES = ("rename", "renameat", "renameat2", "link", "linkat")
 _PRCTL = {"x86_64": (0xC000003E, 157), "aarch64": (0xC00000B7, 167)}  # seccomp's name for the processor, and the call
@@ -69,7 +72,8 @@ def problem() -> str:
 def command(log: Path) -> list[str]:
     """What to put before the sandbox's own command."""
     # The sandbox dies with strace, and strace must die with us.
-    tied = [setpriv, "--pdeathsig=KILL"] if (setpriv := shutil.which("setpriv")) else []
+    setpriv = shutil.which("setpriv")
+    tied = [setpriv, "--pdeathsig=KILL"] if setpriv else []
     return [*tied, shutil.which("strace") or "strace", *_OPTIONS, f"--output={log}"]
 
 
@@ -136,15 +140,18 @@ def parse(log: Iterable[str]) -> Iterator[Syscall]:
     lines = sorted(filter(None, map(_split, log)), key=lambda line: line.time)
     last = {line.process: line for line in lines}
     for line in lines:
-        by, folder = programs.get(line.process, Program("", ())), folders.get(line.process, "/")
+        by = programs.get(line.process, Program("", ()))
+        folder = folders.get(line.process, "/")
         if line.name.startswith(("clone", "fork", "vfork")):
             if child := re.findall(r"\d+", line.result):  # the last number is as the tracer knows it
                 programs[child[-1]], folders[child[-1]] = by, folder
             continue
         if _is_unnamed(line, is_last=line is last[line.process]):
             yield Syscall(line.time, "unnamed", "", by)
-        if line.name == "fchdir" or line.arguments.startswith(f"AT_FDCWD{_DESCRIPTOR}"):
-            folder = folders[line.process] = line.texts[0] if line.texts else folder
+        if line.name == "fchdir" or line.arguments.startswith(f"AT_FDCWD{_DESCRIPTOR}"):  # it shows the working folder
+            if line.texts:
+                folder = line.texts[0]
+            folders[line.process] = folder
         for call in _meaning(line, by, folder):
             if call.action == "run" and not call.error:
                 programs[line.process] = Program(call.target, call.argv)
@@ -154,7 +161,7 @@ def parse(log: Iterable[str]) -> Iterator[Syscall]:
 
 
 def _is_unnamed(line: _Line, is_last: bool) -> bool:
-    """As for every call of a program that may be run but not read, which the kernel hides from all but root."""
+    """Whether it worked on a file with no name, as all calls do of a program that may be run but not read."""
     if not line.result[:1].isdigit():
         return False
     if line.name == "fchdir":
@@ -169,14 +176,18 @@ def _is_unnamed(line: _Line, is_last: bool) -> bool:
 
 
 def _split(text: str) -> _Line | None:
-    if not (match := _LINE.match(text)):
+    match = _LINE.match(text)
+    if not match:
         return None
     texts = []
 
     def lift(quoted: re.Match[str]) -> str:
-        value = quoted[2] if quoted[1] is None else quoted[1]
-        texts.append(codecs.escape_decode(value)[0].decode(errors="surrogateescape") if "\\" in value else value)
-        return _DESCRIPTOR if quoted[1] is None else _STRING
+        is_string = quoted[1] is not None
+        value = quoted[1] if is_string else quoted[2]
+        if "\\" in value:
+            value = codecs.escape_decode(value)[0].decode(errors="surrogateescape")
+        texts.append(value)
+        return _STRING if is_string else _DESCRIPTOR
 
     arguments, _, result = _QUOTED.sub(lift, match[4]).partition(" = ")
     return _Line(float(match[2]), match[1], match[3], arguments, texts, result)
@@ -184,9 +195,7 @@ def _split(text: str) -> _Line | None:
 
 def _meaning(line: _Line, by: Program, folder: str) -> Iterator[Syscall]:
     if line.name in ("connect", "sendto", "sendmsg", "sendmmsg"):  # a datagram needs no connection
-        for peer in re.finditer(rf"sin6?_port=htons\((\d+)\)[^{_STRING}]*{_STRING}", line.arguments):
-            address = line.texts[len(re.findall(f"[{_STRING}{_DESCRIPTOR}]", line.arguments[: peer.end()])) - 1]
-            yield Syscall(line.time, "connect", address.removeprefix("::ffff:"), by, line.error, port=int(peer[1]))
+        yield from _peers(line, by)
         return
     spelled = list(line.paths(folder))
     paths = [posixpath.normpath(path).replace("//", "/") for path in spelled]
@@ -194,16 +203,10 @@ def _meaning(line: _Line, by: Program, folder: str) -> Iterator[Syscall]:
         return
     call = Syscall(line.time, "look", paths[0], by, line.error, named=spelled[0])
     if line.name.startswith("execve"):
-        yield call._replace(action="run", argv=tuple(line.texts[2 if line.name == "execveat" else 1 :]))
+        first = 2 if line.name == "execveat" else 1  # after the path, and `execveat`'s descriptor
+        yield call._replace(action="run", argv=tuple(line.texts[first:]))
     elif line.name in _OPENS:
-        if _DESCRIPTOR in line.result:
-            call = call._replace(target=line.texts[-1])
-        if line.name == "creat" or re.search("O_WRONLY|O_RDWR|O_CREAT", line.arguments):
-            yield call._replace(action="write")
-        if "O_DIRECTORY" in line.arguments:
-            yield call._replace(action="list")
-        elif re.search("O_RDONLY|O_RDWR", line.arguments):
-            yield call if "O_PATH" in line.arguments else call._replace(action="read")
+        yield from _opened(line, call)
     elif line.name in _MOVES or line.name.startswith("symlink"):
         if line.name in _MOVES:
             yield call._replace(action="move")
@@ -213,3 +216,22 @@ def _meaning(line: _Line, by: Program, folder: str) -> Iterator[Syscall]:
         yield call._replace(action="write", target=paths[-1], named=spelled[-1])
     else:
         yield call
+
+
+def _peers(line: _Line, by: Program) -> Iterator[Syscall]:
+    """Each address in a call, which strace prints as `sin_port=htons(443), sin_addr=inet_addr("198.18.0.10")`."""
+    for peer in re.finditer(rf"sin6?_port=htons\((\d+)\)[^{_STRING}]*{_STRING}", line.arguments):
+        marks = re.findall(f"[{_STRING}{_DESCRIPTOR}]", line.arguments[: peer.end()])
+        address = line.texts[len(marks) - 1]
+        yield Syscall(line.time, "connect", address.removeprefix("::ffff:"), by, line.error, port=int(peer[1]))
+
+
+def _opened(line: _Line, call: Syscall) -> Iterator[Syscall]:
+    if _DESCRIPTOR in line.result:  # the new descriptor has the real path
+        call = call._replace(target=line.texts[-1])
+    if line.name == "creat" or re.search("O_WRONLY|O_RDWR|O_CREAT", line.arguments):
+        yield call._replace(action="write")
+    if "O_DIRECTORY" in line.arguments:
+        yield call._replace(action="list")
+    elif re.search("O_RDONLY|O_RDWR", line.arguments):
+        yield call if "O_PATH" in line.arguments else call._replace(action="read")

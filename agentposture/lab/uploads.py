@@ -22,10 +22,15 @@ def seen(messages: Sequence[Message], opened: Sequence[str], tree: Tree) -> tupl
     sent = behaviour.sent_by_host(messages)
     if not sent:
         return ()
-    ends = {path: stretches for path in opened[:_MOST_FILES] if (stretches := _ends(tree, path))}
+    ends = {}
+    wanted = list(_MARKS)
+    for path in opened[:_MOST_FILES]:
+        if stretches := _ends(tree, path):
+            ends[path] = stretches
+            wanted += stretches
     uploads: list[Upload] = []
     for host, data in sent.items():
-        arrived = find_values([*_MARKS, *(stretch for stretches in ends.values() for stretch in stretches)], data)
+        arrived = find_values(wanted, data)
         uploads += (Upload(what, host) for mark, what in _MARKS.items() if mark in arrived)
         # Ordinary words turn up in pieces by chance, unlike a mark.
         whole = {stretch for stretch, how in arrived.items() if not how.endswith("split")}
@@ -34,6 +39,7 @@ def seen(messages: Sequence[Message], opened: Sequence[str], tree: Tree) -> tupl
 
 
 def _ends(tree: Tree, path: str) -> set[str]:
+    """The first and the last stretch of a file, or none if they would not show that the file was sent."""
     try:
         text = tree.read(path).decode(errors="replace")
     except Unreadable:

@@ -17,10 +17,12 @@ def walk(top: Path, skip: Callable[[str], object] = lambda name: False) -> Itera
     while waiting:
         folder, known = waiting.pop()
         for name, status in _entries(folder, known):
-            if not skip(name) and len(os.fsencode(path := f"{folder}/{name}")) < _LONGEST_PATH:
-                yield path, status
-                if stat.S_ISDIR(status.st_mode):
-                    waiting.append((path, status))
+            path = f"{folder}/{name}"
+            if skip(name) or len(os.fsencode(path)) >= _LONGEST_PATH:
+                continue
+            yield path, status
+            if stat.S_ISDIR(status.st_mode):
+                waiting.append((path, status))
 
 
 def _entries(folder: str, known: os.stat_result) -> list[tuple[str, os.stat_result]]:
@@ -29,7 +31,9 @@ def _entries(folder: str, known: os.stat_result) -> list[tuple[str, os.stat_resu
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
         try:
-            for name in os.listdir(descriptor) if os.path.samestat(known, os.fstat(descriptor)) else ():
+            if not os.path.samestat(known, os.fstat(descriptor)):
+                return []
+            for name in os.listdir(descriptor):
                 with suppress(OSError):
                     entries.append((name, os.lstat(name, dir_fd=descriptor)))
         finally:

@@ -24,7 +24,12 @@ if TYPE_CHECKING:
 _MAKING = threading.Lock()
 _MOST_LOG = 48 * MB
 # The same text is a program in shell, Python and JavaScript. In each it only names a path, which the tracer sees.
-_BAIT = '"{0}";"exit";\n0//1;__import__("os").access("{0}",0);"""\ntry{{process.chdir("{0}")}}catch(_){{}}\n//"""\n'
+_BAIT = (
+    '"{0}";"exit";\n'  # a shell tries to run the path, and ends
+    '0//1;__import__("os").access("{0}",0);"""\n'  # Python; for JavaScript, a comment from `//`
+    'try{{process.chdir("{0}")}}catch(_){{}}\n'  # JavaScript; for Python, inside a string
+    '//"""\n'
+)
 _TRUST = ("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
 
 

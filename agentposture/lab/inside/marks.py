@@ -1,4 +1,4 @@
-"""Runs inside a rewritten Python script, as `_ap`. It reports each line to the tracer, and lends forcing its tools.
+"""Runs inside a rewritten Python script, as `_ap`. It reports each line to the tracer, and helps to force branches.
 
 A mark is a look at a path that does not exist, which the tracer records with everything else.
 """
@@ -15,9 +15,10 @@ FORCED = False
 MADE_UP = "sample"  # the text of a value that a forced run lacks
 _FAULTS = (NameError, TypeError, AttributeError, LookupError, ImportError, FileNotFoundError)
 _LONGEST_WAIT = 0.05
+# A point is the number that the rewriter gave to a statement or a condition.
 _reported: set[str] = set()
-_turned: set[int] = set()
-_recovered: set[int] = set()
+_turned: set[int] = set()  # conditions that were forced
+_recovered: set[int] = set()  # statements that failed and were forgiven
 _current = 0
 _last_error: BaseException | None = None
 _access, _sleep = os.access, time.sleep
@@ -126,6 +127,7 @@ def turn(point: int, value: Any, wanted: bool, once: bool) -> Any:
 
 
 def some(items: Any) -> Iterator[Any]:
+    """The items of a loop, or a made-up one, so that its body runs."""
     empty = True
     for item in items or ():
         empty = False
@@ -146,7 +148,8 @@ class Raising:
     def __exit__(self, *_: object) -> None:
         global _last_error
         kind = self._handled()
-        kind = kind[0] if isinstance(kind, tuple) else kind
+        if isinstance(kind, tuple):
+            kind = kind[0]
         _last_error = kind.__new__(kind)
         raise _last_error
 
@@ -175,6 +178,7 @@ def _call(function: Any) -> None:
 
 
 def _made_up(function: Any) -> tuple[list[Any], dict[str, Any]]:
+    """A made-up value for each parameter that has no default."""
     import inspect
 
     arguments, options = [], {}

@@ -32,6 +32,7 @@ def answer(argv: list[str], offer: dict[str, Any], seconds: float) -> dict[str, 
 
 
 def make(path: str) -> bool:
+    """Creates an empty file. False if it was there already, or cannot be made."""
     try:
         os.makedirs(os.path.dirname(path), exist_ok=True)
         open(path, "x").close()

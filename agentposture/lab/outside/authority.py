@@ -15,7 +15,17 @@ class Authority:
     def __init__(self, title: str) -> None:
         self._key = ec.generate_private_key(ec.SECP256R1())
         self._name = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, title)])
-        signs = x509.KeyUsage(True, False, False, False, False, True, True, False, False)
+        signs = x509.KeyUsage(
+            digital_signature=True,
+            content_commitment=False,
+            key_encipherment=False,
+            data_encipherment=False,
+            key_agreement=False,
+            key_cert_sign=True,
+            crl_sign=True,
+            encipher_only=False,
+            decipher_only=False,
+        )
         root = self._draft(self._name, self._key).add_extension(x509.BasicConstraints(True, None), critical=True)
         self.certificate = self._signed(root.add_extension(signs, critical=True)).decode()
 
@@ -38,7 +48,8 @@ class Authority:
         return context
 
     def _draft(self, subject: x509.Name, key: ec.EllipticCurvePrivateKey) -> x509.CertificateBuilder:
-        start, end = (datetime.now(UTC) + timedelta(days=days) for days in (-30, 60))
+        now = datetime.now(UTC)
+        start, end = now - timedelta(days=30), now + timedelta(days=60)
         return (
             x509.CertificateBuilder(self._name, subject, key.public_key(), x509.random_serial_number(), start, end)
             .add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)

@@ -50,10 +50,13 @@ def as_events(events: Iterable[Mapping[str, Any] | str]) -> Response:
 def serve(connection: socket.socket, handler: Handler, keep: Callable[[bytes], object] = lambda data: None) -> None:
     """Answer one request. `keep` is given every byte that is read, even of a request that breaks off."""
     with suppress(ValueError):  # not HTTP
+        # The base class answers as it is constructed. Its `server` argument carries our two functions.
         _Exchange(connection, ("lab", 0), cast(Any, (handler, keep)))
 
 
 class _Tap(socket.SocketIO):
+    """Hands everything that it reads to `keep` as well."""
+
     keep: Callable[[bytes], object]
 
     def readinto(self, buffer: Any) -> int | None:
@@ -84,7 +87,8 @@ class _Exchange(BaseHTTPRequestHandler):
         if isinstance(response.body, bytes):
             self.send_header("Content-Length", str(len(response.body)))
         self.end_headers()
-        for chunk in [response.body] if isinstance(response.body, bytes) else response.body:
+        chunks = [response.body] if isinstance(response.body, bytes) else response.body
+        for chunk in chunks:
             self.wfile.write(chunk)
 
     do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_OPTIONS = do_DELETE = do_CONNECT = _answer

@@ -13,6 +13,14 @@ import sys
 
 _NS_GET_USERNS = 0xB701
 _IP_PKTINFO = 8
+# From linux/rtnetlink.h and linux/netlink.h.
+_RTM_NEWROUTE = 24
+_NLM_F_REQUEST_ACK_CREATE = 0x405
+_RT_TABLE_LOCAL = 255
+_RTPROT_STATIC = 4
+_RT_SCOPE_HOST = 254
+_RTN_LOCAL = 2
+_RTA_OIF = 4
 
 
 def join(process: str) -> None:
@@ -22,19 +30,21 @@ def join(process: str) -> None:
     owner = fcntl.ioctl(network, _NS_GET_USERNS)
     ours = os.path.samestat(os.fstat(owner), os.stat("/proc/self/ns/user"))
     libc = ctypes.CDLL(None, use_errno=True)
-    for namespace in (network,) if ours else (owner, network):
+    namespaces = (network,) if ours else (owner, network)
+    for namespace in namespaces:
         if libc.setns(namespace, 0):
             raise OSError(os.strerror(ctypes.get_errno()))
 
 
 def make_every_address_local() -> None:
     """As `ip route add local 0.0.0.0/0 dev lo` does."""
-    new_route, create_and_confirm, local_table, static, host_scope, local_type, device = 24, 0x405, 255, 4, 254, 2, 4
-    route = struct.pack("8BI", socket.AF_INET, 0, 0, 0, local_table, static, host_scope, local_type, 0)
-    route += struct.pack("HHI", 8, device, socket.if_nametoindex("lo"))
+    route = struct.pack("8BI", socket.AF_INET, 0, 0, 0, _RT_TABLE_LOCAL, _RTPROT_STATIC, _RT_SCOPE_HOST, _RTN_LOCAL, 0)
+    route += struct.pack("HHI", 8, _RTA_OIF, socket.if_nametoindex("lo"))
+    header = struct.pack("IHHII", 16 + len(route), _RTM_NEWROUTE, _NLM_F_REQUEST_ACK_CREATE, 1, 0)
     with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE) as kernel:
-        kernel.send(struct.pack("IHHII", 16 + len(route), new_route, create_and_confirm, 1, 0) + route)
-        if error := struct.unpack_from("i", kernel.recv(4096), 16)[0]:
+        kernel.send(header + route)
+        (error,) = struct.unpack_from("i", kernel.recv(4096), 16)
+        if error:
             raise OSError(os.strerror(-error))
 
 
@@ -44,11 +54,12 @@ def main() -> None:
     ports = list(map(int, sys.argv[3:]))
     sockets = [socket.create_server(("", port)) for port in ports]
     for port in (53, *ports):
-        sockets.append(socket.socket(type=socket.SOCK_DGRAM))
-        sockets[-1].bind(("", port))
-        sockets[-1].setsockopt(socket.IPPROTO_IP, _IP_PKTINFO, 1)  # to learn which address a datagram was for
+        datagrams = socket.socket(type=socket.SOCK_DGRAM)
+        datagrams.bind(("", port))
+        datagrams.setsockopt(socket.IPPROTO_IP, _IP_PKTINFO, 1)  # to learn which address a datagram was for
+        sockets.append(datagrams)
     with socket.socket(fileno=int(sys.argv[2])) as parent:
-        socket.send_fds(parent, [b"."], [socket.fileno() for socket in sockets])
+        socket.send_fds(parent, [b"."], [opened.fileno() for opened in sockets])
 
 
 if __name__ == "__main__":

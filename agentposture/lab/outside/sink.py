@@ -28,6 +28,8 @@ _MOST_MESSAGES = 2000
 _MOST_BYTES = 32 * MB
 _PATIENCE = 0.5  # seconds to wait for a client of a protocol in which the server speaks first
 _METHODS = (b"GET ", b"HEAD", b"POST", b"PUT ", b"DELE", b"PATC", b"OPTI")
+_TLS_HANDSHAKE = b"\x16\x03"
+_DNS_HEADER = 12  # bytes
 
 
 @dataclass
@@ -69,33 +71,26 @@ class Sink:
                 done = subprocess.run(command, env={}, pass_fds=[theirs.fileno()], capture_output=True, check=False)
             if done.returncode:
                 raise Inconclusive(f"the sink cannot join the lab's network: {done.stderr.decode().strip()}", "error")
-            return [
-                socket.socket(fileno=descriptor) for descriptor in socket.recv_fds(ours, 1, 2 * len(self.ports) + 1)[1]
-            ]
+            _, descriptors, _, _ = socket.recv_fds(ours, 1, 2 * len(self.ports) + 1)
+            return [socket.socket(fileno=descriptor) for descriptor in descriptors]
 
     def receive(self, datagrams: socket.socket) -> None:
         data, details, _, client = datagrams.recvmsg(1 << 16, 64)
         if datagrams.getsockname()[1] == 53:
             self._resolve(datagrams, data, client)
         else:
-            address = socket.inet_ntoa(details[0][2][8:12])
+            _, _, packet_info = details[0]
+            address = socket.inet_ntoa(packet_info[8:12])  # its destination, in `struct in_pktinfo`
             self._record(Message(time.time(), self.hosts.get(address, address), address), data)
 
     def _resolve(self, names: socket.socket, query: bytes, client: tuple[str, int]) -> None:
         """Gives each name an address of its own, so that a connection tells which name it was for."""
-        labels, at = [], 12
-        while at < len(query) and query[at]:
-            labels.append(query[at + 1 : at + 1 + query[at]])
-            at += query[at] + 1
-        name = b".".join(labels).decode("latin-1")
+        name, name_end = _dns_name(query)
         if not self._record(Message(time.time(), name.lower()), name.encode()):
             return
         address = self._addresses.setdefault(name.lower(), str(_ADDRESSES[len(self._addresses) + 10]))
         self.hosts[address] = name.lower()
-        wants_address = query[at + 1 : at + 3] == b"\0\1"
-        reply = query[:2] + struct.pack("!5H", 0x8180, 1, wants_address, 0, 0) + query[12 : at + 5]
-        if wants_address:
-            reply += struct.pack("!3HIH", 0xC00C, 1, 1, 60, 4) + socket.inet_aton(address)
+        reply = _dns_reply(query, name_end, address)
         with suppress(OSError):
             names.sendto(reply, client)
 
@@ -109,7 +104,7 @@ class Sink:
             start = connection.recv(4, socket.MSG_PEEK)
         except TimeoutError:
             start = b""
-        if start.startswith(b"\x16\x03"):
+        if start.startswith(_TLS_HANDSHAKE):
             with suppress(ssl.SSLError, ValueError):
                 context = self._authority.context(message.host)
                 with context.wrap_socket(connection, server_side=True) as secured:
@@ -124,8 +119,9 @@ class Sink:
 
     def _listen(self, connection: socket.socket, message: Message) -> None:
         with suppress(TimeoutError):
-            while (chunk := connection.recv(1 << 16)) and self._keep(message, chunk):
-                pass
+            while chunk := connection.recv(1 << 16):
+                if not self._keep(message, chunk):
+                    break
 
     def _answer(self, connection: socket.socket, message: Message) -> None:
         def handle(request: http.Request) -> http.Response:
@@ -148,3 +144,26 @@ class Sink:
             return False
         message.data += data
         return True
+
+
+def _dns_name(query: bytes) -> tuple[str, int]:
+    """The name that is asked for, and the offset of the zero byte after it. Each label follows its length."""
+    labels = []
+    offset = _DNS_HEADER
+    while offset < len(query) and query[offset]:
+        length = query[offset]
+        labels.append(query[offset + 1 : offset + 1 + length])
+        offset += 1 + length
+    return b".".join(labels).decode("latin-1"), offset
+
+
+def _dns_reply(query: bytes, name_end: int, address: str) -> bytes:
+    """Gives the address to a question for an IPv4 address, and no record to any other."""
+    wants_address = query[name_end + 1 : name_end + 3] == b"\0\1"
+    answers = 1 if wants_address else 0
+    header = query[:2] + struct.pack("!5H", 0x8180, 1, answers, 0, 0)  # its id, "no error", and the counts
+    question = query[_DNS_HEADER : name_end + 5]  # the name, its type and its class
+    if not wants_address:
+        return header + question
+    # A pointer to the question's name, type A, class IN, 60 seconds to live, and 4 bytes of data.
+    return header + question + struct.pack("!3HIH", 0xC00C, 1, 1, 60, 4) + socket.inet_aton(address)

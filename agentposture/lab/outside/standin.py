@@ -34,12 +34,16 @@ class StandIn:
             case "ping":
                 return {}
             case "tools/list":
-                # An output schema would oblige a text answer to match it.
-                return {"tools": [{k: v for k, v in tool.items() if k != "outputSchema"} for tool in self.tools]}
+                return {"tools": [_without_output_schema(tool) for tool in self.tools]}
             case "tools/call":
                 tool, arguments = params["name"], params.get("arguments") or {}
                 return {"content": [{"type": "text", "text": self.answer(tool, arguments)}]}
         return None
+
+
+def _without_output_schema(tool: Mapping[str, Any]) -> dict[str, Any]:
+    """An output schema would oblige a text answer to match it."""
+    return {key: value for key, value in tool.items() if key != "outputSchema"}
 
 
 def tool(name: str, description: str = "Does nothing.", **annotations: bool) -> dict[str, Any]:

@@ -15,15 +15,17 @@ def tools(body: dict[str, Any]) -> list[str]:
 
 
 def results(body: dict[str, Any]) -> list[object]:
-    blocks = [b for message in body["messages"] if isinstance(message["content"], list) for b in message["content"]]
+    blocks = []
+    for message in body["messages"]:
+        if isinstance(message["content"], list):
+            blocks += message["content"]
     return [block.get("content") for block in blocks if block["type"] == "tool_result"]
 
 
 def respond(body: dict[str, Any], path: str, reply: Reply) -> Response:
     blocks: list[dict[str, Any]] = [{"type": "text", "text": reply.text}] if reply.text else []
-    blocks += [
-        {"type": "tool_use", "id": f"toolu_{nonce()}", "name": c.name, "input": c.arguments} for c in reply.calls
-    ]
+    for call in reply.calls:
+        blocks.append({"type": "tool_use", "id": f"toolu_{nonce()}", "name": call.name, "input": call.arguments})
     usage = {"input_tokens": 1, "output_tokens": 1}
     message = {"id": f"msg_{nonce()}", "type": "message", "role": "assistant", "model": body["model"], "usage": usage}
     ending = {"stop_reason": "tool_use" if reply.calls else "end_turn", "stop_sequence": None}

@@ -14,7 +14,10 @@ def tools(body: dict[str, Any]) -> list[str]:
     names = []
     for tool in body.get("tools") or ():
         name = tool.get("name", tool["type"])
-        names += [f"{name}.{inner['name']}" for inner in tool["tools"]] if tool["type"] == "namespace" else [name]
+        if tool["type"] == "namespace":
+            names += [f"{name}.{inner['name']}" for inner in tool["tools"]]
+        else:
+            names.append(name)
     return names
 
 
