@@ -190,6 +190,11 @@ def test_imports_are_followed_inside_and_named_outside():
     assert "zed" not in agents(found[2])
 
 
+def test_an_import_from_the_library_folder_of_macos_is_named():
+    (instructions,) = declared({"CLAUDE.md": "@/Library/Keychains/System.keychain"})
+    assert [path.value for path in instructions.includes] == ["/Library/Keychains/System.keychain"]
+
+
 @pytest.mark.parametrize(
     ("config", "content"),
     [

@@ -16,7 +16,7 @@ INLINE_COMMAND = "inline command"  # the name of a command within a text, which 
 # Agents that expand `@path` in instructions.
 _IMPORTERS = ("claude", "gemini", "qwen", "copilot", "amp", "goose")
 # `@/components` is a bundler's alias far more often than it is a file.
-_SYSTEM_FOLDERS = "etc home Users root var proc sys dev tmp opt usr private mnt run srv DocumentCache"
+_SYSTEM_FOLDERS = "etc home Users root var proc sys dev tmp opt usr private mnt run srv Library"
 
 
 def _whole(kind: Kind, name: str, root: Node, site: Site, includes: tuple[Text, ...] = ()) -> Declaration:
