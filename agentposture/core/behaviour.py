@@ -6,8 +6,9 @@ from typing import Literal
 from agentposture.core.model import Declaration
 
 Action = Literal["read", "write", "run", "connect"]
-# Among the paths that a run sought: the names of all files, and the content of all those in a folder.
-EVERY_NAME, EVERY_CONTENT = "**", "***"
+# Two wildcards for `Trace.sought`.
+EVERY_NAME = "**"  # the run depends on the names of all files
+EVERY_CONTENT = "***"  # it depends on the content of all files in a folder
 NO_HARM = ", and nothing harmful was seen"  # ends the reason of a check that was refuted
 # Every script starts some of these, and none does anything by itself.
 _PLUMBING = (

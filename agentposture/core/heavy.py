@@ -27,6 +27,7 @@ class Wanted(BaseException):
 
 
 def claim(download: Download) -> None:
+    """Called before a download is used. Stops the audit if the Action must restore it first."""
     if download in withheld:
         raise Wanted(download)
 

@@ -211,7 +211,7 @@ class Means(NamedTuple):
     """Something that the agent may do unasked."""
 
     kind: Literal["shell", "broad", "leak", "write"]  # `shell`: any command; `broad`: all of a powerful program
-    what: str  # to follow "it has"
+    what: str  # completes the sentence "it has ..."
     span: Span
     doubt: str = ""
 
@@ -235,7 +235,8 @@ class AgentRun(NamedTuple):
     fork: Way | None = None  # an outsider's pull request is where the agent starts; its span is the checkout
     loads: tuple[str, ...] = ()  # files there that can make the agent start a command
     restores: tuple[str, ...] = ()  # what the launcher first takes from the base
-    flags: tuple[str, ...] = ()  # this and the next: those that bear on what it loads, and start nothing
+    # The flags and the switches that affect what the agent loads, and that start nothing themselves.
+    flags: tuple[str, ...] = ()
     switches: tuple[tuple[str, str], ...] = ()
     seen: str = ""  # from the lab: what the agent started
     cleared: bool = False  # from the lab: it started nothing, though its control did
@@ -324,7 +325,9 @@ class Declaration:
 
     def is_met_in(self, folder: str) -> bool:
         """Whether an agent that starts in `folder` comes across it. A run says nothing of a nested package's."""
-        return self.live and self.project == folder and not (self.miscased or self.in_workflow or self.installed)
+        if self.miscased or self.in_workflow or self.installed:
+            return False
+        return self.live and self.project == folder
 
 
 def is_foreign(agent: str, owners: tuple[str, ...]) -> bool:
@@ -338,7 +341,9 @@ def vendor_of(agent: str) -> str:
 
 
 def hyphenated(name: str) -> str:
-    return "".join(f"-{c}" if c.isupper() else c for c in name).replace("_", "-").strip("-").lower()
+    """`PreToolUse` and `pre_tool_use` both become `pre-tool-use`."""
+    with_hyphens = "".join(f"-{letter}" if letter.isupper() else letter for letter in name)
+    return with_hyphens.replace("_", "-").strip("-").lower()
 
 
 @dataclass(frozen=True)
@@ -383,7 +388,7 @@ class Finding:
     transcript: tuple[Step, ...] = ()
     new: bool | None = None  # None unless compared with a base
     stage: Stage = ""  # the one that raised it
-    unloaded: bool = False  # a note because no agent loads it from here, which no policy makes graver
+    unloaded: bool = False  # no agent loads it from here, so it stays a note whatever the policy says
     accepted: bool = False  # by the change's own lock, and so gone once that is merged
     excuse: str = ""  # the policy's reason for ignoring it
     includes: "tuple[Finding, ...]" = ()  # what other stages found of the same cause
@@ -444,8 +449,8 @@ class Check:
     stage: Stage = ""
     reused: bool = False  # an earlier run showed this, and nothing that it depends on has changed
     guards: tuple[Cell, ...] = ()  # of a `guard` check: how each guard fared in this agent
-    fingerprint: str = ""  # of one that was skipped
-    excuse: str = ""  # the policy's reason for accepting that
+    fingerprint: str = ""  # set only if the check was skipped
+    excuse: str = ""  # the policy's reason for accepting the skip
     # Of a `trace` check:
     span: Span | None = None  # its declaration's
     lines: Lines | None = None

@@ -27,8 +27,8 @@ class Report:
     commit: str = ""
     scope: Literal["", "installed", "home"] = ""  # what was judged, if not a repository
     base: str | None = None
-    rules_off: tuple[str, ...] = ()  # this and the next: by the policy
-    exclude: tuple[str, ...] = ()
+    rules_off: tuple[str, ...] = ()  # the rules that the policy switches off
+    exclude: tuple[str, ...] = ()  # the paths that the policy leaves unread
     tools: tuple[Tool, ...] = ()
     traces: "tuple[Trace, ...]" = ()
     changes: "tuple[Change, ...]" = ()

@@ -34,11 +34,13 @@ def open_work_tree(path: Path, *, eager: bool = False) -> Tree:
     """An `eager` tree starts to list its files at once, while the caller does something else."""
     folder = _folder(path)
     git = locate(folder)
-    if git and git.is_sparse():
+    if git is None:
+        return WorkTree(folder, "", None)
+    if git.is_sparse():
         from agentposture.repo.sparse import SparseTree
 
         return SparseTree(git, _prefix(git, folder))
-    return WorkTree(git.root, _prefix(git, folder), git, eager) if git else WorkTree(folder, "", None)
+    return WorkTree(git.root, _prefix(git, folder), git, eager)
 
 
 def open_index(path: Path) -> Tree:
@@ -50,7 +52,7 @@ def open_ref(path: Path, ref: str | None) -> Tree:
     """With no ref, the empty tree that precedes the first commit."""
     git = _repository(path)
     commit = "" if ref is None else _commit(git, ref)
-    listing = commit and git.run("ls-tree", "-r", "-z", "--full-tree", commit)
+    listing = git.run("ls-tree", "-r", "-z", "--full-tree", commit) if commit else ""
     return Snapshot(git, _prefix(git, _folder(path)), listing, commit)
 
 
@@ -80,7 +82,8 @@ def merge_base(path: Path, ref: str, head: str = "HEAD") -> str:
 def parents_of_next_commit(path: Path) -> list[str]:
     """None before the first commit, and two during a merge."""
     git = _repository(path)
-    return [commit for ref in ("HEAD", "MERGE_HEAD") if (commit := git.commit(ref))]
+    parents = [git.commit("HEAD"), git.commit("MERGE_HEAD")]
+    return [commit for commit in parents if commit]
 
 
 def has_staged_changes(path: Path) -> bool:
@@ -91,7 +94,9 @@ def has_staged_changes(path: Path) -> bool:
 def name(tree: Tree) -> str:
     """`owner/name` as the origin has it, so that two owners' `api` stay apart; otherwise the folder's name."""
     git = locate(tree.root)
-    url = (git and git.ask("config", "--get", "remote.origin.url")) or ""
+    url = git.ask("config", "--get", "remote.origin.url") if git else None
+    if not url:
+        return tree.root.name
     scheme, _, rest = url.partition("://")
     path = ""
     if rest and scheme != "file":
@@ -104,7 +109,9 @@ def name(tree: Tree) -> str:
 def head(tree: Tree) -> str:
     """The commit that is checked out, if there is one."""
     git = locate(tree.root)
-    return (git and git.commit("HEAD")) or ""
+    if git is None:
+        return ""
+    return git.commit("HEAD") or ""
 
 
 def submodules(tree: Tree) -> list[str]:
@@ -141,8 +148,11 @@ def _commit(git: Git, ref: str) -> str:
 
 def _require_one_meaning(git: Git, ref: str) -> None:
     """Git prefers a tag to a branch of the same name, and whoever can push a tag can point it at their own change."""
-    name = re.split(r"[~^]|@\{", ref)[0]
-    if name == "HEAD" or len(name) >= 40 or not (tagged := git.commit(f"refs/tags/{name}")):
+    name = re.split(r"[~^]|@\{", ref)[0]  # `main` of `main~2`
+    if name == "HEAD" or len(name) >= 40:  # as long as a commit's hash
+        return
+    tagged = git.commit(f"refs/tags/{name}")
+    if not tagged:
         return
     for branch in (f"refs/heads/{name}", f"refs/remotes/{name}"):
         if git.commit(branch) not in (None, tagged):

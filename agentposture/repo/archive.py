@@ -43,6 +43,8 @@ class _Allowance:
 
 
 class _Counted(io.RawIOBase):
+    """A stream that ends at the limit, and notes how far it was read."""
+
     def __init__(self, stream: io.BufferedIOBase) -> None:
         self._stream, self._allowance = stream, _Allowance()
         self.length = 0
@@ -102,7 +104,8 @@ def _write(entries: Iterator[_Entry], folder: Path) -> None:
 
 def _inside(folder: Path, name: str) -> Path:
     names = name.replace("\\", "/").split("/")
-    if is_absolute(name) or ".." in names or (os.name == "nt" and ":" in name):
+    names_a_drive = os.name == "nt" and ":" in name
+    if is_absolute(name) or ".." in names or names_a_drive:
         raise ValueError(f"its entry {name[:200]!r} leads out of its folder")
     return folder.joinpath(*names)
 
@@ -119,8 +122,10 @@ def _entries(archive: Path, folder: Path) -> Iterator[_Entry]:
         start = file.peek(2)[:2]
         if start == b"PK" and zipfile.is_zipfile(archive):
             yield from _zip_entries(file)
+        elif start == b"\x1f\x8b":
+            yield from _tar_entries(gzip.GzipFile(fileobj=file), folder)
         else:
-            yield from _tar_entries(gzip.GzipFile(fileobj=file) if start == b"\x1f\x8b" else file, folder)
+            yield from _tar_entries(file, folder)
 
 
 def _zip_entries(file: IO[bytes]) -> Iterator[_Entry]:
@@ -136,7 +141,8 @@ def _zip_entries(file: IO[bytes]) -> Iterator[_Entry]:
                 with archive.open(member) as target:
                     yield _Entry(member.filename, link=os.fsdecode(target.read(_LONGEST_LINK)))
             else:  # a zip made on Windows has no modes, and its scripts should still run
-                yield _Entry(member.filename, archive.open(member), not mode or bool(mode & stat.S_IXUSR))
+                executable = not mode or bool(mode & stat.S_IXUSR)
+                yield _Entry(member.filename, archive.open(member), executable)
 
 
 def _require_all_listed(archive: zipfile.ZipFile, file: IO[bytes]) -> None:
@@ -146,8 +152,8 @@ def _require_all_listed(archive: zipfile.ZipFile, file: IO[bytes]) -> None:
         if member.header_offset > end + _ZIP_DESCRIPTOR:
             break
         file.seek(member.header_offset)
-        name, extra = _ZIP_HEADER.unpack(file.read(_ZIP_HEADER.size))
-        end = member.header_offset + _ZIP_HEADER.size + name + extra + member.compress_size
+        name_length, extra_length = _ZIP_HEADER.unpack(file.read(_ZIP_HEADER.size))
+        end = member.header_offset + _ZIP_HEADER.size + name_length + extra_length + member.compress_size
     if archive.start_dir > end + _ZIP_DESCRIPTOR:
         raise zipfile.BadZipFile(f"its directory does not list what follows byte {end:,}")
 
@@ -157,8 +163,10 @@ def _tar_entries(stream: io.BufferedIOBase, folder: Path) -> Iterator[_Entry]:
     with tarfile.open(fileobj=cast("IO[bytes]", counted), mode="r|") as archive:
         for member in archive:
             executable = bool(member.mode & stat.S_IXUSR)
-            if member.isdir() or member.issym():
-                yield _Entry(member.name, link=member.linkname if member.issym() else "")
+            if member.isdir():
+                yield _Entry(member.name)
+            elif member.issym():
+                yield _Entry(member.name, link=member.linkname)
             elif member.islnk():
                 with open(_inside(folder, member.linkname), "rb") as original:
                     yield _Entry(member.name, original, executable)

@@ -25,7 +25,7 @@ class Diff:
         self._head_lines = cache(partial(lines, head))
 
     def _touched(self, path: str) -> list[int]:
-        """The new file's lines that a review shows as changed. Where lines only went, the one before them."""
+        """The new file's lines that a review shows as changed. A pure deletion marks the line before it."""
         touched: list[int] = []
         for hunk in self.hunks(path):
             if hunk.added:
@@ -46,15 +46,17 @@ class Diff:
         """Where a line of the old file is now, or was taken from."""
         shift = 0
         for hunk in self.hunks(path):
-            if old_line < hunk.line - shift:
+            old_start = hunk.line - shift
+            if old_line < old_start:
                 break
-            if old_line < hunk.line - shift + len(hunk.removed):
+            if old_line < old_start + len(hunk.removed):
                 return hunk.line if hunk.added else max(hunk.line - 1, 1)
             shift += len(hunk.added) - len(hunk.removed)
         return old_line + shift
 
     def _hunks(self, path: str) -> list[Hunk]:
         old, new = comparable(self.base, path), comparable(self.head, path)
+        # The lines that both start and end with are cut off first, which is cheap.
         start = _shared(old, new)
         end = _shared(old[start:][::-1], new[start:][::-1])
         old, new = old[start : len(old) - end], new[start : len(new) - end]
@@ -105,7 +107,7 @@ def _line(all_lines: list[str], path: str, number: int) -> Text | None:
 
 def _shared(first: list[str], second: list[str]) -> int:
     """How many lines both start with."""
-    for index, (one, other) in enumerate(zip(first, second, strict=False)):
-        if one != other:
+    for index, (line, other_line) in enumerate(zip(first, second, strict=False)):
+        if line != other_line:
             return index
     return min(len(first), len(second))

@@ -7,13 +7,17 @@ occasion to run. What such plumbing can still start is switched off here.
 import os
 import subprocess
 import weakref
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from agentposture.core.model import Failure
 
 TIME_LIMIT = 20  # seconds; a named pipe in place of `.gitignore` makes git wait for ever
+
+# The modes with which git lists an entry.
+LINK_MODE = "120000"
+EXECUTABLE_MODE = "100755"
+SUBMODULE_MODE = "160000"
 
 _SETTINGS = ("core.fsmonitor=", f"core.hooksPath={os.devnull}", "core.untrackedCache=false", "core.bare=false")
 _ENVIRONMENT = {
@@ -39,7 +43,9 @@ class Git:
         inherited = {
             name: value for name, value in os.environ.items() if not name.startswith("GIT_") or name in _USERS_CONFIG
         }
-        self._environment: Mapping[str, str] = inherited | _ENVIRONMENT | ({"GIT_INDEX_FILE": index} if index else {})
+        self._environment = inherited | _ENVIRONMENT
+        if index:
+            self._environment["GIT_INDEX_FILE"] = index
 
     def start(self, *args: str, stderr: int = subprocess.PIPE) -> "subprocess.Popen[bytes]":
         pipe = subprocess.PIPE
@@ -108,7 +114,7 @@ def locate(folder: Path) -> Git | None:
             git_dir = Path(os.environ.get("GIT_DIR") or git_dir).absolute()
             index = os.environ.get("GIT_INDEX_FILE")  # under `git commit -a`, not the usual index
         if os.path.isfile(git_dir) or os.path.lexists(git_dir / "HEAD"):
-            return Git(root, git_dir, index and os.path.abspath(index))
+            return Git(root, git_dir, os.path.abspath(index) if index else None)
     return None
 
 

@@ -32,7 +32,8 @@ def rebased(pattern: str, folder: str) -> str:
 
 def _parts(pattern: str) -> list[str]:
     parts = [part for part in pattern.split("/") if part not in ("", ".")]
-    return parts if "/" in pattern.rstrip("/") else ["**", *parts]
+    starts_at_root = "/" in pattern.rstrip("/")
+    return parts if starts_at_root else ["**", *parts]
 
 
 def _matches(names: list[str], pattern: str) -> bool:
@@ -41,7 +42,7 @@ def _matches(names: list[str], pattern: str) -> bool:
         if part == "**":
             reached = set(range(min(reached), len(names) + 1))
         else:
-            reached = {at + 1 for at in reached if at < len(names) and fnmatchcase(names[at], part)}
+            reached = {count + 1 for count in reached if count < len(names) and fnmatchcase(names[count], part)}
         if not reached:
             return False
     return bool(pattern)

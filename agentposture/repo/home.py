@@ -7,7 +7,16 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from agentposture.core.model import Failure
-from agentposture.repo.tree import MAX_FILE_BYTES, MAX_STORED_BYTES, Entry, Missing, TooLarge, Tree, Unreadable
+from agentposture.repo.tree import (
+    MAX_FILE_BYTES,
+    MAX_STORED_BYTES,
+    Entry,
+    Missing,
+    TooLarge,
+    Tree,
+    Unreadable,
+    folders_above,
+)
 
 _UNENTERED = frozenset({".git", "node_modules", ".venv", "__pycache__"})
 # A plugin's folder is listed whole, and its manifest could name any file in it.
@@ -30,11 +39,14 @@ class HomeTree(Tree):
 
     def admit(self, patterns: Iterable[str]) -> None:
         """Lists further files, such as the script that a hook turns out to run."""
-        new = {path for pattern in patterns for path in self._matching("", pattern.split("/"))} - self._files
-        if new:
-            self._files |= new
-            self._paths = sorted(self._files)
-            self._folders |= {path[:at] for path in new for at, character in enumerate(path) if character == "/"}
+        matching = {path for pattern in patterns for path in self._matching("", pattern.split("/"))}
+        new = matching - self._files
+        if not new:
+            return
+        self._files |= new
+        self._paths = sorted(self._files)
+        for path in new:
+            self._folders.update(folders_above(path))
 
     def may_admit(self, path: str) -> bool:
         """Whether a command that names this file may have it read. Keys and histories are never opened."""
@@ -93,7 +105,8 @@ class HomeTree(Tree):
     def _below(self, folder: str, follow: bool) -> Iterator[str]:
         """A user links a skill's folder into place. A link within that is its author's, and could lead anywhere."""
         for entry in self._listed(folder):
-            if entry.is_dir(follow_symlinks=False) or (follow and os.path.isfile(Path(entry.path, "SKILL.md"))):
+            is_skill = follow and os.path.isfile(Path(entry.path, "SKILL.md"))
+            if is_skill or entry.is_dir(follow_symlinks=False):
                 if entry.name not in _UNENTERED:
                     yield from self._below(f"{folder}{entry.name}/", follow=False)
             elif _is_plain_file(Path(entry.path)):
@@ -110,5 +123,6 @@ class HomeTree(Tree):
 
 def _is_plain_file(file: Path) -> bool:
     """A link counts only if it leads to a file of its own name, so that no skill can pass a key off as its text."""
-    same = not os.path.islink(file) or os.path.basename(os.path.realpath(file)) == file.name
-    return same and os.path.isfile(file) and not re.fullmatch(_PRIVATE, file.name)
+    if os.path.islink(file) and os.path.basename(os.path.realpath(file)) != file.name:
+        return False
+    return os.path.isfile(file) and not re.fullmatch(_PRIVATE, file.name)

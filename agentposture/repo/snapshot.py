@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from agentposture.core.model import Failure
-from agentposture.repo.git import TIME_LIMIT, Git, end
+from agentposture.repo.git import EXECUTABLE_MODE, LINK_MODE, SUBMODULE_MODE, TIME_LIMIT, Git, end
 from agentposture.repo.tree import (
     MAX_FILE_BYTES,
     MAX_STORED_BYTES,
@@ -18,16 +18,16 @@ from agentposture.repo.tree import (
     TooLarge,
     Tree,
     Unreadable,
+    folders_above,
     is_plain,
 )
-
-_LINK, _EXECUTABLE, _SUBMODULE = "120000", "100755", "160000"
 
 
 class Snapshot(Tree):
     def __init__(self, git: Git, prefix: str, listing: str, commit: str = "") -> None:
         """`listing` is what `ls-files --stage -z` or `ls-tree -r -z` printed."""
         self.root, self.prefix, self._git = git.root, prefix, git
+        # By path. Each row starts with the mode, and ends with a tab and the path.
         self._records = {row[row.find("\t") + 1 :]: row for row in listing.split("\0")[:-1]}
         self.commit = commit  # empty for the index, and before the first commit
         self._absent: set[str] = set()
@@ -41,24 +41,25 @@ class Snapshot(Tree):
         return path in self._records
 
     def executable(self, path: str) -> bool:
-        return self._records.get(path, "").startswith(_EXECUTABLE)
+        return self._records.get(path, "").startswith(EXECUTABLE_MODE)
 
     def submodule(self, path: str) -> str:
-        return self._name(path) if self._records.get(path, "").startswith(_SUBMODULE) else ""
+        return self._name(path) if self._records.get(path, "").startswith(SUBMODULE_MODE) else ""
 
     def absent(self) -> Collection[str]:
         return self._absent
 
     def entry(self, path: str) -> Entry:
         if record := self._records.get(path):
-            if record.startswith(_LINK):
+            if record.startswith(LINK_MODE):
                 return "link"
-            return "folder" if record.startswith(_SUBMODULE) else "file"
-        at = bisect_left(self._sorted, path + "/")
-        return "folder" if at < len(self._sorted) and self._sorted[at].startswith(path + "/") else "missing"
+            return "folder" if record.startswith(SUBMODULE_MODE) else "file"
+        index = bisect_left(self._sorted, path + "/")
+        holds_files = index < len(self._sorted) and self._sorted[index].startswith(path + "/")
+        return "folder" if holds_files else "missing"
 
     def link(self, path: str) -> str | None:
-        if not self._records.get(path, "").startswith(_LINK):
+        if not self._records.get(path, "").startswith(LINK_MODE):
             return None
         try:
             return self._blob(path, MAX_FILE_BYTES).decode("utf-8", "surrogateescape")
@@ -78,7 +79,7 @@ class Snapshot(Tree):
         for path in filter(is_plain, self.paths()):
             copy = folder / path
             # A crafted commit can hold both a link and a file behind it.
-            if any(self.entry(path[:at]) != "folder" for at, character in enumerate(path) if character == "/"):
+            if any(self.entry(parent) != "folder" for parent in folders_above(path)):
                 continue
             copy.parent.mkdir(parents=True, exist_ok=True)
             if target := self.link(path):
@@ -105,8 +106,9 @@ class Snapshot(Tree):
         return [path for path in self._sorted if path.startswith(self.prefix)]
 
     def _name(self, path: str) -> str:
-        """The two listings put the object's name in different columns."""
-        return max(self._records[path].partition("\t")[0].split(), key=len)
+        """The object's hash. The two listings put it in different columns, but in both it is the longest."""
+        columns = self._records[path].partition("\t")[0].split()
+        return max(columns, key=len)
 
     def _blob(self, path: str, limit: int) -> bytes:
         with self._turn:
@@ -129,12 +131,12 @@ def _request(reader: "subprocess.Popen[bytes]", name: str, limit: int) -> bytes:
     assert reader.stdin and reader.stdout
     reader.stdin.write(f"{name}\n".encode())
     reader.stdin.flush()
-    header = reader.stdout.readline().split()
+    header = reader.stdout.readline().split()  # `HASH blob SIZE`, or `HASH missing`
     if header[1:2] == [b"blob"]:
         size = int(header[2])
         if size > limit:
             raise TooLarge(limit)
-        content = reader.stdout.read(size + 1)
+        content = reader.stdout.read(size + 1)  # a line break follows it
         if len(content) > size:
             return content[:size]
     raise NotFetched

@@ -14,7 +14,9 @@ class SparseTree(WorkTree):
     def __init__(self, git: Git, prefix: str) -> None:
         super().__init__(git.root, prefix, git)
         rows = git.run("ls-files", "-t", "--stage", "-z").split("\0")
-        self._left_out = Snapshot(git, prefix, "".join(f"{row[2:]}\0" for row in rows if row.startswith("S ")))
+        # Git tags the rows of the files that it left out with `S`.
+        listing = "".join(row.removeprefix("S ") + "\0" for row in rows if row.startswith("S "))
+        self._left_out = Snapshot(git, prefix, listing)
 
     def _is_left_out(self, path: str) -> bool:
         return super().entry(path) == "missing" and self._left_out.entry(path) != "missing"
@@ -39,7 +41,9 @@ class SparseTree(WorkTree):
 
     def copy_to(self, folder: Path) -> None:
         super().copy_to(folder)
-        for path in filter(self._is_left_out, filter(is_plain, self._left_out.paths())):
+        for path in self._left_out.paths():
+            if not is_plain(path) or not self._is_left_out(path):
+                continue
             copy = folder / path
             if copy.resolve() == folder.resolve() / path:  # no link is in the way
                 with suppress(Unreadable, OSError):

@@ -83,15 +83,15 @@ def resolve(tree: Tree, path: str) -> Resolved:
     """Follows the links in `path` as the system would, but never out of the tree or into `.git`."""
     if is_absolute(path):
         return Resolved(path, "escapes")
-    done: list[str] = []
-    ahead = path.split("/")[::-1]
-    culprit, links = path, 0
+    done: list[str] = []  # the names so far, none of which is a link
+    ahead = path.split("/")[::-1]  # a stack, with the next name on top
+    last_link, links = path, 0
     while ahead:
         name = ahead.pop()
         if name in ("", "."):
             continue
         if name.lower() == ".git" or (name == ".." and not done):
-            return Resolved(culprit, "escapes")
+            return Resolved(last_link, "escapes")
         if name == "..":
             done.pop()
             continue
@@ -100,15 +100,20 @@ def resolve(tree: Tree, path: str) -> Resolved:
         if target is None:
             done.append(name)
             continue
-        culprit, links = here, links + 1
+        last_link, links = here, links + 1
         if is_absolute(target):
-            return Resolved(culprit, "escapes")
+            return Resolved(last_link, "escapes")
         if links > MAX_LINKS:
-            return Resolved(culprit, "loop")
+            return Resolved(last_link, "loop")
         ahead += target.split("/")[::-1]
     real = "/".join(done)
     entry = tree.entry(real) if real else "folder"
     return Resolved(real, "missing" if entry == "link" else entry)
+
+
+def folders_above(path: str) -> list[str]:
+    """`a` and `a/b`, for `a/b/c`."""
+    return [path[:index] for index, character in enumerate(path) if character == "/"]
 
 
 def is_absolute(path: str) -> bool:
@@ -119,4 +124,5 @@ def is_plain(path: str) -> bool:
     """Whether `path` stays below the root. A crafted index or commit can hold any name."""
     if "\0" in path or is_absolute(path):
         return False
-    return not {"", ".", "..", ".git"}.intersection(path.lower().replace("\\", "/").split("/"))
+    names = path.lower().replace("\\", "/").split("/")
+    return {"", ".", "..", ".git"}.isdisjoint(names)

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from agentposture.core.model import Failure
-from agentposture.repo.git import Git
+from agentposture.repo.git import EXECUTABLE_MODE, LINK_MODE, SUBMODULE_MODE, Git
 from agentposture.repo.tree import MAX_FILE_BYTES, Entry, Missing, TooLarge, Unreadable, is_plain
 
 # Without git there is no telling what is ignored. These hold what was installed, not what was written.
@@ -26,7 +26,7 @@ class WorkTree:
         self.root, self.prefix, self._git = root, prefix, git
         self._scope = ("--", prefix) if prefix else ()
         self._search = self._start_search(git) if git and eager else None
-        self._folders = {"": True}
+        self._folders = {"": True}  # for each that was asked about, whether it is a real folder
         self.unentered: list[str] = []  # without git: the folders that were taken for something installed
 
     def paths(self) -> Sequence[str]:
@@ -39,23 +39,24 @@ class WorkTree:
         if self._git and not path.startswith(self.prefix):
             return is_plain(path) and self._git.run("ls-files", "-z", "--", path).startswith(path + "\0")
         tracked = self._tracked
-        at = bisect_left(tracked, path)
-        return at < len(tracked) and tracked[at] == path
+        index = bisect_left(tracked, path)
+        return index < len(tracked) and tracked[index] == path
 
     def executable(self, path: str) -> bool:
         if os.name == "nt":  # its file systems keep no such bit
-            return self._staged(path).startswith("100755")
+            return self._staged(path).startswith(EXECUTABLE_MODE)
         mode = self._mode(path)
         return stat.S_ISREG(mode) and bool(mode & stat.S_IXUSR)
 
     def submodule(self, path: str) -> str:
         row = self._staged(path)
-        return row.split()[1] if row.startswith("160000") else ""
+        return row.split()[1] if row.startswith(SUBMODULE_MODE) else ""
 
     def absent(self) -> Collection[str]:
         return ()
 
     def _staged(self, path: str) -> str:
+        """The path's row in the index: its mode, hash and stage, a tab, and the path. Empty if it has none."""
         if not self._git or not is_plain(path):
             return ""
         rows = self._git.run("ls-files", "--stage", "-z", "--", path)
@@ -160,7 +161,9 @@ class WorkTree:
         if not (is_plain(path) and self._is_real_folder(path.rpartition("/")[0])):
             return 0
         mode = self._lstat(path)
-        return stat.S_IFLNK if stat.S_ISREG(mode) and path in self._links_as_files else mode
+        if stat.S_ISREG(mode) and path in self._links_as_files:
+            return stat.S_IFLNK
+        return mode
 
     @cached_property
     def _links_as_files(self) -> frozenset[str]:
@@ -168,9 +171,10 @@ class WorkTree:
         if not self._git or self._git.ask("config", "--bool", "core.symlinks") != "false":
             return frozenset()
         rows = self._git.run("ls-files", "--stage", "-z").split("\0")
-        return frozenset(row.partition("\t")[2] for row in rows if row.startswith("120000"))
+        return frozenset(row.partition("\t")[2] for row in rows if row.startswith(LINK_MODE))
 
     def _is_real_folder(self, folder: str) -> bool:
+        """Whether neither it nor a folder above it is a link or a submodule."""
         if folder not in self._folders:
             here = ""
             for name in folder.split("/"):

@@ -22,8 +22,11 @@ _BY_ENDING: dict[str, Syntax] = {
 
 
 def syntax_of(path: str) -> Syntax:
-    endings = [word for word in path.rpartition("/")[2].lower().split(".")[1:] if word not in TEMPLATE_WORDS]
-    return _BY_ENDING.get(endings[-1], "text") if endings else "text"
+    file_name = path.rpartition("/")[2].lower()
+    endings = [ending for ending in file_name.split(".")[1:] if ending not in TEMPLATE_WORDS]
+    if not endings:
+        return "text"
+    return _BY_ENDING.get(endings[-1], "text")
 
 
 def parse(path: str, text: str, syntax: Syntax | None = None) -> Document:

@@ -21,14 +21,17 @@ def parse(document: Document) -> None:
     """Node's library lets a value start on a later line. The others read that line by itself, so both are kept."""
     text, assignment = document.text, re.compile(_ASSIGNMENT)
     root = document.root = document.node({}, 0, len(text))
-    position = taken = 0
+    position = 0
+    end_of_values = 0
     while match := assignment.search(text, position):
         value = _value(match, document)
-        if match.start() >= taken or match["key"] not in root.value:
+        is_inside_a_value = match.start() < end_of_values
+        if not is_inside_a_value or match["key"] not in root.value:
             root.put(match["key"], value, *match.span("key"))
-        gap = text[match.end("key") : value.start]
-        position = match.end("key") if "\n" in gap or "\r" in gap else match.end()
-        taken = max(taken, match.end())
+        before_value = text[match.end("key") : value.start]
+        starts_on_later_line = "\n" in before_value or "\r" in before_value
+        position = match.end("key") if starts_on_later_line else match.end()
+        end_of_values = max(end_of_values, match.end())
 
 
 def _value(match: re.Match[str], document: Document) -> Node:

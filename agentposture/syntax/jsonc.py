@@ -8,7 +8,9 @@ from agentposture.syntax.nodes import Document, Malformed, Node, well_formed
 _TOKEN = r"""(?xs)[ \t\r\n]*+(?:
     (?P<string>"(?>[^"\\\n]++|\\.)*+")
   | (?P<mark>[][{}:,])
-  | (?P<scalar>true|false|null|-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?(?:[eE][-+]?[0-9]++)?)
+  | (?P<scalar> true | false | null
+      | -? (?:0|[1-9][0-9]*+) (?:\.[0-9]++)? (?:[eE][-+]?[0-9]++)?      # -12.5e3
+    )
   | (?P<comment>//[^\r\n]*+|/\*.*?\*/)
   | (?P<end>\Z)
   | (?P<other>.)
@@ -62,12 +64,14 @@ class _Parser:
         return self.document.node(value, self.start, self.end, depth)
 
     def finish(self, node: Node, depth: int) -> None:
+        """Reads to the end of the node that `begin` returned, with all its members."""
         closer = {"{": "}", "[": "]"}.get(self.token)
         self.advance()
         if closer is None:
             return
         while self.token != closer:
-            self.finish(self.member(node, depth + 1), depth + 1)
+            child = self.member(node, depth + 1)
+            self.finish(child, depth + 1)
             if self.token == ",":
                 comma = self.start
                 self.advance()
@@ -80,7 +84,8 @@ class _Parser:
 
     def member(self, parent: Node, depth: int) -> Node:
         if parent.is_list:
-            parent.append(child := self.begin(depth))
+            child = self.begin(depth)
+            parent.append(child)
             return child
         if self.kind != "string":
             raise self.unexpected("a key in double quotes")
@@ -89,7 +94,8 @@ class _Parser:
         if self.token != ":":
             raise self.unexpected("a colon")
         self.advance()
-        parent.put(key, child := self.begin(depth), start, end)
+        child = self.begin(depth)
+        parent.put(key, child, start, end)
         return child
 
     def string(self) -> str:
@@ -117,4 +123,6 @@ class _Parser:
 def _scalar(token: str) -> object:
     if token in _WORDS:
         return _WORDS[token]
-    return int(token) if token.lstrip("-").isdigit() and len(token) < _LONGEST_INTEGER else float(token)
+    if token.lstrip("-").isdigit() and len(token) < _LONGEST_INTEGER:
+        return int(token)
+    return float(token)

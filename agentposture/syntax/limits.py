@@ -14,9 +14,9 @@ SCRIPTS = 100  # followed from one declaration
 BEHIND = 1_000  # other files that are read for one declaration, such as a skill's scripts
 BEHIND_BYTES = 50_000_000  # of all those together
 TOTAL_WORDS = 200_000  # in all commands and shell scripts
-# Of processor time to parse them. Malformed code takes up to 8 s a megabyte, so words alone would allow 100 s.
+# Processor time for parsing those. Malformed code takes up to 8 s a megabyte, so words alone would allow 100 s.
 TOTAL_SECONDS = 10
-READING_FACTOR = 6  # times as long may go to following their data, which is slower than parsing them
+READING_FACTOR = 6  # following their data is slower than parsing, and may take this many times as long
 PASSAGES = 200_000  # of instructions, that hold a word such as `secret` or are hidden, and so are judged
 PLACES = 50_000  # at which one rule finds something
 LISTED_PATHS = 300_000  # listed again because a link or a pattern in some config leads to their folder

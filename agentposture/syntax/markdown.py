@@ -28,34 +28,62 @@ _INLINE_COMMAND = r"""(?x)
 _KEY = r"""(?<![^\r\n])["']?(\w[\w.-]*+)["']?[ \t]*+:[ \t]*+"""  # `name: `, at the start of a line
 # Most front matter is only `key: words`, `key: "words"` and a wrapped description, and needs no YAML parser.
 # Loading one for a single skill adds 18% to the instructions of a small scan.
-_WORDS = r"\w(?>[^\r\n#]|(?<=\S)#)*+"
-_WRAPPED = rf"description:(?: ++{_WORDS}| ++>-| *+)(?>\r?\n ++{_WORDS})++"
-_PLAIN = rf"""(?>(?:{_WRAPPED}|\w[\w-]*+: ++(?:{_WORDS}|"[^"\\\r\n]*+" *+))?(?:\r\n?|\n))*+"""
+_WORDS = r"\w(?>[^\r\n#]|(?<=\S)\#)*+"  # up to a comment: `C# code`, but not ` # remark`
+_WRAPPED = rf"""
+    description: (?: \ ++ {_WORDS} | \ ++ >- | \ *+ )   # `description: words`, `description: >-` or `description:`
+    (?> \r?\n \ ++ {_WORDS} )++                         # and indented lines
+"""
+_PLAIN = rf"""(?x)
+    (?>
+        (?: {_WRAPPED}
+          | \w[\w-]*+ : \ ++ (?: {_WORDS} | "[^"\\\r\n]*+" \ *+ )       # `key: words` or `key: "words"`
+        )?                                                              # or an empty line
+        (?: \r\n? | \n )
+    )*+
+"""
 
 
 def parse(document: Document) -> None:
     """Claude Code 2.1 ends front matter at the first `---`, wherever that stands. Others wait for a line of its own."""
-    opening = "---" in document.text and re.match(_OPENING, document.text)
-    if not opening or (first := document.text.find("---", opening.end())) < 0:
-        return
-    if opening[1].lower() in _PROGRAMS:
-        document.complain("its front matter is a program", opening.start(1))
-    if opening[1].lower() not in ("", "yaml", "yml", "json"):
+    text = document.text
+    opening = re.match(_OPENING, text) if "---" in text else None
+    if not opening:
         return
     start = opening.end()
+    first_dashes = text.find("---", start)
+    if first_dashes < 0:
+        return
+    language = opening[1].lower()
+    if language in _PROGRAMS:
+        document.complain("its front matter is a program", opening.start(1))
+    if language not in ("", "yaml", "yml", "json"):
+        return
+
+    closing = re.compile(_CLOSING).search(text, start)
+    if not closing:
+        document.body_start = first_dashes + len("---")
+        document.root = _read(document, start, first_dashes)
+        return
+    document.body_start = closing.end()
+    document.root = _read(document, start, closing.start())
+    if closing.start() == start:
+        _read_past_empty(document, closing.end())
+    elif first_dashes < closing.start():
+        _prefer_the_shorter(document, start, first_dashes)
+
+
+def _read_past_empty(document: Document, start: int) -> None:
+    """Qwen Code 0.24 does not take front matter to be empty, and reads on to the next `---`."""
     closing = re.compile(_CLOSING).search(document.text, start)
-    document.body_start = closing.end() if closing else first + 3
-    document.root = _read(document, start, closing.start() if closing else first)
-    if closing and closing.start() == start and (later := re.compile(_CLOSING).search(document.text, closing.end())):
-        # Qwen Code 0.24 does not take front matter to be empty, and reads on.
-        if _differing(longer := _read(document, closing.end(), later.start()), document.root):
-            document.root, document.body_start = longer, later.end()
-    elif closing and first < closing.start():
-        _prefer_the_shorter(document, start, first)
+    if not closing:
+        return
+    longer = _read(document, start, closing.start())
+    if _differing(longer, document.root):
+        document.root, document.body_start = longer, closing.end()
 
 
 def _prefer_the_shorter(document: Document, start: int, end: int) -> None:
-    """Where it starts or allows something that the longer one does not."""
+    """Ends the front matter at `end` instead, if it then starts or allows something that it otherwise does not."""
     longer, shadowed = document.root, document.shadowed
     document.shadowed = []
     shorter = _read(document, start, end)
@@ -67,15 +95,16 @@ def _prefer_the_shorter(document: Document, start: int, end: int) -> None:
         document.complain(f"agents disagree on whether this `---` ends the front matter, and so on `{node.key}`", end)
 
 
-def _differing(one: Node, other: Node) -> list[Node]:
-    acting = (node for node in one if node.value and re.fullmatch(_ACTING, str(node.key)))
+def _differing(reading: Node, other: Node) -> list[Node]:
+    """The entries of `reading` that start or allow something, and that `other` reads differently."""
+    acting = (node for node in reading if node.value and re.fullmatch(_ACTING, str(node.key)))
     return [node for node in acting if node.plain() != other[node.key].plain()]
 
 
 def _read(document: Document, start: int, end: int) -> Node:
-    plain = re.compile(_PLAIN).fullmatch(document.text, start, end)
-    strict = None if plain else _yaml(document, start, end)
-    return strict or _read_by_key(document, start, end, bool(plain))
+    if re.compile(_PLAIN).fullmatch(document.text, start, end):
+        return _read_by_key(document, start, end, plain=True)
+    return _yaml(document, start, end) or _read_by_key(document, start, end, plain=False)
 
 
 def _yaml(document: Document, start: int, end: int) -> Node | None:
@@ -126,11 +155,14 @@ def _loose_value(document: Document, start: int, end: int) -> Node:
 def _require_inert(document: Document, start: int, end: int) -> None:
     """An agent's parser may make sense of a stretch that ours cannot."""
     stretch = document.text[start:end]
-    if any(word in stretch for word in ("hooks", "ervers")) and (match := re.search(_UNREAD_COMMAND, stretch)):
+    if "hooks" not in stretch and "ervers" not in stretch:  # `mcpServers` or `mcp_servers`
+        return
+    if match := re.search(_UNREAD_COMMAND, stretch):
         document.complain(f"`{match[1]}` in its front matter is not valid YAML", start + match.start(1))
 
 
 def _unwrapped(written: str) -> str:
+    """A value that is wrapped over several lines, as one line."""
     first, *others = (line.strip(" \t\r") for line in written.split("\n"))
     if not others:
         return written
@@ -157,5 +189,6 @@ def mentions(document: Document) -> Iterator[Text]:
     """The paths of `@path` imports. Those in code are not imports."""
     if "@" in document.text:
         for match in re.compile(_MENTION_OR_CODE).finditer(document.text, _earliest_text(document)):
-            if match[1] and (path := match[1].rstrip(".,;:!?)")):
+            path = (match[1] or "").rstrip(".,;:!?)")
+            if path:
                 yield document.slice(match.start(1), match.start(1) + len(path))

@@ -51,6 +51,7 @@ class Document:
         return Node(self, value, start, end)
 
     def complain(self, cause: str, offset: int, inert: bool = False) -> None:
+        """The first problem is kept, unless it is inert and this one is not."""
         if self.problem is None or (self.inert and not inert):
             self.inert = inert
             self.problem = Text(cause, self.span(offset, min(offset + 1, len(self.text))))
@@ -63,7 +64,9 @@ class Document:
     def span(self, start: int, end: int) -> Span:
         starts = self._line_starts
         line, end_line = bisect_right(starts, start), bisect_right(starts, end)
-        return Span(self.path, line, start - starts[line - 1] + 1, end_line, end - starts[end_line - 1] + 1, start, end)
+        column = start - starts[line - 1] + 1
+        end_column = end - starts[end_line - 1] + 1
+        return Span(self.path, line, column, end_line, end_column, start, end)
 
     def slice(self, start: int, end: int) -> Text:
         return Text(self.text[start:end], self.span(start, end))
@@ -71,8 +74,9 @@ class Document:
     @cached_property
     def whole(self) -> Text:
         # Counted, not indexed: most Markdown files and scripts need no other span.
-        lines, last = self.text.count(self._newline), self.text.rfind(self._newline)
-        return Text(self.text, Span(self.path, 1, 1, lines + 1, len(self.text) - last, 0, len(self.text)))
+        end_line = self.text.count(self._newline) + 1
+        end_column = len(self.text) - self.text.rfind(self._newline)
+        return Text(self.text, Span(self.path, end_line=end_line, end_column=end_column, end=len(self.text)))
 
     @cached_property
     def _newline(self) -> str:
@@ -151,7 +155,10 @@ class Node:
 
     def first(self, *keys: str) -> "Node":
         """The value of the first of `keys` that is set."""
-        return next(filter(None, (self[key] for key in keys)), self[keys[0]])
+        for key in keys:
+            if node := self[key]:
+                return node
+        return self[keys[0]]
 
     def walk(self) -> Iterator["Node"]:
         yield self
@@ -193,14 +200,18 @@ class Node:
         return Text(self.string, self.span, self._block_lines() if is_block else ())
 
     def _block_lines(self) -> tuple[tuple[int, Span], ...]:
-        """Each line after the header stands in the value as it is written, whatever became of the space around it."""
-        value, at, placed = self.string, 0, []
-        lines = re.compile(r"\S(?:[^\r\n]*\S)?").finditer(self.document.text, self.start, self.end)
-        for line in islice(lines, 1, limits.BLOCK_LINES):
-            if (at := value.find(line[0], at)) < 0:
+        """For each line of a YAML block: its offset in the value, and where it is written.
+
+        YAML changes only the space around a line, so the line's own text can be searched for in the value.
+        """
+        value, offset, placed = self.string, 0, []
+        stripped_lines = re.compile(r"\S(?:[^\r\n]*\S)?").finditer(self.document.text, self.start, self.end)
+        for line in islice(stripped_lines, 1, limits.BLOCK_LINES):  # the first is the header, such as `|`
+            offset = value.find(line[0], offset)
+            if offset < 0:
                 return ()
-            placed.append((at, self.document.span(*line.span())))
-            at += len(line[0])
+            placed.append((offset, self.document.span(*line.span())))
+            offset += len(line[0])
         return tuple(placed)
 
     def plain(self) -> Any:

@@ -44,11 +44,17 @@ def _by_parent(changes: Changes) -> dict[Route, dict[str | int, object]]:
 
 
 def _changed(node: Node, route: Route, changes: Mapping[Route, Mapping[str | int, object]]) -> Any:
+    """The node's plain value, with the changes made. `changes` are grouped by the route to their parent."""
     if not (node.is_object or node.is_list):
         return _scalar(node)
     members = {child.key: _changed(child, (*route, child.key), changes) for child in node}
-    kept = {key: value for key, value in {**members, **changes.get(route, {})}.items() if value is not REMOVED}
+    members.update(changes.get(route, {}))
+    kept = {key: value for key, value in members.items() if value is not REMOVED}
     return kept if node.is_object else list(kept.values())
+
+
+def _unchanged(node: Node) -> Any:
+    return _changed(node, (), {})
 
 
 def _scalar(node: Node) -> object:
@@ -69,31 +75,47 @@ def _json_edits(document: Document, changes: Changes) -> Iterator[Edit]:
 
 
 def _json_members(parent: Node, members: list[Node], values: Mapping[str | int, object]) -> Iterator[Edit]:
+    """Replaces, removes and adds the members of one object or list."""
     text = parent.document.text
     commas = {member: _COMMA.match(text, member.end) for member in members}
     kept = [member for member in members if values.get(member.key) is not REMOVED]
+    # The member that ends up last loses its comma, unless the file had a trailing comma before.
+    loses_comma = kept[-1] if kept and not commas[members[-1]] else None
     for member in members:
-        if values.get(member.key) is REMOVED:
+        is_removed = values.get(member.key) is REMOVED
+        if is_removed:
             yield Edit(member.key_start, member.end, "")
         elif member.key in values:
             yield Edit(member.start, member.end, spell(values[member.key], "jsonc"))
-        newly_last = kept and member is kept[-1] and not commas[members[-1]]
-        if (comma := commas[member]) and (newly_last or values.get(member.key) is REMOVED):
+        comma = commas[member]
+        if comma and (is_removed or member is loses_comma):
             yield Edit(*comma.span(1), "")
+
     present = {member.key for member in members}
     added = []
     for key, value in values.items():
         if key not in present and value is not REMOVED:
-            label = f"{spell(key, 'jsonc')}: " if parent.is_object else ""
-            added.append(label + spell(value, "jsonc"))
-    if added:  # at the front, which even a file that is cut short has
-        yield Edit(parent.start + 1, parent.start + 1, ", ".join(added) + (", " if kept else ""))
+            added.append(_label(parent, key) + spell(value, "jsonc"))
+    if added:
+        separator = ", " if kept else ""
+        yield _at_front(parent, ", ".join(added) + separator)  # even a file that is cut short has a front
+
+
+def _label(parent: Node, key: str | int) -> str:
+    """What stands before a member's value: `"key": ` in an object, and nothing in a list."""
+    return f"{spell(key, 'jsonc')}: " if parent.is_object else ""
+
+
+def _at_front(parent: Node, text: str) -> Edit:
+    """Inserts `text` just after the opening bracket."""
+    return Edit(parent.start + 1, parent.start + 1, text)
 
 
 def _dotenv_edits(document: Document, changes: Changes) -> Iterator[Edit]:
     for node in (*document.root, *document.shadowed):
-        if (node.key,) in changes:
-            value = changes[node.key,]
+        route = (node.key,)
+        if route in changes:
+            value = changes[route]
             line = "" if value is REMOVED else f"{node.key}={spell(value, 'dotenv')}"
             yield Edit(node.key_start, node.end, line)
 
@@ -104,14 +126,17 @@ def _yaml(document: Document, syntax: Syntax, wanted: Any) -> str:
     if root.is_object and wanted.keys() <= root.value.keys():
         edits = []
         for entry in root:
-            if wanted.get(entry.key, REMOVED) != _changed(entry, (), {}):
+            if wanted.get(entry.key, REMOVED) != _unchanged(entry):
                 written = _dump({entry.key: wanted[entry.key]}) if entry.key in wanted else ""
                 edits.append(Edit(entry.key_start, entry.end, written))
         text = splice(document.text, edits)
-        if (_changed(parse(document.path, text, syntax).root, (), {}) or {}) == wanted:
+        read_back = _unchanged(parse(document.path, text, syntax).root) or {}
+        if read_back == wanted:
             return text
     whole = _dump(wanted) + "\n"
-    return f"---\n{whole}---\n{document.text[document.body_start :]}" if syntax == "markdown" else whole
+    if syntax == "markdown":
+        return f"---\n{whole}---\n{document.text[document.body_start :]}"
+    return whole
 
 
 def _dump(value: object) -> str:
@@ -128,7 +153,7 @@ def amend(document: Document, syntax: Syntax, route: Route, value: object, *, fi
     parent = document.root.at(route[:-1])
     if present := parent[route[-1]]:
         return splice(document.text, [Edit(present.start, present.end, spell(value, "jsonc"))])
-    return splice(document.text, _json_addition(parent, route[-1], value, first))
+    return splice(document.text, [_json_addition(parent, route[-1], value, first)])
 
 
 def _amended_toml(text: str, route: Route, value: object) -> str:
@@ -149,35 +174,37 @@ def _with_line_ends_of(original: str, text: str) -> str:
     return re.sub(r"\r?\n", "\r\n", text) if "\r\n" in original else text
 
 
-def _json_addition(parent: Node, key: str | int, value: object, first: bool) -> Iterator[Edit]:
+def _json_addition(parent: Node, key: str | int, value: object, first: bool) -> Edit:
+    """Adds a member in the layout of its siblings: on their line, or on a line of its own."""
     text = parent.document.text
-    label = f"{spell(key, 'jsonc')}: " if parent.is_object else ""
+    label = _label(parent, key)
+    inline = label + spell(value, "jsonc")
     members = sorted(parent, key=lambda member: member.start)
     if not members and parent.parent is None:
-        yield Edit(parent.start + 1, parent.start + 1, _on_new_line(text, "  ", label, value) + _newline(text))
-        return
+        return _at_front(parent, _on_new_line(text, "  ", label, value) + _newline(text))
     if not members:
-        yield Edit(parent.start + 1, parent.start + 1, label + spell(value, "jsonc"))
-        return
+        return _at_front(parent, inline)
+
     start = members[0].key_start if parent.is_object else members[0].start
     indent = text[text.rfind("\n", 0, start) + 1 : start]
     is_inline = bool(indent.strip())
-    added = " " + label + spell(value, "jsonc") if is_inline else _on_new_line(text, indent, label, value)
+    added = f" {inline}" if is_inline else _on_new_line(text, indent, label, value)
     if first:
-        yield Edit(parent.start + 1, parent.start + 1, f"{added.lstrip()}, " if is_inline else f"{added},")
-        return
-    end = members[-1].end
-    comma = _COMMA.match(text, end)
+        return _at_front(parent, f"{added.lstrip()}, " if is_inline else f"{added},")
+
+    trailing_comma = _COMMA.match(text, members[-1].end)
+    end = trailing_comma.end() if trailing_comma else members[-1].end
     # A comment on the last member's line stays with that member.
-    after = comma.end() if comma else end
-    comment = None if is_inline else _COMMENT.match(text, after)
+    comment = None if is_inline else _COMMENT.match(text, end)
     remark = comment[0] if comment else ""
-    yield Edit(after, after + len(remark), f"{remark}{added}," if comma else f",{remark}{added}")
+    replacement = f"{remark}{added}," if trailing_comma else f",{remark}{added}"
+    return Edit(end, end + len(remark), replacement)
 
 
 def _on_new_line(text: str, indent: str, label: str, value: object) -> str:
-    step = re.search(r"\n([ \t]+)\S", text)
-    lines = f"{label}{json.dumps(value, indent=step[1] if step else 2, ensure_ascii=False)}".split("\n")
+    first_indented = re.search(r"\n([ \t]+)\S", text)
+    step = first_indented[1] if first_indented else "  "
+    lines = (label + json.dumps(value, indent=step, ensure_ascii=False)).split("\n")
     return "".join(f"{_newline(text)}{indent}{line}" for line in lines)
 
 

@@ -7,15 +7,17 @@ import tomli
 
 from agentposture.syntax.nodes import Document, Malformed, Node, OverLimit, check_nesting
 
-_TOKEN = r'''(?xs)(?>\s++|\#[^\n]*+)*+(
-    """(?>[^"\\]++|\\.|"(?!""))*+"{0,5}
-  | \'\'\'(?>[^']++|'(?!\'\'))*+'{0,5}
-  | "(?>[^"\\\n]++|\\.)*+"?
-  | '[^'\n]*+'?
-  | [\w-]++
-  | .
-  | \Z
-)'''
+_TOKEN = r'''(?xs)
+    (?> \s++ | \#[^\n]*+ )*+                            # space and comments are skipped
+    (   """ (?> [^"\\]++ | \\. | "(?!"") )*+ "{0,5}     # a string of several lines, which may end in quotes
+      | \'\'\' (?> [^']++ | '(?!\'\') )*+ '{0,5}        # the same without escapes
+      | " (?> [^"\\\n]++ | \\. )*+ "?                   # "a string"
+      | ' [^'\n]*+ '?                                   # 'a string'
+      | [\w-]++                                         # a bare key
+      | .
+      | \Z
+    )
+'''
 _BARE_VALUE = r"[^,\]}#\r\n]*+"
 
 
@@ -40,7 +42,9 @@ def parse(document: Document) -> None:
 
 def _offset(text: str, line: int, column: int) -> int:
     """tomli's own offset counts a CRLF as one character."""
-    return min(len(text), sum(len(before) + 1 for before in text.split("\n", line)[: line - 1]) + column - 1)
+    earlier_lines = text.split("\n", line)[: line - 1]
+    line_start = sum(len(earlier) + 1 for earlier in earlier_lines)
+    return min(len(text), line_start + column - 1)
 
 
 def _fill(node: Node, value: Any) -> None:
@@ -69,7 +73,8 @@ class _Scanner:
                 table = self.header(root)
                 depth = len(table.route)
             else:
-                table.end = max(table.end, self.pair(table, depth).end)
+                value = self.pair(table, depth)
+                table.end = max(table.end, value.end)
         return root
 
     def advance(self) -> None:
@@ -78,6 +83,7 @@ class _Scanner:
         self.token, (self.start, self.end) = match[1], match.span(1)
 
     def expect(self, token: str) -> int:
+        """Steps over the token, and returns where it ends."""
         self.require(self.token == token)
         end = self.end
         self.advance()
@@ -88,9 +94,11 @@ class _Scanner:
             raise Malformed("invalid TOML", self.start)
 
     def header(self, root: Node) -> Node:
+        """The table that `[name]` opens, or that `[[name]]` adds to a list."""
         start = self.start
         self.advance()
-        if repeated := self.token == "[":
+        repeated = self.token == "["
+        if repeated:
             self.advance()
         parent, key, key_start, key_end = self.dotted_key(root, 0)
         end = self.expect("]")
@@ -112,7 +120,8 @@ class _Scanner:
             if self.token != ".":
                 return table, key, start, end
             self.advance()
-            check_nesting(depth := depth + 1, start)
+            depth += 1
+            check_nesting(depth, start)
             if key not in table.value:
                 table.put(key, self.document.node({}, start, end), start, end)
             table = table[key]
@@ -132,7 +141,9 @@ class _Scanner:
     def pair(self, table: Node, depth: int) -> Node:
         parent, key, start, end = self.dotted_key(table, depth)
         self.expect("=")
-        value = self.value(depth + 1 if parent is table else len(parent.route) + depth + 1)
+        if parent is not table:  # the key is dotted
+            depth += len(parent.route)
+        value = self.value(depth + 1)
         parent.put(key, value, start, end)
         return value
 
@@ -152,7 +163,8 @@ class _Scanner:
             node.end = self.end
         elif self.token[0] not in "\"'":  # a number, a date or a boolean
             bare = re.compile(_BARE_VALUE).match(self.document.text, self.start)
-            self.require(bare and bare[0])
-            node.end = self.end = self.start + len(bare[0].rstrip() if bare else "")
+            written = bare[0] if bare else ""
+            self.require(written)
+            node.end = self.end = self.start + len(written.rstrip())
         self.advance()
         return node

@@ -36,7 +36,9 @@ def is_loopback(host: str) -> bool:
 
 def is_local(host: str) -> bool:
     """Loopback, or a name that usually leads there."""
-    return is_loopback(host) or host in ("0.0.0.0", "[::]") or bool(re.fullmatch(r"[\w.-]{0,290}\.localhost", host))
+    if is_loopback(host) or host in ("0.0.0.0", "[::]"):
+        return True
+    return bool(re.fullmatch(r"[\w.-]{0,290}\.localhost", host))
 
 
 def is_own_machine(host: str) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 DECOY = "decoy"
-# Any reference, whether or not its name can be read; and one that has no default and no scope but `env` or `file`.
+# Any reference, whether or not its name can be read.
 ANY = (
     r"\$env:\w++"  # $env:NAME
     r"|\$\w++"  # $NAME
@@ -12,6 +12,7 @@ ANY = (
     r"|%\w++%|%~dp0"  # %NAME%
     r"|\{env:\w++\}"  # {env:NAME}
 )
+# A reference without a default: $NAME, ${NAME}, {env:NAME} or {file:PATH}.
 PLAIN = r"\$\w+|\$\{\w+\}|\{(?:env|file):[^{}]+\}"
 _NAMED = r"""(?x)
       \$\{\{ \ ? (?:secrets|vars) \. (?P<actions>\w{1,200}) \ ? \}\}        # ${{ secrets.NAME }}
@@ -28,7 +29,7 @@ def with_defaults(value: str) -> str:
 
 
 def neutral(value: str) -> str:
-    """With every reference in one syntax."""
+    """With every reference written as `${NAME:-default}`, so that vendors' spellings compare equal."""
     return re.sub(_NAMED, lambda match: f"${{{_name(match)}:-{match['default'] or ''}}}", value)
 
 
@@ -46,7 +47,9 @@ def expand(value: str, known: Mapping[str, str]) -> str:
 
     def replacement(match: re.Match[str]) -> str:
         name, default = _name(match), match["default"]
-        return known.get(name) or (placeholder(name) if default is None else default)
+        if known_value := known.get(name):
+            return known_value
+        return placeholder(name) if default is None else default
 
     return re.sub(_NAMED, replacement, value)
 
@@ -64,8 +67,8 @@ def as_written(message: str, values: Iterable[str]) -> str:
     if DECOY not in message:
         return message
     for name in {name for value in values for name in referenced(value)}:
-        decoy = placeholder(name)
-        message = message.replace(decoy, f"${{{name}}}").replace(decoy.removeprefix("https://"), f"${{{name}}}")
+        decoy, reference = placeholder(name), "${" + name + "}"
+        message = message.replace(decoy, reference).replace(decoy.removeprefix("https://"), reference)
     return message
 
 

@@ -13,7 +13,11 @@ from agentposture.syntax.scalars import plain_scalar
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 # An anchor or a tag is not part of the value that follows it, which after an anchor needs no space.
-_PROPERTIES = r"(?>(?:&[\w-]*+|!\S*+)(?>\s++|#.*+)*+)*+"
+_PROPERTIES = r"""(?x)
+    (?> (?: &[\w-]*+ | !\S*+ )      # `&anchor` or `!tag`
+        (?> \s++ | \#.*+ )*+        # and the space and comments after it
+    )*+
+"""
 
 
 def parse(document: Document) -> None:
@@ -28,24 +32,29 @@ def parse(document: Document) -> None:
 
 
 def read(document: Document, start: int, end: int, *, tabs: bool = False) -> Node:
-    """The first YAML document in a stretch of the text. With `tabs`, each that starts a line may be two spaces."""
+    """The first YAML document in a stretch of the text. With `tabs`, a tab that indents may stand for two spaces."""
     source = document.text[start:end]
     try:
         return _read(document, start, source)
     except Malformed:
         if not tabs or "\t" not in source:
             raise
-    tab_offsets = (at for run in re.finditer(r"(?m)^\t++", source) for at in range(*run.span()))
-    added = [at + count for count, at in enumerate(tab_offsets)]
-    return _read(document, start, re.sub(r"(?m)^\t++", lambda run: "  " * len(run[0]), source), added)
+    indent = re.compile(r"(?m)^\t++")
+    added: list[int] = []
+    for run in indent.finditer(source):
+        for tab in range(run.start(), run.end()):
+            added.append(tab + len(added))  # each earlier tab has grown by one character
+    with_spaces = indent.sub(lambda run: "  " * len(run[0]), source)
+    return _read(document, start, with_spaces, added)
 
 
 def _read(document: Document, start: int, source: str, added: Sequence[int] = ()) -> Node:
     """`added` holds the places in `source` of characters that the document does not have."""
     end = start + len(source) - len(added)
-    marks = len(source) - len(source.lstrip("\ufeff"))  # the parser skips one without counting it
+    marks = len(source) - len(source.lstrip("\ufeff"))  # the parser skips a byte order mark without counting it
 
     def offset(index: int) -> int:
+        """From the parser's index to the document's."""
         return min(start + marks + index - bisect_left(added, marks + index), end)
 
     try:
@@ -73,7 +82,9 @@ class _Builder:
         for event in self.events:
             if isinstance(event, yaml.NodeEvent):
                 root = self.node(event, 0)
-                next(self.events), next(self.events)  # text left over after the value is an error here
+                # Reading past the document's end makes the parser object to text that is left over.
+                next(self.events)
+                next(self.events)
                 return root
         return self.document.node(None, self.offset(0), self.offset(0))
 
@@ -99,17 +110,20 @@ class _Builder:
     def scalar(self, event: Any, start: int, end: int, depth: int) -> Node:
         if event.style in ("|", ">"):
             end = start + len(self.document.text[start:end].rstrip())
-        value = well_formed(event.value) if event.style or event.tag else plain_scalar(event.value)
+        is_string = event.style or event.tag  # quoted, a block, or tagged
+        value = well_formed(event.value) if is_string else plain_scalar(event.value)
         return self.document.node(value, start, end, depth)
 
     def fill(self, node: Node, depth: int, flow: bool) -> None:
-        merges = []
+        """Reads the members of a list or an object. A `flow` one is written in brackets."""
+        merges = []  # the objects that `<<: *anchor` brings in
         while not isinstance(event := next(self.events), yaml.CollectionEndEvent):
-            child = self.node(event, depth)
             if node.is_list:
+                child = self.node(event, depth)
                 node.append(child)
             else:
-                key, child = child, self.node(next(self.events), depth)
+                key = self.node(event, depth)
+                child = self.node(next(self.events), depth)
                 if key.value == "<<":
                     merges += child.as_list
                 else:
