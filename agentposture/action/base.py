@@ -25,7 +25,9 @@ def named_by(event: Mapping[str, Any], git: Git) -> tuple[str, str]:
     # older. The commit's own text is read, since a shallow clone hides its parents from other commands.
     header = git.run("cat-file", "commit", "HEAD").partition("\n\n")[0].split("\n")
     parents = [line.removeprefix("parent ") for line in header if line.startswith("parent ")]
-    return _object_name(parents[0] if parents[1:] == [change] else request["base"]["sha"]), change
+    is_trial_merge = len(parents) == 2 and parents[1] == change
+    base = parents[0] if is_trial_merge else request["base"]["sha"]
+    return _object_name(base), change
 
 
 def fork_point(git: Git, base: str, token: str) -> str:
@@ -70,8 +72,9 @@ def _with_token(git: Git, token: str, *args: str) -> None:
     command = [program(), "-c", f"safe.directory={git.root.as_posix()}", *args]
     try:
         done = subprocess.run(command, cwd=git.root, env=environment, capture_output=True, timeout=_FETCH_SECONDS)
-        cause = done.stderr.decode(errors="replace").strip() or "git failed" if done.returncode else ""
+        if done.returncode == 0:
+            return
+        cause = done.stderr.decode(errors="replace").strip() or "git failed"
     except subprocess.TimeoutExpired:
         cause = f"no answer within {_FETCH_SECONDS} s"
-    if cause:
-        raise Failure(f"cannot fetch the base: {cause}\nGrant `contents: read`, or check out with `fetch-depth: 0`.")
+    raise Failure(f"cannot fetch the base: {cause}\nGrant `contents: read`, or check out with `fetch-depth: 0`.")

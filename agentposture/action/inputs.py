@@ -37,9 +37,10 @@ def read(token: str) -> Inputs:
     request = _request(folder)
 
     start = runner.given("base") or "auto"
-    if start == "auto" and (event_base := _base_of_event(git, token, gaps)):
-        request = replace(request, base=event_base, trust_policy=True)  # that is one of the repository's own branches
-    elif start not in ("auto", "none"):
+    if start == "auto":
+        if event_base := _base_of_event(git, token, gaps):
+            request = replace(request, base=event_base, trust_policy=True)  # it is one of the repository's branches
+    elif start != "none":
         request = replace(request, base=start)
     if runner.event_name() in runner.OWN_EVENTS and git:
         if git.commit("HEAD") == os.environ.get("GITHUB_SHA"):
@@ -56,9 +57,9 @@ def read(token: str) -> Inputs:
 
 
 def _folder() -> Path:
-    """A change that made it a link would choose what is audited, and by which folder's policy."""
+    """The folder to audit. A link is refused: a change that made one would choose the folder, and so the policy."""
     given = Path(runner.given("path"))
-    for part in (given, *given.parents)[:-1]:
+    for part in (given, *given.parents)[:-1]:  # the last is `.`
         place = runner.workspace() / part
         if place.is_symlink() and locate(place.parent.resolve()):
             raise Failure(f"the input `path` leads through the link {part.as_posix()}; name the real folder")
@@ -93,14 +94,15 @@ def _request(folder: Path) -> Request:
 
 def _model() -> ModelOptions | None:
     name, url = runner.given("model"), runner.given("model-url")
-    # Without a key, a model behind https is skipped, and a local one is asked anyway.
-    keyed = name and (runner.given("model-key") or url.startswith("https:"))
     api = runner.given("model-api")
     if api not in ("", *get_args(Api)):
         raise Failure(f"the input `model-api` must be one of {', '.join(get_args(Api))}, not {api!r}")
     if not name and not url:
         return None
-    return ModelOptions(name, url, "INPUT_MODEL_KEY" if keyed else "", cast("Api | None", api or None))
+    # Without a key, a model behind https is skipped, and a local one is asked anyway.
+    needs_key = runner.given("model-key") or url.startswith("https:")
+    key_variable = "INPUT_MODEL_KEY" if name and needs_key else ""
+    return ModelOptions(name, url, key_variable, cast("Api | None", api or None))
 
 
 def _base_of_event(git: Git | None, token: str, gaps: list[Gap]) -> str | None:

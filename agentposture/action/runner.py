@@ -55,7 +55,8 @@ def event() -> Mapping[str, Any]:
 def set_outputs(outputs: Mapping[str, object]) -> None:
     for name, value in outputs.items():
         end = os.urandom(16).hex()  # so that a line break in a value cannot start another output
-        _append("GITHUB_OUTPUT", f"{name}<<{end}\n{str(value).lower() if isinstance(value, bool) else value}\n{end}\n")
+        text = str(value).lower() if isinstance(value, bool) else str(value)
+        _append("GITHUB_OUTPUT", f"{name}<<{end}\n{text}\n{end}\n")
 
 
 def export(name: str, value: str) -> None:

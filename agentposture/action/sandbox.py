@@ -54,7 +54,7 @@ def _works() -> bool:
 
 
 def _as_root(*command: str) -> bool:
-    argv = [*(["sudo", "--non-interactive"] if os.getuid() else []), *command]
+    argv = list(command) if os.getuid() == 0 else ["sudo", "--non-interactive", *command]
     print("The lab is not ready yet. Running:", *argv, flush=True)
     try:
         return subprocess.run(argv, stdin=subprocess.DEVNULL, check=False).returncode == 0

@@ -41,9 +41,9 @@ def discard_unless_trusted(token: str) -> list[str]:
 
 
 def _only_branches_wrote(key: str, token: str) -> bool:
-    event = runner.event()
-    base = event.get("pull_request", {}).get("base", {}).get("ref") or event.get("merge_group", {}).get("base_ref", "")
-    branches = {f"refs/heads/{name.removeprefix('refs/heads/')}" for name in (base, _default_branch()) if name}
+    """Whether every cache entry under `key` was saved by the base branch or the default branch."""
+    names = [name for name in (_base_branch(), _default_branch()) if name]
+    branches = {"refs/heads/" + name.removeprefix("refs/heads/") for name in names}
     query = urllib.parse.urlencode({"key": key, "per_page": 100})
     url = f"{os.environ.get('GITHUB_API_URL')}/repos/{os.environ.get('GITHUB_REPOSITORY')}/actions/caches?{query}"
     try:
@@ -51,9 +51,17 @@ def _only_branches_wrote(key: str, token: str) -> bool:
         with urllib.request.urlopen(request, timeout=20) as response:
             listing = json.load(response)
         writers = [entry["ref"] for entry in listing["actions_caches"]]
-        return bool(writers) and len(writers) == listing["total_count"] and set(writers) <= branches
+        if not writers or len(writers) != listing["total_count"]:
+            return False
+        return branches.issuperset(writers)
     except (OSError, ValueError, KeyError, TypeError):
         return False
+
+
+def _base_branch() -> str:
+    event = runner.event()
+    of_pull_request = event.get("pull_request", {}).get("base", {}).get("ref")
+    return str(of_pull_request or event.get("merge_group", {}).get("base_ref") or "")
 
 
 def _default_branch() -> str:

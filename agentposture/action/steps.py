@@ -41,8 +41,10 @@ _NOT_DONE = "## agentposture: the audit could not be done\n\nThe step's log give
 def prepare() -> int:
     checks = options.names(runner.given("checks") or "all")
     only_setting_up = checks == ("none",)
-    runner.set_outputs({"checkout": not only_setting_up and not any(runner.workspace().iterdir())})
-    if not {"all", "none", "wording", "mcp", "loop"}.isdisjoint(checks):
+    needs_checkout = not only_setting_up and not any(runner.workspace().iterdir())
+    runner.set_outputs({"checkout": needs_checkout})
+    may_need_encoder = any(check in ("all", "none", "wording", "mcp", "loop") for check in checks)
+    if may_need_encoder:
         runner.set_outputs({"encoder-path": encoder.store(), "encoder-key": caches.ENCODER_KEY})
     if checks != ("scan",) and not sandbox.refusal():
         sandbox.make_ready()
@@ -63,7 +65,7 @@ def attempt() -> int:
 
 def audit() -> int:
     """Fails only if there is no report at all."""
-    if done := os.environ.get("DONE"):
+    if done := os.environ.get("DONE"):  # the outputs of an attempt that ended
         runner.set_outputs(json.loads(done))
         return 0
     runner.unpack_inputs()
@@ -85,15 +87,24 @@ def audit() -> int:
         runner.set_outputs({"wants": wanted.download})
         return 0
     except Exception as error:
-        runner.set_outputs({"status": 2})
-        runner.summarise(_NOT_DONE)
-        runner.annotate("error", describe(error))
-        if runner.given("comment").lower() == "true" and (number := comment.pull_request()):
-            with suppress(comment.Refused):  # an earlier commit's verdict must not stand for this one
-                comment.keep(number, _NOT_DONE, token, topic=_topic(), is_news=False)
+        _report_failure(error, token)
         return 2
-    runner.set_outputs({"done": json.dumps(outputs, default=str)} if heavy.withheld else outputs)
+    if heavy.withheld:  # this is an attempt, which hands its outputs to the last step
+        runner.set_outputs({"done": json.dumps(outputs, default=str)})
+    else:
+        runner.set_outputs(outputs)
     return 0
+
+
+def _report_failure(error: Exception, token: str) -> None:
+    runner.set_outputs({"status": 2})
+    runner.summarise(_NOT_DONE)
+    runner.annotate("error", describe(error))
+    if runner.given("comment").lower() != "true":
+        return
+    if number := comment.pull_request():
+        with suppress(comment.Refused):  # an earlier commit's verdict must not stand for this one
+            comment.keep(number, _NOT_DONE, token, topic=_topic(), is_news=False)
 
 
 def conclude() -> int:
@@ -142,11 +153,11 @@ def _write_reports(document: Document, asked: inputs.Inputs) -> dict[str, object
     folder = Path(tempfile.mkdtemp(prefix="agentposture-", dir=os.environ["RUNNER_TEMP"]))
     outputs: dict[str, object] = {}
     for format, ending in _REPORTS.items():
-        text = render_document(
-            _for_upload(document) if format == "sarif" else document, format, category=asked.category
-        )
-        path = outputs[f"{format}-file"] = folder / f"agentposture.{ending}"
+        shown = _for_upload(document) if format == "sarif" else document
+        text = render_document(shown, format, category=asked.category)
+        path = folder / f"agentposture.{ending}"
         output.write(text, path)
+        outputs[f"{format}-file"] = path
         if format == "sarif":
             outputs["upload"] = asked.upload and bool(json.loads(text)["runs"])
     output.write(render_document(document, "text"))
@@ -177,7 +188,7 @@ def _comment(report: Report, document: Document, failed: bool, token: str) -> No
     if number is None:
         return
     text = comment_format.comment(document)
-    # What is left out of every pull request alike is no reason to speak.
+    # A gap without paths shows in every pull request alike, and is no reason to comment.
     unexamined = any(gap.paths or gap.kind == "checkout" for gap in report.gaps if not gap.excuse)
     is_news = failed or unexamined or bool(overview.table(document).rows)
     try:

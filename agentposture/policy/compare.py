@@ -13,8 +13,11 @@ _RANK = {"note": 0, "warning": 1, "error": 2}
 
 def fingerprints(findings: Iterable[Finding]) -> dict[Fingerprint, Level]:
     """Each with the gravest level that it has."""
-    ranked = sorted(findings, key=lambda finding: _RANK[finding.level])
-    return {_fingerprint(finding, place): finding.level for finding in ranked for place in finding.places}
+    levels = {}
+    for finding in sorted(findings, key=lambda finding: _RANK[finding.level]):  # a graver one overwrites a milder
+        for place in finding.places:
+            levels[_fingerprint(finding, place)] = finding.level
+    return levels
 
 
 def mark_new(findings: Iterable[Finding], known: Mapping[Fingerprint, Level]) -> list[Finding]:

@@ -29,7 +29,7 @@ def with_entry(stored: Stored, entry: Mapping[str, Any], comment: str) -> Stored
         inline.update(entry)
         excuses.append(inline)
         text = document.as_string()
-    else:  # at the very end, where it comes between no comment and what that is about
+    else:  # at the very end, so that it separates no comment from its subject
         if text:
             text += "\n" if text.endswith("\n") else "\n\n"
         text += f"# {comment}\n[[{'.'.join(route)}]]\n{tomlkit.dumps(entry)}"

@@ -36,22 +36,26 @@ def apply(
     for entry in policy.ignore:
         if _has_ended(entry, today):
             outcome.notices.append(f"The policy's excuse for {_subject(entry)} ended on {entry.expires}.")
+    for_findings = [entry for entry in in_force(policy, today) if not entry.skipped]
     for finding in findings:
         level = policy.rules.get(finding.rule, finding.level)
         if level == "off":
             continue
         if finding.unloaded:
             level = "note"
-        entries = [entry for entry in in_force(policy, today) if entry.rule in ("", finding.rule) and not entry.skipped]
-        places: dict[Ignore | None, list[Place]] = {}
+        entries = [entry for entry in for_findings if entry.rule in ("", finding.rule)]
+        places_by_excuse: dict[Ignore | None, list[Place]] = {}
         for place in finding.places:
-            linked = (links or {}).get(place.span.path, ())
+            linked = links.get(place.span.path, ()) if links else ()
             excuse = _excuse(entries, place, linked, partial(fingerprint, finding.rule, place))
-            places.setdefault(excuse, []).append(place)
-        for excuse, own in places.items():
-            part = replace(with_places(finding, own), level=level, excuse=excuse.reason if excuse else "")
-            (outcome.excused if excuse else outcome.kept).append(part)
-        outcome.used.update(filter(None, places))
+            places_by_excuse.setdefault(excuse, []).append(place)
+        for excuse, places in places_by_excuse.items():
+            part = with_places(finding, places)
+            if excuse:
+                outcome.excused.append(replace(part, level=level, excuse=excuse.reason))
+                outcome.used.add(excuse)
+            else:
+                outcome.kept.append(replace(part, level=level, excuse=""))
     return outcome
 
 
@@ -67,6 +71,8 @@ def excuse_for_skip(policy: Policy, fingerprint: str) -> str:
 def _excuse(
     entries: Sequence[Ignore], place: Place, links: Sequence[str], fingerprint: Callable[[], str]
 ) -> Ignore | None:
+    """The entry that excuses this place, if any. One for its fingerprint comes before one for its path."""
+
     def for_path(path: str) -> Ignore | None:
         for entry in entries:
             if not entry.fingerprint and matches(path, [entry.path]):
@@ -91,15 +97,16 @@ def unused(policy: Policy, outcome: Outcome, report: Report, is_whole: bool) -> 
     finished = set(report.stages) - {check.stage for check in report.checks if not check.decided}
     skips = {check.fingerprint for check in report.checks} | {gap.fingerprint for gap in report.gaps}
     for entry in in_force(policy):
-        if entry in outcome.used or skips.intersection(entry.fingerprint) or policy.rules.get(entry.rule) == "off":
+        has_matched = entry in outcome.used or not skips.isdisjoint(entry.fingerprint)
+        if has_matched or policy.rules.get(entry.rule) == "off":
             continue
         rules = [RULES[entry.rule]] if entry.rule else [rule for rule in RULES.values() if not rule.compares]
         stages = {stage for rule in rules for stage in (rule.stage, *rule.observes)}
         if entry.skipped:
-            is_known = is_whole and stages - {"wording"} <= set(report.stages)
+            could_have_matched = is_whole and (stages - {"wording"}).issubset(report.stages)
         else:
-            is_known = stages <= finished and not any(rule.compares for rule in rules)
-        if is_known:
+            could_have_matched = stages.issubset(finished) and not any(rule.compares for rule in rules)
+        if could_have_matched:
             yield f"The policy's excuse for {_subject(entry)} matches nothing, and can go."
 
 
@@ -113,8 +120,8 @@ def wanted(policy: Policy, rule: str, path: str, today: date | None = None) -> b
     """Whether the policy lets this rule speak of this file."""
     if policy.rules.get(rule) == "off":
         return False
-    entries = [entry for entry in policy.ignore if entry.rule == rule and entry.path]
-    return not matches(path, (entry.path for entry in entries if not _has_ended(entry, today)))
+    excused_paths = [entry.path for entry in in_force(policy, today) if entry.rule == rule and entry.path]
+    return not matches(path, excused_paths)
 
 
 def with_places(finding: Finding, places: Sequence[Place]) -> Finding:

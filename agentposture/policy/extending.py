@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from fnmatch import fnmatchcase
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from agentposture.core.policy_types import Approved, GuardsPolicy, Ignore, LoopPolicy, McpPolicy, Policy
 from agentposture.rules import RULES
@@ -16,14 +16,10 @@ _T = TypeVar("_T")
 def extended(parent: Policy, own: Policy) -> tuple[Policy, list[str]]:
     """The joined policy, and what of `own` was dropped."""
     dropped = [f"exclude `{pattern}`" for pattern in own.exclude if pattern not in parent.exclude]
-    levels = dict(parent.rules)
-    for rule, level in own.rules.items():
-        if _STRICTNESS.index(level) >= _STRICTNESS.index(parent.rules.get(rule, RULES[rule].level)):
-            levels[rule] = level
-        else:
-            dropped.append(f'`{rule} = "{level}"`')
+    levels = _raised_levels(parent, own, dropped)
     excuses = tuple(entry for entry in own.ignore if _may_excuse(parent, entry))
     dropped += (f"the excuse for {entry.rule or 'any rule'}" for entry in own.ignore if entry not in excuses)
+    parent_allows_all = parent.loop.allow == LoopPolicy().allow
     joined = Policy(
         rules=levels,
         exclude=parent.exclude,
@@ -32,20 +28,37 @@ def extended(parent: Policy, own: Policy) -> tuple[Policy, list[str]]:
         approved=_narrowed(parent, own.approved, dropped),
         ignore=parent.ignore + excuses,
         mcp=McpPolicy(
-            _union(parent.mcp.contact, own.mcp.contact),
-            max(parent.mcp.timeout, own.mcp.timeout),
-            own.mcp.servers | parent.mcp.servers,
+            contact=_union(parent.mcp.contact, own.mcp.contact),
+            timeout=max(parent.mcp.timeout, own.mcp.timeout),
+            servers=own.mcp.servers | parent.mcp.servers,
         ),
         loop=LoopPolicy(
-            own.loop.allow if parent.loop.allow == LoopPolicy().allow else parent.loop.allow,
-            _union(parent.loop.deny, own.loop.deny),
-            _union(parent.loop.scenarios, own.loop.scenarios),
+            allow=own.loop.allow if parent_allows_all else parent.loop.allow,
+            deny=_union(parent.loop.deny, own.loop.deny),
+            scenarios=_union(parent.loop.scenarios, own.loop.scenarios),
         ),
         guards=GuardsPolicy(
-            *(_union(getattr(parent.guards, key.name), getattr(own.guards, key.name)) for key in fields(GuardsPolicy))
+            commands=_union(parent.guards.commands, own.guards.commands),
+            reads=_union(parent.guards.reads, own.guards.reads),
+            writes=_union(parent.guards.writes, own.guards.writes),
+            hosts=_union(parent.guards.hosts, own.guards.hosts),
         ),
     )
     return joined, dropped
+
+
+def _raised_levels(
+    parent: Policy, own: Policy, dropped: list[str]
+) -> dict[str, Literal["error", "warning", "note", "off"]]:
+    """The parent's levels, with those of `own` that are at least as strict."""
+    levels = dict(parent.rules)
+    for rule, level in own.rules.items():
+        inherited = parent.rules.get(rule, RULES[rule].level)
+        if _STRICTNESS.index(level) >= _STRICTNESS.index(inherited):
+            levels[rule] = level
+        else:
+            dropped.append(f'`{rule} = "{level}"`')
+    return levels
 
 
 def _union(first: Sequence[_T], second: Sequence[_T]) -> tuple[_T, ...]:
@@ -56,7 +69,7 @@ def _may_excuse(parent: Policy, entry: Ignore) -> bool:
     """A fingerprint without a rule could be any rule's, unless the entry says that it is a skip's."""
     if entry.skipped:
         return True
-    held = set(parent.rules)
+    held = set(parent.rules)  # the rules that the parent has a say on
     if parent.approved != Approved():
         held.add("unapproved")
     if entry.rule:
@@ -64,22 +77,31 @@ def _may_excuse(parent: Policy, entry: Ignore) -> bool:
     return not held
 
 
-def _narrowed(policy: Policy, own: Approved, dropped: list[str]) -> Approved:
-    parent = policy.approved
-    lists: dict[str, tuple[str, ...]] = {}
-    for key in (field.name for field in fields(Approved)):
-        allowed, wanted = getattr(parent, key), getattr(own, key)
+def _narrowed(parent: Policy, own: Approved, dropped: list[str]) -> Approved:
+    """The parent's lists. One of `own` takes a list's place if it approves nothing more."""
+    narrower: dict[str, tuple[str, ...]] = {}
+    for field in fields(Approved):
+        wanted = getattr(own, field.name)
         if wanted is None:
             continue
-        if key == "commands" and allowed is None and parent.packages is not None:
-            allowed = ()  # a list of packages alone approves no command
-        if key == "hosts" and allowed is None and policy.rules.keys() & _QUIETED_BY_HOSTS:
-            allowed = ()
-        refused = [pattern for pattern in wanted if allowed is not None and not _covers(allowed, pattern)]
-        dropped += (f"`{pattern}` in approved.{key}" for pattern in refused)
+        allowed = _allowed_by(parent, field.name)
+        refused = [] if allowed is None else [pattern for pattern in wanted if not _covers(allowed, pattern)]
+        dropped += (f"`{pattern}` in approved.{field.name}" for pattern in refused)
         if not refused:  # otherwise it was meant to add to the list, which then stands as it is
-            lists[key] = wanted
-    return replace(parent, **lists)
+            narrower[field.name] = wanted
+    return replace(parent.approved, **narrower)
+
+
+def _allowed_by(parent: Policy, key: str) -> tuple[str, ...] | None:
+    """What a policy below `parent` may list in `approved.<key>`. None for anything."""
+    listed: tuple[str, ...] | None = getattr(parent.approved, key)
+    if listed is not None:
+        return listed
+    if key == "commands" and parent.approved.packages is not None:
+        return ()  # a list of packages alone approves no command
+    if key == "hosts" and not _QUIETED_BY_HOSTS.isdisjoint(parent.rules):
+        return ()  # an approved host would silence a rule whose level the parent has set
+    return None
 
 
 def _covers(allowed: Sequence[str], pattern: str) -> bool:

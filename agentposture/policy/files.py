@@ -10,6 +10,7 @@ from agentposture import syntax
 from agentposture.core.model import Failure
 from agentposture.repo import MAX_FILE_BYTES, MAX_STORED_BYTES, Tree, Unreadable, resolve
 from agentposture.repo.git import locate
+from agentposture.repo.tree import folders_above
 
 POLICY = ".agentposture.toml"
 LOCK = "agentposture.lock"
@@ -50,7 +51,8 @@ def find_extended(stored: Stored, written: str, tree: Tree | None) -> Stored:
     if "://" in written or not written.endswith(".toml") or "\0" in written:
         raise Failure(f"{stored.path}: extends must be the path of a .toml file; nothing is downloaded")
     file = Path(os.path.abspath(Path(tree.root if tree else "", stored.folder, written)))
-    if tree and (path := within(tree, file)):
+    path = within(tree, file) if tree else None
+    if tree and path:
         if extended := read(tree, path):
             return extended
     elif file.is_file():
@@ -96,10 +98,10 @@ def within(tree: Tree, file: Path) -> str | None:
     root = next((folder for folder in reversed(file.parents) if folder.resolve() == tree.root), None)
     if root is None:
         return None
-    path = file.relative_to(root).as_posix()
     holder = locate(file.parent.resolve())
-    nested = holder and holder.root != tree.root and holder.root.is_relative_to(tree.root)
-    return None if nested else path
+    if holder and tree.root in holder.root.parents:
+        return None
+    return file.relative_to(root).as_posix()
 
 
 def read(tree: Tree, path: str, limit: int = MAX_FILE_BYTES) -> Stored | None:
@@ -141,10 +143,11 @@ def _project_with_policy(tree: Tree, folder: str) -> Stored | None:
 
 def _folders(tree: Tree) -> list[str]:
     """From the folder under test up to the root."""
-    return [tree.prefix[: at + 1] for at in reversed(range(len(tree.prefix))) if tree.prefix[at] == "/"] + [""]
+    return [f"{folder}/" for folder in reversed(folders_above(tree.prefix))] + [""]
 
 
 def _gist(stored: Stored | None) -> object:
+    """What the file says, for comparing: without a policy's comments and layout, or a lock's line ends."""
     if stored is None:
         return None
     if not stored.path.endswith(LOCK):

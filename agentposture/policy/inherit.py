@@ -18,10 +18,15 @@ class Side(NamedTuple):
 def inherited(before: Outcome, base: Side, head: Side) -> Iterator[Finding]:
     """The base's findings, at the paths that they have now. An excuse names a path, so it does not move."""
     altered = {*new_links([base.inventory], head.inventory), *_edited_unread(base, head)}
-    for findings, moved in ((before.kept, moves(base.inventory, head.inventory)), (before.excused, {})):
-        for finding in findings:
-            places = (_at_new_path(place, moved) for place in finding.places if place.span.path not in altered)
-            yield replace(finding, places=tuple(places))
+    moved = moves(base.inventory, head.inventory)
+
+    def unaltered_places(finding: Finding) -> tuple[Place, ...]:
+        return tuple(place for place in finding.places if place.span.path not in altered)
+
+    for finding in before.kept:
+        yield replace(finding, places=tuple(_at_new_path(place, moved) for place in unaltered_places(finding)))
+    for finding in before.excused:
+        yield replace(finding, places=unaltered_places(finding))
 
 
 def _at_new_path(place: Place, moved: dict[str, str]) -> Place:
@@ -70,19 +75,24 @@ def moves(base: Inventory, head: Inventory) -> dict[str, str]:
     gone = defaultdict(list)
     for path in sorted(before.keys() - after.keys()):
         gone[before[path]].append(path)
-    return {gone[after[path]].pop(0): path for path in sorted(after.keys() - before.keys()) if gone[after[path]]}
+    new_paths = {}
+    for path in sorted(after.keys() - before.keys()):
+        if alike := gone[after[path]]:
+            new_paths[alike.pop(0)] = path
+    return new_paths
 
 
 def _likeness(inventory: Inventory) -> dict[str, object]:
-    """A reader's condition counts without the folder that it names: a package may move, but not become the root."""
-    likeness: dict[str, object] = {
-        script.span.path: script.value.replace("\r\n", "\n")
-        for declaration in inventory.declarations
-        for script in declaration.scripts
-    }
+    """For each file, what must stay the same for it to count as moved."""
+    likeness: dict[str, object] = {}
+    for declaration in inventory.declarations:
+        for script in declaration.scripts:
+            likeness[script.span.path] = script.value.replace("\r\n", "\n")
     for surface in inventory.surfaces:
+        # A condition counts without the folder that it names: a package may move, but not become the root.
         readers = frozenset(
             (reader.agent, reader.trust, reader.condition.replace(reader.folder, "")) for reader in surface.readers
         )
-        likeness[surface.path] = surface.text.replace("\r\n", "\n") or surface.path, surface.standing, readers
+        content = surface.text.replace("\r\n", "\n") or surface.path  # a file without text is like no other
+        likeness[surface.path] = (content, surface.standing, readers)
     return likeness

@@ -1,6 +1,7 @@
 """Finds the changes that are one decision: the parts of one plugin or skill, or the hooks and servers of one tool."""
 
 import posixpath
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -17,26 +18,25 @@ _GENERAL = {*_INTERPRETERS.split(), *_RUNNERS.split(), *_COMMON.split()}
 
 
 def marked(changes: Sequence[Change]) -> list[Change]:
-    """Only what is added or removed whole. An edit is a decision of its own."""
-    owners = {}
+    """Sets `part_of` on what is added or removed together with others. An edit is a decision of its own."""
+    result = list(changes)
     for verb in ("added", "removed"):
-        declarations = [change.declaration for change in changes if change.verb == verb]
-        for declaration, owner in zip(declarations, _owners(declarations), strict=True):
-            owners[verb, id(declaration)] = owner
-    labels = [(change.verb, owners.get((change.verb, id(change.declaration)), "")) for change in changes]
-    members: dict[tuple[str, str], set[str]] = {}
-    for change, label in zip(changes, labels, strict=True):
-        members.setdefault(label, set()).add(identity(change.declaration))  # one server in several files is one
-    marked_changes = []
-    for change, (verb, owner) in zip(changes, labels, strict=True):
-        has_siblings = owner and len(members[verb, owner]) > 1
-        marked_changes.append(replace(change, part_of=owner) if has_siblings else change)
-    return marked_changes
+        indexes = [index for index, change in enumerate(changes) if change.verb == verb]
+        owners = _owners([changes[index].declaration for index in indexes])
+        parts: dict[str, set[str]] = defaultdict(set)
+        for index, owner in zip(indexes, owners, strict=True):
+            parts[owner].add(identity(changes[index].declaration))  # one server in several files is one part
+        for index, owner in zip(indexes, owners, strict=True):
+            if owner and len(parts[owner]) > 1:
+                result[index] = replace(changes[index], part_of=owner)
+    return result
 
 
 def _owners(declarations: Sequence[Declaration]) -> list[str]:
     """For each, the plugin, skill, subagent or tool that it is a part of. Empty if there is none."""
-    folders, enabled, texts = {}, {}, {}
+    folders = {}  # the name of the plugin in each folder
+    enabled = {}  # the plugin that is enabled from each marketplace
+    texts = {}  # the skill or subagent that each Markdown file is
     for declaration in declarations:
         source = declaration.source
         if declaration.kind == "plugin" and source:

@@ -10,7 +10,10 @@ from agentposture.core.policy_types import Lock, Policy
 from agentposture.policy import files
 from agentposture.policy.files import MAX_EXTENDS, Stored
 from agentposture.repo import Tree, globs
+from agentposture.repo.tree import folders_above
 from agentposture.rules import RULES
+
+_NEGATED = "starts with `!`, but patterns cannot be negated"
 
 
 class Settings(NamedTuple):
@@ -27,7 +30,7 @@ class Settings(NamedTuple):
         self.proposed_lock()  # once merged, a broken lock would stop every other change
         stored = files.find_lock(self.source) if self.has_say else None
         try:
-            return stored and lock.loads(stored)
+            return lock.loads(stored) if stored else None
         except Failure:
             if self.proposed is None:
                 raise
@@ -36,7 +39,7 @@ class Settings(NamedTuple):
     def proposed_lock(self) -> Lock | None:
         from agentposture.policy import lock
 
-        edited = self.proposed and files.find_lock(self.proposed)
+        edited = files.find_lock(self.proposed) if self.proposed else None
         return lock.loads(edited) if edited else None
 
 
@@ -70,12 +73,14 @@ def load_from_base(base: Tree, fork: Tree, head: Tree, config: Path | None = Non
     changed = files.edited_files(fork, head, config)
     notices = [f"This change edits {path}. The base's version judges it; review the edit." for path in changed]
     policy_changed = any(not path.endswith(files.LOCK) for path in changed)
-    proposed = head if any(path.endswith(files.LOCK) for path in changed) else None
+    lock_changed = any(path.endswith(files.LOCK) for path in changed)
+    proposed = head if lock_changed else None
     if policy_changed:
-        load(head, config)
+        load(head, config)  # only to fail if it is broken
     stored = files.find_policy(base, config)
     if config and stored is None:
-        if (path := files.within(head, config)) and _is_committed(head, path):
+        path = files.within(head, config)
+        if path and _is_committed(head, path):
             raise Failure(f"{path} is not in the base, and a change cannot bring its own policy; merge that file first")
         return Settings(_named(files.read_outside(config), base, notices), base, tuple(notices), proposed)
     try:
@@ -90,11 +95,11 @@ def load_from_base(base: Tree, fork: Tree, head: Tree, config: Path | None = Non
 
 def _is_committed(tree: Tree, path: str) -> bool:
     """A committed link on the way counts."""
-    return tree.tracked(path) or any(tree.link(path[:at]) for at, character in enumerate(path) if character == "/")
+    return tree.tracked(path) or any(tree.link(folder) for folder in folders_above(path))
 
 
 def _own(stored: Stored | None, tree: Tree, notices: list[str]) -> Policy:
-    """A policy in a subfolder speaks of paths from there."""
+    """Loads the repository's own policy. One in a subfolder speaks of paths from there."""
     if stored is None:
         return Policy()
     policy, folder = _parse(stored), stored.folder
@@ -102,7 +107,9 @@ def _own(stored: Stored | None, tree: Tree, notices: list[str]) -> Policy:
     if folder != tree.prefix:
         # A folder that is asked for by name is scanned, though the policy excludes it from wider scans.
         exclude = [pattern for pattern in exclude if not globs.matches(tree.prefix[:-1], [pattern])]
-    ignore = [replace(entry, path=entry.path and globs.rebased(entry.path, folder)) for entry in policy.ignore]
+    ignore = [
+        replace(entry, path=globs.rebased(entry.path, folder)) if entry.path else entry for entry in policy.ignore
+    ]
     scenarios = tuple(folder + _relative(stored, path) for path in policy.loop.scenarios)
     loop = replace(policy.loop, scenarios=scenarios)
     policy = replace(policy, exclude=tuple(exclude), ignore=tuple(ignore), loop=loop)
@@ -110,13 +117,17 @@ def _own(stored: Stored | None, tree: Tree, notices: list[str]) -> Policy:
 
 
 def _named(stored: Stored, tree: Tree | None, notices: list[str], depth: int = 0) -> Policy:
-    """An organisation's policy speaks of paths from each repository's root, but brings its own scenarios."""
+    """Loads a policy that `--config` or `extends` names, such as an organisation's.
+
+    It speaks of paths from each repository's root, but brings its own scenarios.
+    """
     policy = _parse(stored)
     scenarios = tuple(Path(stored.folder, path).as_posix() for path in policy.loop.scenarios)
     return _joined(replace(policy, loop=replace(policy.loop, scenarios=scenarios)), stored, tree, notices, depth)
 
 
 def _joined(policy: Policy, stored: Stored, tree: Tree | None, notices: list[str], depth: int) -> Policy:
+    """The policy, joined to all those that it extends."""
     if not policy.extends:
         return policy
     from agentposture.policy.extending import extended
@@ -151,9 +162,10 @@ def _parse(stored: Stored) -> Policy:
     from agentposture.policy import validation
 
     data = table.plain()
-    for index, entry in enumerate(table["ignore"]):
-        if table["ignore"].is_list and entry["fingerprint"].string:
-            data["ignore"][index]["fingerprint"] = [entry["fingerprint"].string]
+    if table["ignore"].is_list:
+        for index, entry in enumerate(table["ignore"]):
+            if single := entry["fingerprint"].string:  # one fingerprint may stand for a list
+                data["ignore"][index]["fingerprint"] = [single]
     policy = validation.validate(Policy, data, lambda: table)
     if problems := list(_problems(policy)):
         raise validation.failure(table, problems)
@@ -161,20 +173,27 @@ def _parse(stored: Stored) -> Policy:
 
 
 def _problems(policy: Policy) -> Iterator[tuple[Route, str]]:
+    """What the schema cannot check: where each fault is, and the end of a sentence about it."""
+    for rule in policy.rules:
+        if rule not in RULES:
+            yield ("rules", rule), _no_such_rule(rule)
+    for index, pattern in enumerate(policy.exclude):
+        if pattern.startswith("!"):
+            yield ("exclude", index), _NEGATED
     for index, entry in enumerate(policy.ignore):
         needed = ("fingerprint", "reason") if entry.fingerprint or entry.skipped else ("rule", "path", "reason")
-        yield from ((("ignore", index, key), "is required") for key in needed if not getattr(entry, key))
-    named: list[tuple[Route, str]] = [(("rules", rule), rule) for rule in policy.rules]
-    named += [(("ignore", index, "rule"), entry.rule) for index, entry in enumerate(policy.ignore) if entry.rule]
-    for route, rule in named:
-        if rule not in RULES:
-            from difflib import get_close_matches
+        for key in needed:
+            if not getattr(entry, key):
+                yield ("ignore", index, key), "is required"
+        if entry.rule and entry.rule not in RULES:
+            yield ("ignore", index, "rule"), _no_such_rule(entry.rule)
+        if entry.path.startswith("!"):
+            yield ("ignore", index, "path"), _NEGATED
 
-            near = get_close_matches(rule[:100], list(RULES), 1)
-            advice = f"did you mean {near[0]}?" if near else "`agentposture explain` lists them"
-            yield route, f"names no rule; {advice}"
-    patterns: list[tuple[Route, str]] = [(("exclude", index), pattern) for index, pattern in enumerate(policy.exclude)]
-    patterns += [(("ignore", index, "path"), entry.path) for index, entry in enumerate(policy.ignore)]
-    for route, pattern in patterns:
-        if pattern.startswith("!"):
-            yield route, "starts with `!`, but patterns cannot be negated"
+
+def _no_such_rule(name: str) -> str:
+    from difflib import get_close_matches
+
+    near = get_close_matches(name[:100], list(RULES), 1)
+    advice = f"did you mean {near[0]}?" if near else "`agentposture explain` lists them"
+    return f"names no rule; {advice}"

@@ -24,8 +24,11 @@ def dumps(lock: Lock) -> str:
         json.dumps(asdict(tool) | {"definition": _expanded(tool.definition)}, indent=2)
         for tool in sorted(set(lock.tools))
     ]
-    agents = f'  "agents": {json.dumps(lock.agents, sort_keys=True)},\n' if lock.agents else ""
-    return f'{{\n  "version": {lock.version},\n{agents}  "reach": {_list(reach)},\n  "tools": {_list(tools)}\n}}\n'
+    members = [f'"version": {lock.version}']
+    if lock.agents:
+        members.append(f'"agents": {json.dumps(lock.agents, sort_keys=True)}')
+    members += [f'"reach": {_list(reach)}', f'"tools": {_list(tools)}']
+    return "{\n  " + ",\n  ".join(members) + "\n}\n"
 
 
 def loads(stored: Stored) -> Lock:
@@ -36,7 +39,8 @@ def loads(stored: Stored) -> Lock:
     except (ValueError, RecursionError):
         raise Failure(f"{stored.path}: a value is too large or too deeply nested") from None
     if isinstance(data, dict):
-        if isinstance(version := data.get("version"), int) and version > Lock.version:
+        version = data.get("version")
+        if isinstance(version, int) and version > Lock.version:
             raise Failure(f"{stored.path} has version {version}, which needs a newer agentposture")
         if isinstance(data.get("tools"), list):
             for tool in data["tools"]:

@@ -1,4 +1,4 @@
-"""The stored dataclasses as schemas: one for pydantic's validator, and a JSON Schema for editors."""
+"""The stored dataclasses as schemas for pydantic's validator."""
 
 from dataclasses import MISSING, Field, fields, is_dataclass
 from datetime import date
@@ -30,7 +30,8 @@ def core_schema(kind: Any) -> Any:
 
 
 def _member(field: "Field[Any]") -> dict[str, Any]:
-    schema = core_schema(field.type) | {key: value for key, value in field.metadata.items() if key != "description"}
+    constraints = {key: value for key, value in field.metadata.items() if key != "description"}
+    schema = core_schema(field.type) | constraints
     if field.default_factory is not MISSING:
         schema = {"type": "default", "schema": schema, "default_factory": field.default_factory}
     elif field.default is not MISSING:
