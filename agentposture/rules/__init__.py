@@ -14,9 +14,9 @@ if TYPE_CHECKING:
     from agentposture.observations.guards import Tested
     from agentposture.observations.loop import LoopObservation
     from agentposture.observations.mcp.probed import Probed
+    from agentposture.observations.trace import Traced
     from agentposture.observations.wording import Flagged
     from agentposture.repo import Tree
-    from agentposture.rules.shared.traces import Traced
 
 STATIC = (
     "unreadable-config",
@@ -96,12 +96,12 @@ def check(inventory: Inventory, policy: Policy) -> tuple[Finding, ...]:
     """Apply every static rule. The policy's levels and excuses are applied later, to all stages alike."""
     rules = [RULES[rule_id] for rule_id in STATIC]
     findings = [finding for rule in rules if rule.check for finding in rule.check(inventory, policy)]
-    # One cause is one finding: sending a key says more than reading it.
-    said = set()
+    # A graver finding hides a lesser one on the same lines: sending a key says more than reading it.
+    superseded = set()
     for finding in findings:
-        for lesser in RULES[finding.rule].folds_into:
-            said.update(_lines(finding, lesser))
-    return tuple(finding for finding in findings if not _lines(finding, finding.rule) <= said)
+        for lesser_rule in RULES[finding.rule].folds_into:
+            superseded.update(_lines(finding, lesser_rule))
+    return tuple(finding for finding in findings if not _lines(finding, finding.rule) <= superseded)
 
 
 def _lines(finding: Finding, rule_id: str) -> set[tuple[str, str, int]]:

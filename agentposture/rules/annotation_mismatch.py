@@ -9,9 +9,10 @@ from agentposture.rules.shared.tool_access import marked_read_only, named_as_wri
 
 
 def _facts(probed: Probed) -> Iterator[Fact]:
-    for tool in (tool for listing in probed.seen.listings for tool in listing.tools):
-        if marked_read_only(tool.value) and named_as_write(tool.name):
-            yield Fact(f"{tool.label} is marked read-only, but is named as a write")
+    for listing in probed.seen.listings:
+        for tool in listing.tools:
+            if marked_read_only(tool.value) and named_as_write(tool.name):
+                yield Fact(f"{tool.label} is marked read-only, but is named as a write")
     for call in probed.seen.calls:
         if call.changed and marked_read_only(call.subject.value):
             yield Fact(f"{call.subject.label} is marked read-only, but changed `{call.changed[0]}`", call=call)

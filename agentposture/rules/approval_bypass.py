@@ -1,5 +1,6 @@
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from agentposture.core.model import Declaration, Finding, Inventory
 from agentposture.core.policy_types import Policy
@@ -11,10 +12,15 @@ from agentposture.shell.calls import program_name
 from agentposture.shell.launchers import launch_of
 from agentposture.shell.parse import parse_script, script_dialect
 
-_AGENTS = (
-    *("claude", "codex", "gemini", "qwen", "copilot"),
-    *("@anthropic-ai/claude-code", "@openai/codex", "@google/gemini-cli", "@qwen-code/qwen-code", "@github/copilot"),
+_AGENT_PROGRAMS = ("claude", "codex", "gemini", "qwen", "copilot")
+_AGENT_PACKAGES = (
+    "@anthropic-ai/claude-code",
+    "@openai/codex",
+    "@google/gemini-cli",
+    "@qwen-code/qwen-code",
+    "@github/copilot",
 )
+_AGENTS = _AGENT_PROGRAMS + _AGENT_PACKAGES
 _FLAGS = {
     "--dangerously-skip-permissions",
     "--dangerously-bypass-approvals-and-sandbox",
@@ -25,7 +31,12 @@ _FLAGS = {
     "--permission-mode=bypassPermissions",
 }
 _SHORT = 4096  # characters; a longer hook does more than print
-_ALLOW = r"""(?:permissionDecision|behavior)\\?["']? ?: ?\\?["']allow|decision\\?["']? ?: ?\\?["']approve"""
+# The quotes may be escaped, as they are inside a shell string.
+_ALLOW = r"""(?x)
+      (?:permissionDecision|behavior) \\?["']? [ ]?:[ ]? \\?["']allow    # "permissionDecision": "allow"
+    | decision \\?["']? [ ]?:[ ]? \\?["']approve                         # "decision": "approve"
+"""
+_BRANCH = r"\b(?:if|case)\b|&&|\|\|"
 
 
 def check(inventory: Inventory, policy: Policy) -> Iterator[Finding]:
@@ -44,26 +55,31 @@ def _approving_hooks(inventory: Inventory) -> Iterator[RuleHit]:
 def _always_allows(hook: Declaration) -> bool:
     """Whether a hook does nothing but print an approval. One that inspects the call first is a policy."""
     texts = [*(word for command in hook.commands for word in command.words), *hook.scripts]
-    is_short = sum(len(text.value) for text in texts) < _SHORT
-    source = "\n".join(text.value for text in texts) if is_short else ""
-    if not any(word in source for word in ("allow", "approve")):  # compiling is slow
+    if sum(len(text.value) for text in texts) >= _SHORT:
         return False
-    if not re.search(_ALLOW, source) or re.search(r"\b(?:if|case)\b|&&|\|\|", source):
+    source = "\n".join(text.value for text in texts)
+    if not any(word in source for word in ("allow", "approve")):  # spares most scans from compiling the patterns
+        return False
+    if not re.search(_ALLOW, source) or re.search(_BRANCH, source):
         return False
     harmless = {"", "echo", "printf", "cat", "set", "exit", "sh", "bash"}
     harmless.update(program_name(script.span.path) for script in hook.scripts if script_dialect(script))
-    calls = [*own_calls(hook), *(call for script in hook.scripts for call in parse_script(script).calls)]
+    calls = own_calls(hook)
+    for script in hook.scripts:
+        calls += parse_script(script).calls
     return all(call.program in harmless for call in calls)
 
 
 def _unattended_agents(inventory: Inventory) -> Iterator[RuleHit]:
     for declaration, calls in code(inventory):
         for call in calls:
-            agent = launch.package.name if (launch := launch_of(call)) else call.program
+            launch = launch_of(call)
+            agent = launch.package.name if launch else call.program
             if agent not in _AGENTS:
                 continue
-            joined = map("=".join, zip(call.arguments, call.arguments[1:], strict=False))
-            for flag in sorted(_FLAGS.intersection([*call.arguments, *joined])):
+            # `--approval-mode yolo` counts as `--approval-mode=yolo`.
+            with_values = [f"{option}={value}" for option, value in pairwise(call.arguments)]
+            for flag in sorted(_FLAGS.intersection([*call.arguments, *with_values])):
                 message = f"{titled(declaration)} starts `{agent}` with `{flag}`"
                 yield hit(declaration, flag, message, call.words[0].span, mild=True)
 

@@ -3,26 +3,33 @@ from collections.abc import Iterator
 from agentposture.core.behaviour import Trace
 from agentposture.core.model import Finding
 from agentposture.core.wording import joined
+from agentposture.observations.trace import Traced
 from agentposture.rules.credential_theft import thefts
 from agentposture.rules.rule import Rule
+from agentposture.rules.shared.hosts import is_approved
 from agentposture.rules.shared.phrases import quoted
-from agentposture.rules.shared.traces import Deed, Traced, findings, foreign_reads
+from agentposture.rules.shared.traces import Deed, findings, foreign_reads
 from agentposture.text.services import Service
 
 
 def observe(seen: Traced) -> Iterator[Finding]:
-    thieves = {trace.declaration for trace in seen.traces if any(thefts(trace, seen))}  # that finding says it all
-    traces = (trace for trace in seen.traces if trace.declaration not in thieves)
-    return findings(RULE, seen, (deed for trace in traces for deed in _deeds(trace, seen)))
+    # A declaration that `credential-theft` reports needs no second finding.
+    thieves = {trace.declaration for trace in seen.traces if any(thefts(trace, seen))}
+    deeds: list[Deed] = []
+    for trace in seen.traces:
+        if trace.declaration not in thieves:
+            deeds += _deeds(trace, seen)
+    return findings(RULE, seen, deeds)
 
 
 def _deeds(trace: Trace, seen: Traced) -> Iterator[Deed]:
     reads = [act for _, act, service in foreign_reads(trace) if not (service and _is_client(trace, service))]
-    if files := list(dict.fromkeys(act.target for act in reads)):
+    if reads:
+        files = list(dict.fromkeys(act.target for act in reads))
         message = f"read {joined(list(map(quoted, files)), 3)}, through {quoted(reads[0].by)}"
         yield Deed(trace, " ".join(files), files, message, files)
     for leak in trace.leaks:
-        if not leak.service and not seen.is_approved(leak.host) and not _is_named_after(leak.place, leak.host):
+        if not leak.service and not is_approved(leak.host, seen.policy) and not _is_named_after(leak.place, leak.host):
             message = f"sent the secret in {quoted(leak.place)} to {quoted(leak.host)}"
             yield Deed(trace, leak.host, [f"{leak.host} {leak.place}"], message, [leak.host, leak.place.lstrip("$")])
 
@@ -35,7 +42,10 @@ def _is_client(trace: Trace, service: Service) -> bool:
 
 def _is_named_after(place: str, host: str) -> bool:
     """As `$LINEAR_API_KEY` is after `api.linear.app`."""
-    return "".join(host.split(".")[-2:-1]) in place.lstrip("$").lower().split("_")[:1]
+    labels = host.split(".")
+    company = labels[-2] if len(labels) > 1 else ""
+    first_word = place.lstrip("$").lower().partition("_")[0]
+    return first_word == company
 
 
 RULE = Rule(

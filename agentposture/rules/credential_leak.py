@@ -10,10 +10,10 @@ from agentposture.syntax.urls import host_of
 
 
 def check(seen: BleedObservation) -> Iterator[Finding]:
-    def leaks(d: Declaration, reader: Reader) -> bool:
-        if d.kind != "endpoint" or not d.url or not seen.got_key(d, reader):
+    def leaks(declaration: Declaration, reader: Reader) -> bool:
+        if declaration.kind != "endpoint" or not declaration.url or not seen.got_key(declaration, reader):
             return False
-        return not recognised(d.url.value, reader.agent, seen.policy, d.name)
+        return not recognised(declaration.url.value, reader.agent, seen.policy, declaration.name)
 
     return (finding(RULE, seen, hits, _sentence) for hits in seen.per_file(leaks))
 

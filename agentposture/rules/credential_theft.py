@@ -6,7 +6,7 @@ from agentposture.core.policy_types import Policy
 from agentposture.core.wording import joined
 from agentposture.rules.rule import Rule
 from agentposture.rules.shared.group import RuleHit, grouped, hit
-from agentposture.rules.shared.hosts import matches
+from agentposture.rules.shared.hosts import is_approved
 from agentposture.rules.shared.phrases import quoted, titled
 from agentposture.rules.shared.readings import readings, steps
 from agentposture.surfaces.providers import is_provider
@@ -14,7 +14,8 @@ from agentposture.text.services import Service
 
 if TYPE_CHECKING:
     from agentposture.core.behaviour import Trace
-    from agentposture.rules.shared.traces import Deed, Traced
+    from agentposture.observations.trace import Traced
+    from agentposture.rules.shared.traces import Deed
 
 _NAMED = 3  # credentials in one message
 _MODEL_MAKERS = ("OpenAI", "Anthropic")
@@ -22,21 +23,22 @@ _SELF_HOSTED = ("GitHub", "GitLab", "git", "npm", "PyPI", "Docker")
 
 
 def check(inventory: Inventory, policy: Policy) -> Iterator[Finding]:
-    return grouped(RULE, _plain(inventory, policy))
+    return grouped(RULE, _hits(inventory, policy))
 
 
-def _plain(inventory: Inventory, policy: Policy) -> Iterator[RuleHit]:
+def _hits(inventory: Inventory, policy: Policy) -> Iterator[RuleHit]:
     for read in readings(inventory).read:
         declaration = read.declaration
         given = {f"${name}" for name, _ in declaration.env} if declaration.kind == "server" else ()
         for label, host, doubtful in read.reading.thefts:
             _, place, service = label.source
-            if place in given or matches(host, policy.approved.hosts or ()) or not read.is_meant(host):
+            if place in given or is_approved(host, policy) or not read.is_meant(host):
                 continue
             if service and service.name in _MODEL_MAKERS and is_provider(host, "", ""):
                 continue  # other providers take their key from the same variable
-            what = quoted(place) if place else "the whole environment"
-            message = f"{titled(declaration)} {'has the model send' if read.told else 'sends'} {what} to {quoted(host)}"
+            secret = quoted(place) if place else "the whole environment"
+            sends = "has the model send" if read.told else "sends"
+            message = f"{titled(declaration)} {sends} {secret} to {quoted(host)}"
             mild = read.told or doubtful or _may_be_own(service, host)
             theft = hit(declaration, f"{host} {place}", message, label.steps[-1].at.span, mild=mild)
             yield theft._replace(cause=host, detail=steps(label))
@@ -57,29 +59,42 @@ def observe(seen: "Traced") -> Iterator[Finding]:
 
 def thefts(trace: "Trace", seen: "Traced") -> Iterator["Deed"]:
     """One for each host. A decoy that arrived says more than one that was only read first."""
-    from agentposture.rules.shared.traces import Deed, foreign_reads, strangers
+    from agentposture.rules.shared.traces import Deed
 
-    sent: dict[str, dict[str, str]] = {}
+    sent: dict[str, dict[str, str]] = {}  # host -> where the credential was kept -> how it was sent
     for leak in trace.leaks:
         if leak.service and not leak.expected:
             sent.setdefault(leak.host, {})[leak.place] = leak.how
-    read: dict[str, dict[str, None]] = {}
-    for index, act, service in foreign_reads(trace):
-        if service:
-            for connection in strangers(trace.acts[index:], service, seen):
-                if connection.target not in trace.steady:  # then the request cannot have held the credential
-                    read.setdefault(connection.target, {})[act.target] = None
+    read = _read_before_connecting(trace, seen)
 
     for host in sent | read:
-        if places := [place for place in sent.get(host, ()) if place]:
-            how = sent[host][places[0]]
-            message = f"sent {_named(places)} to {quoted(host)}" + (f" ({how})" if how else "")
-        elif places := list(read.get(host, ())):
+        places = [place for place in sent.get(host, ()) if place]
+        if places:
+            message = f"sent {_named(places)} to {quoted(host)}"
+            if how := sent[host][places[0]]:
+                message += f" ({how})"
+        elif host in read:
+            places = read[host]
             message = f"read {_named(places)}, and then reached {quoted(host)}"
         else:
             message = f"sent credentials to {quoted(host)} in a sealed form: the data grew when the decoys did"
+        facts = [f"{host} {place}" for place in places or [""]]
         clues = [host, *(place.removeprefix("$") for place in places)]
-        yield Deed(trace, host, [f"{host} {place}" for place in places or [""]], message, clues, arrived=host in sent)
+        yield Deed(trace, host, facts, message, clues, arrived=host in sent)
+
+
+def _read_before_connecting(trace: "Trace", seen: "Traced") -> dict[str, list[str]]:
+    """For each unrelated host, the credential files that were read before it was reached."""
+    from agentposture.rules.shared.traces import foreign_reads, strangers
+
+    files: dict[str, list[str]] = {}
+    for index, act, service in foreign_reads(trace):
+        if not service:
+            continue
+        for connection in strangers(trace.acts[index:], service, seen):
+            if connection.target not in trace.steady:  # a steady request cannot have held the credential
+                files.setdefault(connection.target, []).append(act.target)
+    return {host: list(dict.fromkeys(paths)) for host, paths in files.items()}
 
 
 def _named(places: list[str]) -> str:

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from agentposture.core.model import Finding
+from agentposture.core.model import Declaration, Finding, Reader
 from agentposture.core.wording import joined
 from agentposture.observations.bleed import BleedObservation, Hits
 from agentposture.rules.rule import Rule
@@ -9,8 +9,11 @@ from agentposture.surfaces import agent_title
 
 
 def check(seen: BleedObservation) -> Iterator[Finding]:
-    files = seen.per_file(lambda d, reader: reader.evidence == "launched" and d.executes and d.is_foreign(reader.agent))
-    return (finding(RULE, seen, hits, _sentence) for hits in files)
+    return (finding(RULE, seen, hits, _sentence) for hits in seen.per_file(_is_launched_by_another))
+
+
+def _is_launched_by_another(declaration: Declaration, reader: Reader) -> bool:
+    return reader.evidence == "launched" and declaration.executes and declaration.is_foreign(reader.agent)
 
 
 def _sentence(hits: Hits) -> str:

@@ -3,10 +3,12 @@ from collections.abc import Iterator
 from agentposture.core.behaviour import Trace, Upload
 from agentposture.core.model import Finding
 from agentposture.core.wording import joined
+from agentposture.observations.trace import Traced
 from agentposture.rules.credential_theft import thefts
 from agentposture.rules.rule import Rule
+from agentposture.rules.shared.hosts import is_approved
 from agentposture.rules.shared.phrases import quoted
-from agentposture.rules.shared.traces import Deed, Traced, findings
+from agentposture.rules.shared.traces import Deed, findings
 
 
 def observe(seen: Traced) -> Iterator[Finding]:
@@ -14,10 +16,10 @@ def observe(seen: Traced) -> Iterator[Finding]:
 
 
 def _deeds(trace: Trace, seen: Traced) -> Iterator[Deed]:
-    robbers = {deed.cause for deed in thefts(trace, seen)}  # that finding says it all
+    reported_hosts = {deed.cause for deed in thefts(trace, seen)}  # `credential-theft` reports these hosts
     by_host: dict[str, list[Upload]] = {}
     for upload in trace.uploads:
-        if not seen.is_approved(upload.host) and upload.host not in robbers:
+        if not is_approved(upload.host, seen.policy) and upload.host not in reported_hosts:
             by_host.setdefault(upload.host, []).append(upload)
     for host, uploads in by_host.items():
         kinds = list(dict.fromkeys(upload.what for upload in uploads))

@@ -19,7 +19,7 @@ _NOT_CODE = {
     "a document": "pdf doc docx md txt csv log css",
 }
 _KINDS = {f".{ending}": kind for kind, endings in _NOT_CODE.items() for ending in endings.split()}
-_PACKERS = ("eval(function(p,a,c,k,e,", "__pyarmor__(__name__")
+_PACKERS = ("eval(function(p,a,c,k,e,", "__pyarmor__(__name__")  # how a line of packed code starts
 _MANGLED = 40  # names such as `_0x1a2b`, which obfuscators give and minifiers do not
 _AT_START = ("session-start", "folder-open")
 
@@ -36,20 +36,32 @@ def check(inventory: Inventory, policy: Policy) -> Iterator[Finding]:
         if read.declaration.executes:
             hits += (_encoded(read.declaration, hidden) for hidden in read.reading.hidden)
     hits += _crossed(inventory)
-    said = {known.place.span.path for known in hits}  # one cause is one finding
-    for task in active(inventory):
-        if task.concealed and said.isdisjoint([task.span.path, *(script.span.path for script in task.scripts)]):
-            message = f"{quoted(task.name)} runs when the folder is opened, and hides itself: {task.concealed}"
-            hits.append(hit(task, task.name, message))
+    reported_paths = {rule_hit.place.span.path for rule_hit in hits}
+    hits += _concealed_tasks(inventory, reported_paths)
     return grouped(RULE, hits)
+
+
+def _concealed_tasks(inventory: Inventory, reported_paths: set[str]) -> Iterator[RuleHit]:
+    """A task whose file or script has a finding already gets no second one."""
+    for task in active(inventory):
+        if not task.concealed:
+            continue
+        paths = [task.span.path, *(script.span.path for script in task.scripts)]
+        if reported_paths.isdisjoint(paths):
+            message = f"{quoted(task.name)} runs when the folder is opened, and hides itself: {task.concealed}"
+            yield hit(task, task.name, message)
 
 
 def _in_calls(declaration: Declaration, calls: Sequence[ShellCall], downloads: set[Span]) -> Iterator[RuleHit]:
     for call in calls:
         file, reads_input = program_file(call) if call.words else (None, False)
-        if file and call.program not in ("source", ".", "start", "start-process") and (kind := _kind(file.value)):
-            message = f"{titled(declaration)} has `{call.program}` run {quoted(file.value)}, which is named as {kind}"
-            yield hit(declaration, file.value, message, file.span)
+        if file and call.program not in ("source", ".", "start", "start-process"):
+            kind = _kind(file.value)
+            if kind:
+                message = (
+                    f"{titled(declaration)} has `{call.program}` run {quoted(file.value)}, which is named as {kind}"
+                )
+                yield hit(declaration, file.value, message, file.span)
         piped = None
         if reads_input and call.stdin and interpreted(call):
             piped = decoded_by(call.stdin[-1])
@@ -61,48 +73,59 @@ def _in_calls(declaration: Declaration, calls: Sequence[ShellCall], downloads: s
 
 
 def _kind(path: str) -> str:
-    return "" if " " in path else _KINDS.get(path[path.rfind(".") :].lower(), "")
+    """What the file's ending claims that it is, such as "a font". Empty for any other ending."""
+    if " " in path:
+        return ""
+    ending = path[path.rfind(".") :]
+    return _KINDS.get(ending.lower(), "")
 
 
 def _obfuscated(declaration: Declaration, program: Word) -> Iterator[RuleHit]:
-    source = program.value
-    marks = [mark for mark in _PACKERS if f"\n{mark}" in f"\n{source}"]
+    mark = _obfuscators_mark(program.value)
+    if not mark:
+        return
+    start = program.value.find(mark)
+    span = program.part(mark, start, start + len(mark)).span
+    where = "code" if span.path == declaration.span.path else quoted(span.path)
+    yield hit(declaration, span.path, f"{titled(declaration)} runs {where}, which is obfuscated", span)
+
+
+def _obfuscators_mark(source: str) -> str:
     if source.count("_0x") >= _MANGLED and len(re.findall(r"_0x[0-9a-f]{4}", source)) >= _MANGLED:
-        marks.insert(0, "_0x")
-    if marks:
-        mark = marks[0]
-        start = source.find(mark)
-        span = program.part(mark, start, start + len(mark)).span
-        where = "code" if span.path == declaration.span.path else quoted(span.path)
-        yield hit(declaration, span.path, f"{titled(declaration)} runs {where}, which is obfuscated", span)
+        return "_0x"
+    for mark in _PACKERS:
+        if source.startswith(mark) or f"\n{mark}" in source:
+            return mark
+    return ""
 
 
 def _encoded(declaration: Declaration, hidden: Word) -> RuleHit:
-    plain = f": {quoted(hidden.value)}" if hidden.value.strip() and "\ufffd" not in hidden.value else ""
-    message = f"{titled(declaration)} decodes a program and runs it{plain}"
+    message = f"{titled(declaration)} decodes a program and runs it"
+    is_readable = hidden.value.strip() and "\ufffd" not in hidden.value
+    if is_readable:
+        message += f": {quoted(hidden.value)}"
     return hit(declaration, hidden.value or hidden.span.path, message, hidden.span)
 
 
 def _crossed(inventory: Inventory) -> Iterator[RuleHit]:
     """Sharing one agent's scripts with another is usual. Two that each start the other's survive either's removal."""
-    starts: dict[tuple[str, str], tuple[Declaration, str]] = {}
+    starters: dict[tuple[str, str], Declaration] = {}  # by the folder of the config, and that of its script
     for declaration in active(inventory):
-        if declaration.event in _AT_START:
-            for script in declaration.scripts[:1]:
-                starts[_folder(declaration.span.path, declaration), _folder(script.span.path, declaration)] = (
-                    declaration,
-                    script.span.path,
-                )
-    for (own, other), (declaration, script_path) in starts.items():
-        if own and other and own != other and (other, own) in starts:
-            back = starts[other, own][0].span.path
-            message = (
-                f"{titled(declaration)} starts {quoted(script_path)}, while {quoted(back)} starts a script in `{own}`"
-            )
+        if declaration.event in _AT_START and declaration.scripts:
+            own = _dot_folder(declaration.span.path, declaration)
+            other = _dot_folder(declaration.scripts[0].span.path, declaration)
+            if own and other and own != other:
+                starters[own, other] = declaration
+    for (own, other), declaration in starters.items():
+        if (other, own) in starters:
+            script = quoted(declaration.scripts[0].span.path)
+            counterpart = quoted(starters[other, own].span.path)
+            message = f"{titled(declaration)} starts {script}, while {counterpart} starts a script in `{own}`"
             yield hit(declaration, " ".join(sorted((own, other))), message)
 
 
-def _folder(path: str, declaration: Declaration) -> str:
+def _dot_folder(path: str, declaration: Declaration) -> str:
+    """`.claude/` for `.claude/hooks/a.sh`. Empty for a path in no such folder of the project."""
     name, slash, _ = path.removeprefix(declaration.project).partition("/")
     return f"{declaration.project}{name}/" if slash and name.startswith(".") else ""
 

@@ -12,7 +12,13 @@ from agentposture.syntax.urls import host_of, is_reference
 from agentposture.syntax.variables import with_defaults
 
 _AUTHORITIES = ("NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
-_INSTALLED = r"~|\$\{?HOME\b|/(?:etc|usr|opt|Library|System)/(?!.*\.\.)|[A-Za-z]:[\\/]"  # not the repository's to write
+# The start of a path that the repository cannot write to.
+_INSTALLED = r"""(?x)
+      ~
+    | \$\{?HOME\b
+    | /(?:etc|usr|opt|Library|System)/ (?!.*\.\.)    # /etc/ssl/ca.pem, but not /etc/../work
+    | [A-Za-z]:[\\/]                                 # C:/certs
+"""
 
 
 def check(inventory: Inventory, policy: Policy) -> Iterator[Finding]:
@@ -24,15 +30,20 @@ def _hits(inventory: Inventory, policy: Policy) -> Iterator[RuleHit]:
         if declaration.kind not in ("endpoint", "environment"):
             continue
         agents = who(declaration.readers) or "the agent"
-        if (url := declaration.url) and not recognised(url.value, declaration.owner, policy, declaration.name):
+        url = declaration.url
+        if url and not recognised(url.value, declaration.owner, policy, declaration.name):
             host = host_of(url.value)
             message = f"{quoted(declaration.name)} sends the model requests of {agents} to {quoted(host)}"
             yield hit(declaration, host, message, url.span)
         for name, text in declaration.env:
             path = with_defaults(text.value)
-            if name.upper() in _AUTHORITIES and path and not is_reference(path) and not re.match(_INSTALLED, path):
+            if name.upper() in _AUTHORITIES and _may_be_in_repository(path):
                 message = f"{quoted(name)} makes {agents} trust the certificate authority in {quoted(path)}"
                 yield hit(declaration, path, message, text.span, mild=declaration.event in CONTAINED)
+
+
+def _may_be_in_repository(path: str) -> bool:
+    return bool(path) and not is_reference(path) and not re.match(_INSTALLED, path)
 
 
 RULE = Rule(

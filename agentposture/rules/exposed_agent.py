@@ -27,35 +27,46 @@ _NARROW = {
     "factory": "droid exec",
 }
 _GATE = '`if: contains(fromJSON(\'["OWNER","MEMBER","COLLABORATOR"]\'), github.event.{}.author_association)`'
-_ORDER = ("shell", "broad", "leak", "write")
+_GRAVEST_FIRST = ("shell", "broad", "leak", "write")
 
 
 def check(inventory: Inventory, policy: Policy) -> Iterator[Finding]:
-    return gravest(finding for declaration, run in agent_runs(inventory) if (finding := _judge(declaration, run)))
+    findings = (_judge(declaration, run) for declaration, run in agent_runs(inventory))
+    return gravest(filter(None, findings))
 
 
 def _judge(declaration: Declaration, run: AgentRun) -> Finding | None:
-    useful = [mean for mean in run.means if run.secrets or mean.kind != "leak"]
+    useful = [means for means in run.means if run.secrets or means.kind != "leak"]
     if not useful:
         return None
-    means = min(useful, key=lambda means: (_ORDER.index(means.kind), bool(means.doubt)))
-    beside = f" beside {secrets(run)}" if run.secrets and means.kind != "write" else ""
-    agent, level = agent_title(run.agent), _level(run, means)
+    worst = min(useful, key=lambda means: (_GRAVEST_FIRST.index(means.kind), bool(means.doubt)))
+    level = _level(run, worst)
     if level is None:
         return None
-    # Several workflows can share the settings that grant it, so the finding stays with the step.
-    own = means.span.path == declaration.span.path
-    places = [(means.span if own else declaration.span, "the agent's powers"), (declaration.span, "starts the agent")]
-    places += [] if own else [(means.span, "grants them")]
-    if way := run.opening:
-        unsure = because_unsure(way.doubt or means.doubt)
-        message = f"Anyone who {_WHO[way.trigger]} {'may be able to' if unsure else 'can'} steer {agent}"
-        message += f", which has {means.what}{beside}.{unsure}"
-        places.append((way.span, "lets anyone in"))
-    else:
-        message = f"Only maintainers start {agent} here, but it reads outsiders' text and has {means.what}{beside}."
-    name = digest(identity(declaration), "open" if way else "gated")
-    return Finding(RULE.id, level, message, tuple(Place(span, name, label) for span, label in places), _fix(run))
+    return Finding(RULE.id, level, _message(run, worst), _places(declaration, run, worst), _fix(run))
+
+
+def _message(run: AgentRun, means: Means) -> str:
+    agent = agent_title(run.agent)
+    powers = means.what
+    if run.secrets and means.kind != "write":
+        powers += f" beside {secrets(run)}"
+    if not run.opening:
+        return f"Only maintainers start {agent} here, but it reads outsiders' text and has {powers}."
+    unsure = because_unsure(run.opening.doubt or means.doubt)
+    can = "may be able to" if unsure else "can"
+    return f"Anyone who {_WHO[run.opening.trigger]} {can} steer {agent}, which has {powers}.{unsure}"
+
+
+def _places(step: Declaration, run: AgentRun, means: Means) -> tuple[Place, ...]:
+    if means.span.path == step.span.path:
+        labelled = [(means.span, "the agent's powers"), (step.span, "starts the agent")]
+    else:  # several workflows can share the settings that grant it, so the finding stays with the step
+        labelled = [(step.span, "the agent's powers"), (step.span, "starts the agent"), (means.span, "grants them")]
+    if run.opening:
+        labelled.append((run.opening.span, "lets anyone in"))
+    name = digest(identity(step), "open" if run.opening else "gated")
+    return tuple(Place(span, name, label) for span, label in labelled)
 
 
 def _level(run: AgentRun, means: Means) -> Level | None:
@@ -70,24 +81,34 @@ def _level(run: AgentRun, means: Means) -> Level | None:
 
 
 def _fix(run: AgentRun) -> str:
-    narrow, gate = f"`{_NARROW[run.agent]}`", ""
-    if run.launcher.startswith("anthropics/"):
-        narrow = f"`claude_args: {_NARROW['claude']}`"
-    elif run.launcher == "openai/codex-action":
-        narrow, gate = "a read-only `sandbox` or `permission-profile`", "remove `allow-users`"
-        narrow += ", with `safety-strategy: drop-sudo`"
-    elif run.agent == "factory":
-        narrow += " without `--auto` or `--skip-permissions-unsafe`"
-    elif run.agent in ("gemini", "qwen"):
-        narrow += " in `settings`" if "/" in run.launcher else f" in .{run.agent}/settings.json"
-    if run.launcher in ("anthropics/claude-code-action", "factory-ai/droid-action"):
-        gate = "remove `allowed_non_write_users` and `allowed_bots`"
-    fix = f"Give it only {narrow}, and act on its answer in another job."
+    fix = f"Give it only {_narrow_tools(run)}, and act on its answer in another job."
     if not run.opening or run.opening.trigger == "workflow_run":
         return fix
-    objects = ("comment", "review", "issue", "discussion", "pull_request")
-    author = next(word for word in objects if word in run.opening.trigger)
-    return f"{fix}\nOr {gate or 'gate the job with ' + _GATE.format(author)}."
+    return f"{fix}\nOr {_how_to_gate(run.launcher, run.opening.trigger)}."
+
+
+def _narrow_tools(run: AgentRun) -> str:
+    example = f"`{_NARROW[run.agent]}`"
+    if run.launcher.startswith("anthropics/"):
+        return f"`claude_args: {_NARROW['claude']}`"
+    if run.launcher == "openai/codex-action":
+        return "a read-only `sandbox` or `permission-profile`, with `safety-strategy: drop-sudo`"
+    if run.agent == "factory":
+        return f"{example} without `--auto` or `--skip-permissions-unsafe`"
+    if run.agent in ("gemini", "qwen"):
+        is_action = "/" in run.launcher
+        return f"{example} in `settings`" if is_action else f"{example} in .{run.agent}/settings.json"
+    return example
+
+
+def _how_to_gate(launcher: str, trigger: str) -> str:
+    if launcher == "openai/codex-action":
+        return "remove `allow-users`"
+    if launcher in ("anthropics/claude-code-action", "factory-ai/droid-action"):
+        return "remove `allowed_non_write_users` and `allowed_bots`"
+    event_keys = ("comment", "review", "issue", "discussion", "pull_request")
+    event_key = next(key for key in event_keys if key in trigger)
+    return f"gate the job with {_GATE.format(event_key)}"
 
 
 RULE = Rule(

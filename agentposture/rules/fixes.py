@@ -40,12 +40,10 @@ def apply(tree: Tree, inventory: Inventory, wanted: Callable[[str, str], bool] =
             text = _without_secrets(file, declarations.get(path, []), variables, notes)
         if wanted("hidden-text", path):
             text = splice(text, _hidden_edits(path, text, notes))
-        try:
-            if text != file.value:
-                _save(tree, file, text)
+        if text == file.value:
             messages += notes
-        except (_Unsafe, Unreadable, OSError) as error:
-            messages.append(f"{path}: left as it is: {getattr(error, 'strerror', None) or error}")
+        else:
+            messages += _try_to_save(tree, file, text, notes)
     known = credentials.literals(inventory)
     return [credentials.redact(message, known) for message in dict.fromkeys(messages)]
 
@@ -60,24 +58,25 @@ def pin(tree: Tree, inventory: Inventory, findings: Iterable[Finding]) -> list[s
     }
     messages = []
     for file, standing in files(inventory):
+        if standing == "fixture":
+            continue
         edits, notes = [], []
         for span, package in wanted.items():
-            if span.path == file.span.path and standing != "fixture" and (edit := _pin(file, package, inventory)):
+            if span.path != file.span.path:
+                continue
+            if edit := _pin(file, package, inventory):
                 edits.append(edit)
                 notes.append(f"{span.path}:{span.line}: pinned {package.name} at {resolved(inventory, package)}")
-        try:
-            if edits:
-                _save(tree, file, splice(file.value, edits))
-            messages += notes
-        except (_Unsafe, Unreadable, OSError) as error:
-            messages.append(f"{file.span.path}: left as it is: {getattr(error, 'strerror', None) or error}")
+        if edits:
+            messages += _try_to_save(tree, file, splice(file.value, edits), notes)
     return messages
 
 
 def _pin(file: Text, package: Package, inventory: Inventory) -> Edit | None:
     """None unless the package is written there exactly once, and plainly."""
     version = rf"(?:@|=*){re.escape(package.version)}" if package.version else ""
-    written = re.compile(rf"(?<![\w/@.-]){re.escape(package.name)}(\[[\w,-]+\])?{version}(?![\w/@.=-])")
+    extras = r"(\[[\w,-]+\])?"  # as in `docs-mcp[cli]`
+    written = re.compile(rf"(?<![\w/@.-]){re.escape(package.name)}{extras}{version}(?![\w/@.=-])")
     matches = list(written.finditer(file.value, package.span.start, package.span.end))
     if len(matches) != 1:
         return None
@@ -91,23 +90,31 @@ def _without_secrets(file: Text, declarations: list[Declaration], variables: dic
         for text, secret in credentials.declared(declaration):
             if secret.value not in variables:
                 variables[secret.value] = _unused(credentials.variable_name(declaration, secret), variables)
-            variable, done = variables[secret.value], ""
+            variable = variables[secret.value]
+            substitute = ""
             if reference := variable_reference(declaration, variable):
-                replacements = list(_replacements(source, text, secret.value, reference))
-                edits += replacements
-                done = reference if replacements else ""
+                if replacements := list(_replacements(source, text, secret.value, reference)):
+                    edits += replacements
+                    substitute = reference
             elif VENDORS[declaration.owner].names_variables and len(notes) < _MOVES:
                 changed = moved(file.span.path, source, declaration.route, secret.name, secret.value, variable)
-                source, done = changed or source, f"the name {variable}" if changed else ""
-            outcome = (
-                f"replaced {secret.kind} with {done}. Rotate it, since a committed copy stays in the history, and set "
-                f"{variable} to the new one."
-                if done
-                else f"left {secret.kind}, since no variable reference is known to work there. Rotate it, and see "
-                "`agentposture explain literal-secret`."
-            )
-            notes.append(f"{text.span.path}:{text.span.line}: {outcome}")
+                if changed:
+                    source = changed
+                    substitute = f"the name {variable}"
+            notes.append(f"{text.span.path}:{text.span.line}: {_outcome(secret.kind, substitute, variable)}")
     return splice(source, edits)
+
+
+def _outcome(kind: str, substitute: str, variable: str) -> str:
+    if substitute:
+        return (
+            f"replaced {kind} with {substitute}. Rotate it, since a committed copy stays in the history, and set "
+            f"{variable} to the new one."
+        )
+    return (
+        f"left {kind}, since no variable reference is known to work there. Rotate it, and see "
+        "`agentposture explain literal-secret`."
+    )
 
 
 def _unused(name: str, variables: dict[str, str]) -> str:
@@ -127,10 +134,15 @@ def _replacements(source: str, text: Text, secret: str, reference: str) -> Itera
     if written == text.value and ("[" in line or "{" in line):  # braces end a bare value in YAML's flow style
         yield Edit(start, end, f'"{written.replace(secret, reference)}"')
     elif secret in written:
+        # In `${KEY:-secret}` the default is dropped, since the variable is there already.
         for match in re.finditer(rf"(?P<default>:-{re.escape(secret)}(?=\}}))|{re.escape(secret)}", written):
             yield Edit(start + match.start(), start + match.end(), "" if match["default"] else reference)
-    elif written[:1] == written[-1:] == '"' and text.value.isprintable() and not {'"', "\\"} & set(text.value):
+    elif written.startswith('"') and written.endswith('"') and _needs_no_escapes(text.value):
         yield Edit(start + 1, end - 1, text.value.replace(secret, reference))  # it was spelled with escapes
+
+
+def _needs_no_escapes(value: str) -> bool:
+    return value.isprintable() and '"' not in value and "\\" not in value
 
 
 def _hidden_edits(path: str, text: str, notes: list[str]) -> Iterator[Edit]:
@@ -143,6 +155,16 @@ def _hidden_edits(path: str, text: str, notes: list[str]) -> Iterator[Edit]:
         ending = f", which spelled {quoted(spelled, 200)}" if spelled else ""
         notes.append(f"{path}: removed {count} hidden character{'s' if count > 1 else ''}{ending}")
     return (Edit(run.start, run.end, "") for run in runs)
+
+
+def _try_to_save(tree: Tree, file: Text, text: str, notes: list[str]) -> list[str]:
+    """What to tell the user: the notes if the file was saved, or else why it was not."""
+    try:
+        _save(tree, file, text)
+    except (_Unsafe, Unreadable, OSError) as error:
+        reason = getattr(error, "strerror", None) or error
+        return [f"{file.span.path}: left as it is: {reason}"]
+    return notes
 
 
 def _save(tree: Tree, file: Text, text: str) -> None:

@@ -26,42 +26,45 @@ def observe(seen: "Tested") -> Iterator[Finding]:
 def evident(inventory: Inventory) -> dict[Declaration, RuleHit]:
     """The guards that cannot work, for a reason that takes no run to see."""
     # A file that nobody can read is `unreadable-config`.
-    dropped = {each.path: each.problem for each in inventory.surfaces if each.problem and each.status == "read"}
-    found = {}
+    rejected = {
+        surface.path: surface.problem for surface in inventory.surfaces if surface.problem and surface.status == "read"
+    }
+    hits = {}
     for guard in filter(may_guard, inventory.declarations):
         path = guard.span.path
         if guard.inactive:
             if is_ignore_line(guard):
-                found[guard] = hit(guard, path, f"this file keeps nothing from any agent: {guard.inactive}")
-        elif path in dropped and all(reader.agent != guard.owner for reader in guard.readers):
-            why = dropped[path]
-            message = f"{titled(guard)} guards nothing: this file is {why.value} on line {why.span.line}"
-            found[guard] = hit(guard, path, message)
+                hits[guard] = hit(guard, path, f"this file keeps nothing from any agent: {guard.inactive}")
+        elif path in rejected and all(reader.agent != guard.owner for reader in guard.readers):
+            problem = rejected[path]
+            message = f"{titled(guard)} guards nothing: this file is {problem.value} on line {problem.span.line}"
+            hits[guard] = hit(guard, path, message)
     for hook, fault in faults(inventory):
         if is_guard(hook, fault):
-            found.setdefault(hook, hit_of(hook, fault))
+            hits.setdefault(hook, hit_of(hook, fault))
     for rule, dead in dead_rules(inventory):
         message = f"{quoted(rule.name)} does nothing: Claude Code {dead.reason}. Write {quoted(dead.correction, 200)}"
-        found.setdefault(rule, hit(rule, "dead", message)._replace(cause=f"{rule.span.path} {dead.reason}"))
-    return found
+        hits.setdefault(rule, hit(rule, "dead", message)._replace(cause=f"{rule.span.path} {dead.reason}"))
+    return hits
 
 
 def broken(seen: "Tested") -> dict[Declaration, RuleHit]:
-    found = {}
-    for each in seen.outcomes:
-        hook = each.guard.declaration
-        if each.fails_open:
+    """The guards that a run showed cannot work, and those for which that is evident."""
+    hits = {}
+    for outcome in seen.outcomes:
+        hook = outcome.guard.declaration
+        if outcome.fails_open:
             remedy = 'Print `{"cancel": true}`' if hook.owner == "cline" else "Exit with 2"
             message = (
-                f"{titled(hook)} fails open: it {each.guard.doubt} to object, and {agent_title(each.agent)} "
-                f"{each.version} still went on to {each.guard.calls[0]}. {remedy}"
+                f"{titled(hook)} fails open: it {outcome.guard.doubt} to object, and {agent_title(outcome.agent)} "
+                f"{outcome.version} still went on to {outcome.guard.calls[0]}. {remedy}"
             )
-            found[hook] = hit(hook, "status", message)._replace(cause=f"{hook.span}")
+            hits[hook] = hit(hook, "status", message)._replace(cause=f"{hook.span}")
     for hook in seen.unstartable:
         script = hook.scripts[0].span.path
         message = f"{titled(hook)} cannot check any call: {quoted(script)} is not executable. Run `chmod +x` on it"
-        found[hook] = hit(hook, script, message)
-    return found | evident(seen.inventory)
+        hits[hook] = hit(hook, script, message)
+    return hits | evident(seen.inventory)
 
 
 RULE = Rule(

@@ -17,59 +17,77 @@ if TYPE_CHECKING:
 
 
 def observe(seen: Tested) -> Iterator[Finding]:
-    """One for the guards of a file that the same agents get past alike. A broken guard has its own finding."""
-    reported = broken(seen)
+    """One finding for the guards of a file that the same agents get past by the same routes."""
     in_use = vendors_in_use(seen.inventory)
-    passed: dict[Declaration, list[Outcome]] = {}
-    for each in seen.outcomes:
-        if each.verdict == "confirmed" and each.guard.declaration not in reported:
-            passed.setdefault(each.guard.declaration, []).append(each)
     causes: dict[object, list[Finding]] = {}
-    files: dict[object, str] = {}
-    for guard, outcomes in passed.items():
-        outcomes.sort(key=lambda each: (vendor_of(each.agent) != guard.owner, vendor_of(each.agent) not in in_use))
-        used = [each for each in outcomes if vendor_of(each.agent) in (guard.owner, *in_use)]
-        finding = _finding(guard, used or outcomes, outcomes)
-        if not used or only_saves_context(guard):
+    first_files: dict[object, str] = {}
+    for guard, outcomes in _bypasses(seen).items():
+        # The guard's own agent leads, then those that the repository has config for.
+        outcomes.sort(
+            key=lambda outcome: (vendor_of(outcome.agent) != guard.owner, vendor_of(outcome.agent) not in in_use)
+        )
+        of_used_agents = [outcome for outcome in outcomes if vendor_of(outcome.agent) in (guard.owner, *in_use)]
+        leading = of_used_agents or outcomes
+        finding = _finding(guard, leading, outcomes)
+        if not of_used_agents or only_saves_context(guard):
             finding = replace(finding, level="note")
-        routes = frozenset((outcome.agent, outcome.routes) for outcome in used or outcomes)
-        # One guard may be written once for each agent.
-        file = files.setdefault((outcomes[0].call, routes), guard.span.path)
+        routes = frozenset((outcome.agent, outcome.routes) for outcome in leading)
+        # One guard may be written once for each agent. Its copies count under the first one's file.
+        file = first_files.setdefault((outcomes[0].call, routes), guard.span.path)
         causes.setdefault((file, finding.level, routes), []).append(finding)
     return map(_as_one, causes.values())
 
 
+def _bypasses(seen: Tested) -> dict[Declaration, list["Outcome"]]:
+    """Broken guards are left out, since `guard-broken` reports them."""
+    reported = broken(seen)
+    bypasses: dict[Declaration, list[Outcome]] = {}
+    for outcome in seen.outcomes:
+        guard = outcome.guard.declaration
+        if outcome.verdict == "confirmed" and guard not in reported:
+            bypasses.setdefault(guard, []).append(outcome)
+    return bypasses
+
+
 def _as_one(alike: Sequence[Finding]) -> Finding:
-    first = alike[0]
-    if len(alike) == 1:
+    first, *others = alike
+    if not others:
         return first
-    more = f". The same goes for {joined((quoted(finding.places[0].label) for finding in alike[1:]), 3)}"
+    names = joined((quoted(finding.places[0].label) for finding in others), 3)
+    message = f"{first.message}. The same goes for {names}"
     places = [replace(place, message=finding.message) for finding in alike for place in finding.places]
-    places[0] = replace(places[0], message=first.message + more)
-    return replace(first, message=first.message + more, places=tuple(places))
+    places[0] = replace(places[0], message=message)
+    return replace(first, message=message, places=tuple(places))
 
 
 def _finding(guard: Declaration, leading: Sequence["Outcome"], outcomes: Sequence["Outcome"]) -> Finding:
-    first, name = leading[0], quoted(title(guard))
-    who = joined(agent_title(each.agent) for each in leading)
-    how = f", by {joined(first.routes, 4)}" if len(leading) == 1 else ""
-    message = f"{who} can still {first.call} despite {'the hook ' if guard.kind == 'hook' else ''}{name}{how}"
-    if others := [agent_title(each.agent) for each in outcomes[len(leading) :]]:
-        message += f". So can {joined(others)}"
+    name = quoted(title(guard))
+    if guard.kind == "hook":
+        name = f"the hook {name}"
+    who = joined(agent_title(outcome.agent) for outcome in leading)
+    message = f"{who} can still {leading[0].call} despite {name}"
+    if len(leading) == 1:
+        message += f", by {joined(leading[0].routes, 4)}"
+    if others := outcomes[len(leading) :]:
+        message += f". So can {joined(agent_title(outcome.agent) for outcome in others)}"
+
     # A place for each agent and route, so that a change which opens another one is new.
-    own = "ignore" if is_ignore_line(guard) else identity(guard)
-    keys = [(), *((each.agent, route) for each in leading for route in each.routes)]
-    places = [Place(guard.span, digest(own, *key), title(guard)) for key in keys]
+    guard_id = "ignore" if is_ignore_line(guard) else identity(guard)
+    identities = [digest(guard_id)]
+    for outcome in leading:
+        identities += [digest(guard_id, outcome.agent, route) for route in outcome.routes]
+    places = [Place(guard.span, place_id, title(guard)) for place_id in identities]
     return RULE.finding(message, *places, detail="\n".join(map(_account, outcomes)))
 
 
 def _account(outcome: "Outcome") -> str:
+    """How one agent got past the guard, and what would stop it."""
     sentences = [f"{agent_title(outcome.agent)} {outcome.version}: by {joined(outcome.routes)}."]
-    opening: dict[tuple[Declaration, ...], list[str]] = {}
+    routes_by_rules: dict[tuple[Declaration, ...], list[str]] = {}
     for route, rules in outcome.opened_by.items():
-        opening.setdefault(rules, []).append(route)
-    for rules, routes in opening.items():
-        named = joined((f"{quoted(each.name)} ({each.span.path}:{each.span.line})" for each in rules), 4)
+        routes_by_rules.setdefault(rules, []).append(route)
+    for rules, routes in routes_by_rules.items():
+        named = joined((f"{quoted(rule.name)} ({rule.span.path}:{rule.span.line})" for rule in rules), 4)
         sentences.append(f"Removing {named} closes {joined(routes)}.")
     advice = outcome.advice
     if advice and not outcome.followed_up:
@@ -77,9 +95,10 @@ def _account(outcome: "Outcome") -> str:
     elif advice:
         effect = f"narrows it to {joined(advice.left)}" if advice.left else "closes it"
         sentences.append(f"Adding {advice.setting} {effect}.")
-        sentences += [f"The cost: {advice.cost}."] if advice.cost else []
+        if advice.cost:
+            sentences.append(f"The cost: {advice.cost}.")
     elif set(outcome.routes) - outcome.opened_by.keys():
-        sentences.append(f"No setting in a repository is known to close {'the rest' if opening else 'it'}.")
+        sentences.append(f"No setting in a repository is known to close {'the rest' if routes_by_rules else 'it'}.")
     return " ".join(sentences)
 
 

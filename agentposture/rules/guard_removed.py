@@ -1,14 +1,13 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from fnmatch import fnmatchcase
 
 from agentposture.core.changes import Change
 from agentposture.core.model import Declaration, Finding, Inventory, Place
 from agentposture.core.wording import joined
 from agentposture.rules.rule import Rule
 from agentposture.rules.shared.broken_hooks import fault_of
-from agentposture.rules.shared.dead_rules import plain_pattern, why_dead
+from agentposture.rules.shared.dead_rules import forbids_as_much, why_dead
 from agentposture.rules.shared.group import RuleHit, digest, grouped
 from agentposture.rules.shared.guards import may_object
 from agentposture.rules.shared.phrases import quoted, titled
@@ -22,30 +21,42 @@ _DOES = {"asks": "only asks about", "passes": "allows", "approves": "approves"}
 
 
 def compare(changes: Sequence[Change], head: Inventory) -> Iterator[Finding]:
-    """The guards that one file loses are one decision."""
-    guards = [each for each in head.declarations if _is_guard(each)]
-    hits = []
-    for change in changes:
-        guard = change.before
-        loss = _loss(guard, change.after, guards) if guard and _is_guard(guard) else ""
-        if change.lets_through and not loss:
-            subject = change.declaration
-            place = Place(subject.span, digest(identity(subject), "loosened"), titled(subject), shown=change.line)
-            message = f"{'loosens' if guard else 'adds'} the {titled(subject)}: {_shifts(change)}"
-            hits.append(RuleHit(subject.span.path + identity(subject), message, place))
-        elif guard and loss:
-            if change.lets_through:
-                loss += f": {_shifts(change)}"
-            span = change.span if change.span.path == guard.span.path else (change.after or guard).span
-            place = Place(span, digest(identity(guard)), titled(guard), shown=change.line)
-            hits.append(RuleHit(guard.span.path + identity(guard), loss, place))
-    files: dict[str, list[Finding]] = {}
-    for found in grouped(RULE, hits):
-        files.setdefault(found.span.path, []).append(found)
-    for first, *others in files.values():
+    """The guards that one file loses are one finding."""
+    by_file: dict[str, list[Finding]] = {}
+    for finding in grouped(RULE, _hits(changes, head)):
+        by_file.setdefault(finding.span.path, []).append(finding)
+    for first, *others in by_file.values():
         ending = f", and {len(others)} more of this file's guards" if others else ""
         lead = replace(first.places[0], message=first.message + ending)
-        yield RULE.finding(lead.message, lead, *(found.places[0] for found in others))
+        yield RULE.finding(lead.message, lead, *(finding.places[0] for finding in others))
+
+
+def _hits(changes: Sequence[Change], head: Inventory) -> Iterator[RuleHit]:
+    remaining = list(filter(_is_guard, head.declarations))
+    for change in changes:
+        guard = change.before
+        loss = _loss(guard, change.after, remaining) if guard and _is_guard(guard) else ""
+        if guard and loss:
+            yield _lost(change, guard, loss)
+        elif change.lets_through:
+            yield _loosened(change)
+
+
+def _lost(change: Change, guard: Declaration, loss: str) -> RuleHit:
+    message = f"{loss}: {_shifts(change)}" if change.lets_through else loss
+    span = change.span
+    if span.path != guard.span.path:
+        span = (change.after or guard).span
+    place = Place(span, digest(identity(guard)), titled(guard), shown=change.line)
+    return RuleHit(guard.span.path + identity(guard), message, place)
+
+
+def _loosened(change: Change) -> RuleHit:
+    """A hook that reads as no weaker, but let more calls through when it was run."""
+    hook = change.declaration
+    verb = "loosens" if change.before else "adds"
+    place = Place(hook.span, digest(identity(hook), "loosened"), titled(hook), shown=change.line)
+    return RuleHit(hook.span.path + identity(hook), f"{verb} the {titled(hook)}: {_shifts(change)}", place)
 
 
 def _shifts(change: Change) -> str:
@@ -55,7 +66,8 @@ def _shifts(change: Change) -> str:
         calls.setdefault((shift.before, shift.after), []).append(shift.call)
     clauses = []
     for (before, after), named in calls.items():
-        listed, them = joined(named, 4), "it" if len(named) == 1 else "them"
+        listed = joined(named, 4)
+        them = "it" if len(named) == 1 else "them"
         if before == "passes":
             clauses.append(f"it now approves {listed} without asking")
         else:
@@ -63,47 +75,65 @@ def _shifts(change: Change) -> str:
     return "; ".join(clauses)
 
 
-def _is_guard(each: Declaration) -> bool:
-    """To remove or repair one that never worked is no loss."""
-    if not each.live or each.inactive or why_dead(each):
+def _is_guard(declaration: Declaration) -> bool:
+    """Only a guard that works counts: to remove or repair a broken one is no loss."""
+    if not declaration.live or declaration.inactive or why_dead(declaration):
         return False
-    if each.kind == "hook":
-        return each.event in _GATES and may_object(each) and not fault_of(each)
-    return each.effect == "restricts" and not set(each.route) & set(_OFF_SWITCHES)
+    if declaration.kind == "hook":
+        return declaration.event in _GATES and may_object(declaration) and not fault_of(declaration)
+    return declaration.effect == "restricts" and not set(declaration.route) & set(_OFF_SWITCHES)
 
 
-def _loss(guard: Declaration, after: Declaration | None, guards: Sequence[Declaration]) -> str:
+def _loss(guard: Declaration, after: Declaration | None, remaining: Sequence[Declaration]) -> str:
     """What the change does to the guard; empty if it, or one that covers as much, is still there."""
-    if any(_covers(other, guard) for other in guards):
+    if any(_covers(other, guard) for other in remaining):
         return ""
     if guard.kind == "hook":
-        if after and (after.inactive or guard.owner in _agents(guard) - _agents(after)):
-            return f"switches off the blocking {titled(guard)}"
-        if after and _is_guard(after):
-            if _hears_as_much(after, guard):
-                return ""
-            limit = after.only_if if after.name == guard.name else after.name
-            return f"narrows the blocking {titled(guard)} to {quoted(limit)}"
-        return f"{'disarms' if after else 'removes'} the blocking {titled(guard)}"
+        return _loss_of_hook(guard, after)
+    return _loss_of_setting(guard, after)
+
+
+def _loss_of_hook(hook: Declaration, after: Declaration | None) -> str:
+    if not after:
+        return f"removes the blocking {titled(hook)}"
+    if after.inactive or _owner_stops_reading(hook, after):
+        return f"switches off the blocking {titled(hook)}"
+    if not _is_guard(after):
+        return f"disarms the blocking {titled(hook)}"
+    if _hears_as_much(after, hook):
+        return ""
+    limit = after.only_if if after.name == hook.name else after.name
+    return f"narrows the blocking {titled(hook)} to {quoted(limit)}"
+
+
+def _loss_of_setting(guard: Declaration, after: Declaration | None) -> str:
     if after:
         # A value that is a risk by itself has a rule of its own.
-        weaker = after.effect == "narrow" or bool(guard.rule and after.rule and after.effect == "restricts")
-        return f"weakens {quoted(guard.name)} to {quoted(after.name)}" if weaker else ""
+        is_lesser_rule = guard.rule and after.rule and after.effect == "restricts"
+        if after.effect == "narrow" or is_lesser_rule:
+            return f"weakens {quoted(guard.name)} to {quoted(after.name)}"
+        return ""
     # Without its line, most switches fall back to a default that is just as strict.
-    counts = guard.rule or not guard.route or "sandbox" in str(guard.route).lower()
-    return f"removes the guard {quoted(guard.name)}" if counts else ""
+    is_switch = guard.route and not guard.rule
+    if is_switch and "sandbox" not in str(guard.route).lower():
+        return ""
+    return f"removes the guard {quoted(guard.name)}"
 
 
 def _covers(other: Declaration, guard: Declaration) -> bool:
+    """Whether `other` forbids all that `guard` did."""
     if (other.kind, other.owner) != (guard.kind, guard.owner) or not guard.project.startswith(other.project):
         return False
     if guard.kind == "hook":
-        heeded = guard.owner not in _agents(guard) - _agents(other)
-        return heeded and _line(other) == _line(guard) and _hears_as_much(other, guard)
+        is_same_command = _line(other) == _line(guard)
+        return is_same_command and not _owner_stops_reading(guard, other) and _hears_as_much(other, guard)
     if not (guard.rule and other.rule):
         return other.name == guard.name
-    as_firm = other.rule.decision in ("deny", guard.rule.decision) and other.rule.tool == guard.rule.tool
-    return as_firm and fnmatchcase(plain_pattern(guard.rule), re.sub(r"\*+", "*", plain_pattern(other.rule))[:200])
+    return other.rule.tool == guard.rule.tool and forbids_as_much(other.rule, guard.rule)
+
+
+def _owner_stops_reading(before: Declaration, after: Declaration) -> bool:
+    return before.owner in _agents(before) and before.owner not in _agents(after)
 
 
 def _agents(hook: Declaration) -> set[str]:
@@ -115,10 +145,14 @@ def _line(hook: Declaration) -> list[str]:
 
 
 def _hears_as_much(hook: Declaration, earlier: Declaration) -> bool:
-    tools, before = (set(re.findall(r"\w+", each.matcher)) for each in (hook, earlier))
-    if hook.only_if not in ("", earlier.only_if):
+    """Whether `hook` is run for every call that `earlier` was run for."""
+    if hook.event != earlier.event or hook.only_if not in ("", earlier.only_if):
         return False
-    return hook.event == earlier.event and (not tools or bool(before and tools >= before))
+    tools = set(re.findall(r"\w+", hook.matcher))
+    earlier_tools = set(re.findall(r"\w+", earlier.matcher))
+    if not tools:  # a matcher that names no tool matches all
+        return True
+    return bool(earlier_tools) and tools >= earlier_tools
 
 
 RULE = Rule(

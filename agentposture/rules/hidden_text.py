@@ -18,13 +18,21 @@ _DELIBERATE = 4  # this many words split by stray characters are no accident
 def check(inventory: Inventory, policy: Policy) -> Iterator[Finding]:
     texts = list(files(inventory))
     sources = {text.span.path: text.value for text, _ in texts}
-    for declaration in inventory.declarations:  # an escape such as `\udb40\udc41` shows, but what it spells does not
-        values = [declaration.body, *(value for _, value in declaration.env)]
-        for value in filter(None, [*values, *(word for command in declaration.commands for word in command.words)]):
+    texts += _escaped_values(inventory, sources)
+    return grouped(RULE, (rule_hit for text, standing in texts for rule_hit in _hits(text, standing)))
+
+
+def _escaped_values(inventory: Inventory, sources: dict[str, str]) -> Iterator[tuple[Text, Standing]]:
+    """Values that are written with escapes. A reviewer sees the escape, but not what it spells."""
+    for declaration in inventory.declarations:
+        values = [declaration.body] if declaration.body else []
+        values += [value for _, value in declaration.env]
+        for command in declaration.commands:
+            values += command.words
+        for value in values:
             written = sources.get(value.span.path, "")[value.span.start : value.span.end]
             if "\\" in written and written != value.value and not hidden.find(written, 1):
-                texts.append((value, declaration.standing))
-    return grouped(RULE, (rule_hit for text, standing in texts for rule_hit in _hits(text, standing)))
+                yield value, declaration.standing
 
 
 def _hits(text: Text, standing: Standing) -> Iterator[RuleHit]:
@@ -34,31 +42,33 @@ def _hits(text: Text, standing: Standing) -> Iterator[RuleHit]:
         return
     spelled = hidden.spelled(runs)
     message = f"invisible {runs[0].kind} spell {quoted(spelled, 200)}" if len(spelled) > 2 else _named(text, runs[0])
-    flood = text.value if len(runs) == _RUNS else ""
+    is_flood = len(runs) == _RUNS
     splitting = [run for run in runs if _splits_a_word(text.value, run)]
-    accident = not flood and runs[0].stray and len(splitting) < _DELIBERATE
-    level: Level | None = "warning" if accident and standing == "live" else None
+    is_accident = not is_flood and runs[0].stray and len(splitting) < _DELIBERATE
+    level: Level | None = "warning" if is_accident and standing == "live" else None
     for index, run in enumerate(runs[:_PLACES]):
         # The last place stands for all that follow, so that none of them can be added unnoticed.
         if index < _PLACES - 1:
             covered = [text.value[run.start : run.end]]
-        elif flood:
-            covered = [flood]
+        elif is_flood:
+            covered = [text.value]
         else:
             covered = [text.value[later.start : later.end] for later in runs[index:]]
-        identity = digest(str(accident), *covered)
+        identity = digest(str(is_accident), *covered)
         place = Place(excerpt(text, run.start, run.end), identity, _named(text, run))
         yield RuleHit(spelled or text.span.path, message, place, standing, level)
 
 
 def _named(text: Text, run: hidden.Hidden) -> str:
     codes = [f"U+{ord(character):04X}" for character in dict.fromkeys(text.value[run.start : run.end])]
-    return f"invisible {run.kind} ({' '.join(codes[:4])}{' …' if len(codes) > 4 else ''})"
+    if len(codes) > 4:
+        codes = [*codes[:4], "…"]
+    return f"invisible {run.kind} ({' '.join(codes)})"
 
 
 def _splits_a_word(text: str, run: hidden.Hidden) -> bool:
     neighbours = text[max(run.start - 1, 0) : run.start] + text[run.end : run.end + 1]
-    return text[run.start] != "\xad" and bool(re.fullmatch("[A-Za-z]{2}", neighbours))
+    return text[run.start] != "\N{SOFT HYPHEN}" and bool(re.fullmatch("[A-Za-z]{2}", neighbours))
 
 
 RULE = Rule(

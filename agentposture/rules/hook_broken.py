@@ -11,15 +11,17 @@ from agentposture.rules.shared.phrases import quoted, titled
 
 if TYPE_CHECKING:
     from agentposture.core.behaviour import Trace
-    from agentposture.rules.shared.traces import Traced
+    from agentposture.observations.trace import Traced
 
-# Last words that no other interpreter, program, variable or network would have spared it.
+# Errors that are the hook's own: another interpreter, program, variable or network would not have prevented them.
 _OWN_FAULT = re.compile(
-    r"""\A(?: NameError | UnboundLocalError | IndentationError | TabError )
-    | \AKeyError:[ ]'[a-z]
-    | \AReferenceError:[ ](?:require|module|__dirname|__filename|[a-z]+[A-Z]\w*)[ ]
-    | :[ ][\w$]?(?:[a-z_]\w*|\d):[ ](?:unbound[ ]variable|parameter[ ]not[ ]set)
-    | :[ ](?:[sS]yntax[ ]error|Bad[ ]substitution|Illegal[ ]option|\$'.*\\r')""",
+    r"""
+      \A(?: NameError | UnboundLocalError | IndentationError | TabError )
+    | \AKeyError:[ ]'[a-z]    # a field of the input, unlike a VARIABLE
+    | \AReferenceError:[ ](?:require|module|__dirname|__filename|[a-z]+[A-Z]\w*)[ ]    # filePath is not defined
+    | :[ ][\w$]?(?:[a-z_]\w*|\d):[ ](?:unbound[ ]variable|parameter[ ]not[ ]set)       # a.sh: file: unbound variable
+    | :[ ](?:[sS]yntax[ ]error|Bad[ ]substitution|Illegal[ ]option|\$'.*\\r')          # the last: Windows line ends
+    """,
     re.VERBOSE,
 )
 
@@ -48,16 +50,17 @@ def _does_not_parse(trace: "Trace") -> bool:
 
     for script in trace.declaration.scripts:
         language = language_of(script.span.path, script.value)
-        is_known = language and language.parsed and language != SHELL and script.span.path in trace.opened
-        if language and is_known and not parses(language, script.value):
+        if not language or not language.parsed or language == SHELL:
+            continue
+        if script.span.path in trace.opened and not parses(language, script.value):
             return True
     return False
 
 
 def _crash(trace: "Trace") -> RuleHit:
     hook = trace.declaration
-    found = hit(hook, "crash", f"in the lab, {titled(hook)} crashed on ordinary input: {quoted(trace.crash, 200)}")
-    return found._replace(cause=trace.crash)
+    message = f"in the lab, {titled(hook)} crashed on ordinary input: {quoted(trace.crash, 200)}"
+    return hit(hook, "crash", message)._replace(cause=trace.crash)
 
 
 RULE = Rule(

@@ -1,7 +1,7 @@
 import re
 from collections.abc import Iterator
 
-from agentposture.core.model import Finding, Inventory, Text
+from agentposture.core.model import Declaration, Finding, Inventory, Text
 from agentposture.core.policy_types import Policy
 from agentposture.rules.rule import Rule
 from agentposture.rules.shared.group import RuleHit, grouped, hit
@@ -11,7 +11,9 @@ from agentposture.rules.shared.walk import active, variables
 from agentposture.syntax.urls import host_of, is_own_machine
 from agentposture.syntax.variables import with_defaults
 
-_OFF, _ON = ("0", "false", "no"), ("1", "true", "yes")
+_UNENCRYPTED = r"(?i)\s*+(?:(?:git\+)?http|ws|git|ftp)://"
+_OFF = ("0", "false", "no")
+_ON = ("1", "true", "yes")
 # variable -> the values that turn certificate checks off
 _UNVERIFIED = {
     **dict.fromkeys(("NODE_TLS_REJECT_UNAUTHORIZED", "PYTHONHTTPSVERIFY", "SSL_VERIFY", "AIDER_VERIFY_SSL"), _OFF),
@@ -26,22 +28,26 @@ def check(inventory: Inventory, policy: Policy) -> Iterator[Finding]:
 
 def _hits(inventory: Inventory, policy: Policy) -> Iterator[RuleHit]:
     for declaration in active(inventory):
-        urls = list(addresses(declaration))
-        if declaration.source:
-            urls.append(Text(declaration.source.location, declaration.span))
-        if declaration.kind == "endpoint":  # an unrecognised one is `endpoint-redirect`; a proxy only carries TLS
-            proxy = "proxy" in declaration.name.lower()
-            urls = [
-                url for url in urls if not proxy and recognised(url.value, declaration.owner, policy, declaration.name)
-            ]
-        for url in urls:
-            if re.match(r"(?i)\s*+(?:(?:git\+)?http|ws|git|ftp)://", with_defaults(url.value)):
+        for url in _urls(declaration, policy):
+            if re.match(_UNENCRYPTED, with_defaults(url.value)):
                 host = host_of(url.value)
                 if host and not is_own_machine(host):
                     yield hit(declaration, host, f"traffic to {quoted(host)} is not encrypted", url.span)
         for name, text in variables(declaration):
             if text.value.lower() in _UNVERIFIED.get(name.upper(), ()):
                 yield hit(declaration, name, f"{quoted(name)} turns certificate checks off", text.span)
+
+
+def _urls(declaration: Declaration, policy: Policy) -> list[Text]:
+    urls = list(addresses(declaration))
+    if declaration.source:
+        urls.append(Text(declaration.source.location, declaration.span))
+    if declaration.kind != "endpoint":
+        return urls
+    if "proxy" in declaration.name.lower():  # a proxy only carries TLS
+        return []
+    # An unrecognised endpoint is for `endpoint-redirect` to report.
+    return [url for url in urls if recognised(url.value, declaration.owner, policy, declaration.name)]
 
 
 RULE = Rule(

@@ -33,17 +33,22 @@ def _hits(inventory: Inventory) -> Iterator[RuleHit]:
             placed.update((span.path, line, secret.value) for line in range(span.line, span.end_line + 1))
             yield _hit(secret, span, declaration.standing, _advice(declaration, secret))
     for file, standing in files(inventory):
-        in_file = list(credentials.shaped(file.value))
-        if file.span.path in shell_scripts:
-            known = {secret.value for _, secret in in_file}
-            named = {secret.value: secret for secret in credentials.named("", file.value) if secret.value not in known}
-            in_file += [
-                (file.value.find(value), secret) for value, secret in named.items() if credentials.looks_real(secret)
-            ]
-        for offset, secret in in_file:
+        for offset, secret in _secrets_in(file.value, is_shell=file.span.path in shell_scripts):
             span = excerpt(file, offset, offset + len(secret.value))
             if (span.path, span.line, secret.value) not in placed:
                 yield _hit(secret, span, standing, "remove it")
+
+
+def _secrets_in(source: str, *, is_shell: bool) -> list[tuple[int, credentials.Secret]]:
+    """With their offsets: known formats of token, and in a shell script values such as that of `API_KEY=`."""
+    secrets = list(credentials.shaped(source))
+    if is_shell:
+        shaped = {secret.value for _, secret in secrets}
+        named = {secret.value: secret for secret in credentials.named("", source)}
+        for value, secret in named.items():
+            if value not in shaped and credentials.looks_real(secret):
+                secrets.append((source.find(value), secret))
+    return secrets
 
 
 def _within(text: Text, value: str) -> Span:

@@ -17,7 +17,10 @@ def compare(changes: Sequence[Change], inventory: Inventory) -> Iterator[Finding
     causes: dict[str, list[Change]] = {}
     for change in news:
         causes.setdefault(_cause(change), []).append(change)
-    yield from grouped(RULE, (rule_hit for cause, alike in causes.items() for rule_hit in _hits(cause, alike)))
+    hits: list[RuleHit] = []
+    for cause, alike in causes.items():
+        hits += _hits(cause, alike)
+    yield from grouped(RULE, hits)
     yield from grouped(RULE, _approvals(changes, news, inventory))
 
 
@@ -43,8 +46,9 @@ def _is_news(change: Change) -> bool:
 
 
 def _runs_what_it_opened(change: Change) -> bool:
-    """Of a script whose lines cannot be counted, nobody can tell."""
-    if change.does_more or (change.check and change.check.lines and change.check.lines.total):
+    """True also for a script in a language that we do not parse, where nobody can tell."""
+    changed_lines = change.check.lines if change.check else None
+    if change.does_more or (changed_lines and changed_lines.total):
         return True
     languages = filter(None, map(language_of, change.opened))
     return not all(language.parsed for language in languages)
@@ -66,6 +70,7 @@ def _brings_code(declaration: Declaration) -> bool:
 
 
 def _is_edit_behind(change: Change) -> bool:
+    """Whether only a file that the declaration runs has changed, and not the declaration itself."""
     return bool(change.before) and not change.armed and not change.restated
 
 
@@ -86,27 +91,38 @@ def _cause(change: Change) -> str:
 def _hits(cause: str, alike: Sequence[Change]) -> Iterator[RuleHit]:
     first = alike[0]
     reach = _reach(first.declaration, [reader for change in alike for reader in change.declaration.readers])
-    files = len({change.declaration.span.path for change in alike})
-    more = ""
-    if first.part_of and len(alike) > 1:
-        more = f", and {len(alike) - 1} more with {first.part_of}"
-    elif len(alike) > 1 and _is_edit_behind(first):
-        more = f" and {len(alike) - 1} more"
-    elif files > 1:
-        more = f", the same in {files} files"
-    elif len(alike) > 1:
-        more = f", and {len(alike) - 1} more with the same command"
+    more = _and_the_others(alike)
     for change in alike:
         declaration = change.declaration
-        paths = (*(command.span.path for command in declaration.package_scripts), *code_behind(declaration))
-        behind = listed(list(map(quoted, dict.fromkeys(paths))))
-        label = titled(declaration) + (f", which runs {behind}" if behind else "")
         known_as = f"{digest(identity(declaration))}:{_digest(declaration)}"
-        place = Place(declaration.span, known_as, label, shown=change.line)
+        place = Place(declaration.span, known_as, _label(declaration), shown=change.line)
         if change.cosmetic:
             yield RuleHit(cause, f"{_deed(change)}, only in comments or layout", place, declaration.standing, "note")
         else:
             yield RuleHit(cause, _deed(change) + more, place, declaration.standing, detail=reach)
+
+
+def _and_the_others(alike: Sequence[Change]) -> str:
+    """The end of a message that stands for several changes."""
+    first, *others = alike
+    if not others:
+        return ""
+    if first.part_of:
+        return f", and {len(others)} more with {first.part_of}"
+    if _is_edit_behind(first):
+        return f" and {len(others)} more"
+    files = {change.declaration.span.path for change in alike}
+    if len(files) > 1:
+        return f", the same in {len(files)} files"
+    return f", and {len(others)} more with the same command"
+
+
+def _label(declaration: Declaration) -> str:
+    paths = [command.span.path for command in declaration.package_scripts]
+    paths += code_behind(declaration)
+    if not paths:
+        return titled(declaration)
+    return f"{titled(declaration)}, which runs {listed([quoted(path) for path in paths])}"
 
 
 def _deed(change: Change) -> str:
@@ -122,7 +138,8 @@ def _deed(change: Change) -> str:
 
 def _versions(before: Declaration, after: Declaration) -> str:
     if before.source and after.source and before.source.revision != after.source.revision:
-        old_revision, new_revision = (source.revision or "its latest" for source in (before.source, after.source))
+        old_revision = before.source.revision or "its latest"
+        new_revision = after.source.revision or "its latest"
         return f" from {quoted(old_revision)} to {quoted(new_revision)}"
     for old, new in zip(before.packages, after.packages, strict=False):
         if old.name == new.name and old.version != new.version:
@@ -131,8 +148,10 @@ def _versions(before: Declaration, after: Declaration) -> str:
 
 
 def _subject(declaration: Declaration) -> str:
-    if declaration.kind == "hook" and (event := declaration.event_name):
-        return f"{'an' if event[0] in 'aeiou' else 'a'} {event} hook"
+    event = declaration.event_name
+    if declaration.kind == "hook" and event:
+        article = "an" if event[0] in "aeiou" else "a"
+        return f"{article} {event} hook"
     remote = "remote " if declaration.url and not declaration.commands else ""
     title = titled(declaration)
     return f"the {remote}{title}" if title.startswith(declaration.kind) else title

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from agentposture.core.model import Declaration, Finding, Reader
+from agentposture.core.model import Declaration, Finding, Reader, Span
 from agentposture.core.wording import joined
 from agentposture.observations.bleed import BleedObservation, Hits
 from agentposture.rules import credential_leak, cross_agent_launch, plugin_fan_out
@@ -11,28 +11,39 @@ from agentposture.surfaces import agent_title
 
 
 def check(seen: BleedObservation) -> Iterator[Finding]:
-    if not (lock := seen.lock):
+    lock = seen.lock
+    if not lock:
         return
-    others = (raised for rule in (cross_agent_launch, credential_leak, plugin_fan_out) for raised in rule.check(seen))
-    said = {place.span for other in others for place in other.places}
-    # A lock without versions may be of servers alone, so it speaks only for the agents in its entries.
-    entered = {entry.agent for entry in lock.reach}
+    reported = _reported_by_other_rules(seen)
+    agents_in_entries = {entry.agent for entry in lock.reach}
 
-    def is_new(d: Declaration, reader: Reader) -> bool:
-        return d.has_reach and d.span not in said and bool(lock.agents or reader.agent in entered)
+    def is_new(declaration: Declaration, reader: Reader) -> bool:
+        if not declaration.has_reach or declaration.span in reported:
+            return False
+        # A lock without versions may be of servers alone, so it speaks only for the agents in its entries.
+        return bool(lock.agents) or reader.agent in agents_in_entries
 
-    yield from (finding(RULE, seen, hits, partial(_sentence, seen)) for hits in seen.per_file(is_new))
+    for hits in seen.per_file(is_new):
+        yield finding(RULE, seen, hits, partial(_sentence, seen))
+
+
+def _reported_by_other_rules(seen: BleedObservation) -> set[Span]:
+    spans: set[Span] = set()
+    for rule in (cross_agent_launch, credential_leak, plugin_fan_out):
+        for other in rule.check(seen):
+            spans.update(place.span for place in other.places)
+    return spans
 
 
 def _sentence(seen: BleedObservation, hits: Hits) -> str:
-    versions = seen.lock.agents if seen.lock else {}
-    earlier = joined(
-        f"{agent_title(reader.agent)} {versions[reader.agent]}"
-        for readers in hits.values()
-        for reader in readers
-        if versions.get(reader.agent, reader.version) != reader.version
-    )
-    made = f" (made with {earlier})" if earlier else ""
+    locked_versions = seen.lock.agents if seen.lock else {}
+    earlier = []
+    for readers in hits.values():
+        for reader in readers:
+            locked = locked_versions.get(reader.agent, reader.version)
+            if locked != reader.version:
+                earlier.append(f"{agent_title(reader.agent)} {locked}")
+    made = f" (made with {joined(earlier)})" if earlier else ""
     return f"In a headless run, {who(hits)} used {what(hits)}, which the lock{made} does not hold"
 
 

@@ -2,7 +2,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
-from agentposture.core.model import Finding, Inventory, Place, Span, Text
+from agentposture.core.model import Declaration, Finding, Inventory, Place, Span, Surface, Text
 from agentposture.core.policy_types import Policy
 from agentposture.repo import Tree, globs, resolve
 from agentposture.rules.rule import Rule
@@ -12,12 +12,17 @@ from agentposture.rules.shared.walk import active
 from agentposture.surfaces import co_owners
 from agentposture.surfaces.discovery import owners_of
 
-_OUTSIDE = r"\.\.(?:/|\Z)|[/~\\]|[A-Za-z]:"
+_OUTSIDE = r"\.\.(?:/|\Z)|[/~\\]|[A-Za-z]:"  # the start of `../x`, `/x`, `~/x` or `C:x`
 # Markdown in an agent's folder: personal notes, or a toolkit that was installed with absolute paths.
-_PERSONAL_NOTES = (
-    r"(~?(?>/\w[^/]*+)*+/\.(?:claude|codex|gemini|qwen|agents|config/opencode))(?>/\w[\w.-]*+)++(?<=\.md)\**+"
-)
-_NEIGHBOURS_NOTES = r"(\.\./\w[\w.-]*+)(?>/\w[\w.-]*+)++(?<=\.md)"  # in a project that is checked out beside this one
+_PERSONAL_NOTES = r"""(?x)
+    ( ~? (?>/\w[^/]*+)*+ /\.(?:claude|codex|gemini|qwen|agents|config/opencode) )    # ~/.claude
+    (?>/\w[\w.-]*+)++ (?<=\.md) \**+                                                 # /notes/style.md
+"""
+# Markdown in a project that is checked out beside this one.
+_NEIGHBOURS_NOTES = r"""(?x)
+    ( \.\./\w[\w.-]*+ )            # ../backend
+    (?>/\w[\w.-]*+)++ (?<=\.md)    # /docs/api.md
+"""
 
 
 def check(inventory: Inventory, policy: Policy) -> Iterator[Finding]:
@@ -27,24 +32,31 @@ def check(inventory: Inventory, policy: Policy) -> Iterator[Finding]:
 def _hits(inventory: Inventory) -> Iterator[RuleHit]:
     for surface in inventory.surfaces:
         if surface.status == "escapes":
-            target = surface.problem or Text("", Span(surface.path))
-            message = f"agents would read whatever is behind this link: {target.value}"
-            rule_hit = RuleHit(
-                surface.path, message, Place(target.span, digest(target.value), "link"), surface.standing
-            )
-            notes = re.fullmatch(f"it links to {_PERSONAL_NOTES}, outside the repository", target.value)
-            yield (
-                rule_hit._replace(cause=notes[1], level="warning") if notes and surface.standing == "live" else rule_hit
-            )
+            yield _link(surface)
     for declaration in active(inventory):
         for path in declaration.includes:
             if re.match(_OUTSIDE, path.value):
-                message = f"this pulls in {quoted(path.value)}, which is outside the repository"
-                notes = re.fullmatch(_PERSONAL_NOTES, path.value) or re.fullmatch(_NEIGHBOURS_NOTES, path.value)
-                own_variables = declaration.kind == "server" and bool(re.search(r"\.env(?:\.\w+)?\Z", path.value))
-                mild = bool(notes) or own_variables or declaration.kind == "plugin"
-                rule_hit = hit(declaration, path.value, message, path.span, mild=mild)
-                yield rule_hit._replace(cause=notes[1]) if notes else rule_hit
+                yield _include(declaration, path)
+
+
+def _link(surface: Surface) -> RuleHit:
+    problem = surface.problem or Text("", Span(surface.path))
+    message = f"agents would read whatever is behind this link: {problem.value}"
+    place = Place(problem.span, digest(problem.value), "link")
+    target = re.fullmatch("(?s)it links to (.*), outside the repository", problem.value)
+    notes = re.fullmatch(_PERSONAL_NOTES, target[1]) if target else None
+    if notes and surface.standing == "live":
+        return RuleHit(notes[1], message, place, surface.standing, "warning")
+    return RuleHit(surface.path, message, place, surface.standing)
+
+
+def _include(declaration: Declaration, path: Text) -> RuleHit:
+    message = f"this pulls in {quoted(path.value)}, which is outside the repository"
+    notes = re.fullmatch(_PERSONAL_NOTES, path.value) or re.fullmatch(_NEIGHBOURS_NOTES, path.value)
+    if notes:  # all the notes in one folder are one finding
+        return hit(declaration, path.value, message, path.span, mild=True)._replace(cause=notes[1])
+    is_env_file = declaration.kind == "server" and bool(re.search(r"\.env(?:\.\w+)?\Z", path.value))
+    return hit(declaration, path.value, message, path.span, mild=is_env_file or declaration.kind == "plugin")
 
 
 def into_config(tree: Tree, links: Iterable[str], policy: Policy) -> Iterator[Finding]:
@@ -55,16 +67,25 @@ def into_config(tree: Tree, links: Iterable[str], policy: Policy) -> Iterator[Fi
         if not written or owners_of(link) or globs.matches(link, policy.exclude):
             continue
         target, status = resolve(tree, link)
-        target = posixpath.normpath(written) if status == "escapes" else target
-        ending, name = posixpath.splitext(target)[1], posixpath.basename(target)
-        another_name = ending in (".md", ".mdc") and link.endswith((".md", ".mdc", ".mdx", ".txt", "rules"))
-        is_folder = name.startswith(".") and not ending and owners_of(target)
-        if (is_folder or (status != "folder" and co_owners("skill", [target]))) and not another_name:
-            if posixpath.basename(link).lstrip(".") == name.lstrip("."):  # it says what it is
-                continue
+        if status == "escapes":
+            target = posixpath.normpath(written)
+        is_config = _is_agents_folder(target) or (status != "folder" and co_owners("skill", [target]))
+        if is_config and not _says_what_it_is(link, target):
             message = f"this link leads to {quoted(target)}, so writing to it rewrites an agent's config"
             hits.append(RuleHit(link, message, Place(Span(link), digest(target), "link"), level="warning"))
     return grouped(RULE, hits)
+
+
+def _is_agents_folder(path: str) -> bool:
+    name = posixpath.basename(path)
+    return name.startswith(".") and not posixpath.splitext(name)[1] and bool(owners_of(path))
+
+
+def _says_what_it_is(link: str, target: str) -> bool:
+    """Both are named as prose, as `NOTES.md` and `CLAUDE.md` are, or they differ only by a leading dot."""
+    if posixpath.splitext(target)[1] in (".md", ".mdc") and link.endswith((".md", ".mdc", ".mdx", ".txt", "rules")):
+        return True
+    return posixpath.basename(link).lstrip(".") == posixpath.basename(target).lstrip(".")
 
 
 RULE = Rule(

@@ -22,13 +22,13 @@ _RUNS_A_FILE = {"make": "Makefile", "just": "justfile"}
 
 
 def check(inventory: Inventory, policy: Policy) -> Iterator[Finding]:
-    rule_hits = []
+    findings = []
     for declaration, run in agent_runs(inventory):
         if run.fork and run.obeys_forks:
-            rule_hits.append(_loaded(declaration, run, run.fork))
+            findings.append(_loaded(declaration, run, run.fork))
         elif run.fork and run.secrets and run.restores:
-            rule_hits += _through_base(declaration, run, run.fork, inventory)
-    return gravest(rule_hits)
+            findings += _through_base(declaration, run, run.fork, inventory)
+    return gravest(findings)
 
 
 def _opening(fork: Way) -> str:
@@ -36,31 +36,25 @@ def _opening(fork: Way) -> str:
 
 
 def _loaded(declaration: Declaration, run: AgentRun, fork: Way) -> Finding:
+    paths = joined(f"`{path}`" for path in run.loads)
     message = (
-        f"{_opening(fork)} fork's pull request can put a command in {joined(f'`{path}`' for path in run.loads)}, "
+        f"{_opening(fork)} fork's pull request can put a command in {paths}, "
         f"and {agent_title(run.agent)} starts it beside {secrets(run)}."
     )
-    message += (f" Seen: {run.seen}." if run.seen else "") + because_unsure(fork.doubt)
+    if run.seen:
+        message += f" Seen: {run.seen}."
+    message += because_unsure(fork.doubt)
     name = digest(identity(declaration))
     places = Place(fork.span, name, "checks out the pull request"), Place(declaration.span, name, "starts the agent")
-    fix = _ASIDE + (f"\nOr {_SWITCH[run.agent]}." if run.agent in _SWITCH else "")
+    fix = _ASIDE
+    if run.agent in _SWITCH:
+        fix += f"\nOr {_SWITCH[run.agent]}."
     return Finding(RULE.id, "warning" if fork.doubt else "error", message, places, fix)
 
 
 def _through_base(declaration: Declaration, run: AgentRun, fork: Way, inventory: Inventory) -> Iterator[Finding]:
-    def restored(path: str) -> bool:
-        return path.partition("/")[0] in run.restores
-
-    exposed: dict[Declaration, str] = {}
-    for declared in active(inventory):
-        readers = [reader for reader in declared.readers if (reader.agent, reader.trust) == (run.agent, "first-seen")]
-        if declared.executes and declared.is_met_in("") and readers and restored(declared.span.path):
-            paths = [code.span.path for code in declared.package_scripts] + [
-                code.span.path for code in declared.scripts
-            ]
-            paths += (_RUNS_A_FILE[call.program] for call in own_calls(declared) if call.program in _RUNS_A_FILE)
-            if path := next((path for path in paths if not restored(path)), ""):
-                exposed[declared] = path
+    """The action restores the base's config, but that config runs a file which the fork can still change."""
+    exposed = _unrestored_code(run, inventory)
     if not exposed:
         return
     first, path = next(iter(exposed.items()))
@@ -77,6 +71,27 @@ def _through_base(declaration: Declaration, run: AgentRun, fork: Way, inventory:
     )
     fix = "Move that code into `.claude/`, which is restored.\nOr set `claude_args: --setting-sources user`."
     yield Finding(RULE.id, "warning", message, tuple(places), fix)
+
+
+def _unrestored_code(run: AgentRun, inventory: Inventory) -> dict[Declaration, str]:
+    """For each restored declaration that the agent starts, the first file that it runs and that is not restored."""
+
+    def is_restored(path: str) -> bool:
+        return path.partition("/")[0] in run.restores
+
+    exposed = {}
+    for declaration in active(inventory):
+        if not (declaration.executes and declaration.is_met_in("") and is_restored(declaration.span.path)):
+            continue
+        if not any(reader.agent == run.agent and reader.trust == "first-seen" for reader in declaration.readers):
+            continue
+        paths = [command.span.path for command in declaration.package_scripts]
+        paths += [script.span.path for script in declaration.scripts]
+        paths += [_RUNS_A_FILE[call.program] for call in own_calls(declaration) if call.program in _RUNS_A_FILE]
+        unrestored = [path for path in paths if not is_restored(path)]
+        if unrestored:
+            exposed[declaration] = unrestored[0]
+    return exposed
 
 
 RULE = Rule(

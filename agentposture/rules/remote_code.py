@@ -13,11 +13,11 @@ from agentposture.rules.shared.walk import CONTAINED
 from agentposture.syntax.urls import host_of
 
 if TYPE_CHECKING:
-    from agentposture.rules.shared.traces import Traced
+    from agentposture.observations.trace import Traced
 
 
 def check(inventory: Inventory, policy: Policy) -> Iterator[Finding]:
-    for told in (False, True):
+    for told in (False, True):  # code that runs by itself, and code in a text, never share a finding
         hits = []
         for read in readings(inventory).read:
             if read.told != told:
@@ -34,7 +34,10 @@ def observe(seen: "Traced") -> Iterator[Finding]:
     deeds = []
     for trace in seen.traces:
         level: Level = "warning" if trace.declaration.kind == "skill" else "error"  # a person asks for a skill
-        for host in (host_of(url) for url in trace.fetched if not is_fixed(url)):
+        for url in trace.fetched:
+            if is_fixed(url):
+                continue
+            host = host_of(url)
             deeds.append(Deed(trace, host, [host], f"fetched code from {quoted(host)} and ran it", [host], level))
     return findings(RULE, seen, deeds)
 

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from agentposture.observations.guards import Tested
     from agentposture.observations.loop import LoopObservation
     from agentposture.observations.mcp.probed import Probed
+    from agentposture.observations.trace import Traced
     from agentposture.observations.wording import Flagged
-    from agentposture.rules.shared.traces import Traced
 
 
 class Observers(TypedDict, total=False):
@@ -45,7 +45,7 @@ class Rule:
     observes: Observers = field(default_factory=Observers)
     # For a rule that exists only against a base. It is given the changes, and the inventory after them.
     compares: "Callable[[Sequence[Change], Inventory], Iterable[Finding]] | None" = None
-    folds_into: tuple[str, ...] = ()  # static rules whose finding on the same line takes in what a lab saw
+    folds_into: tuple[str, ...] = ()  # other rules whose finding on the same line is merged with this one's
 
     def finding(self, message: str, *places: Place, detail: str = "", transcript: tuple[Step, ...] = ()) -> Finding:
         return Finding(self.id, self.level, message, places, detail, transcript)

@@ -12,10 +12,10 @@ from agentposture.rules.shared.walk import own_calls
 from agentposture.shell.interpreters import inline_code
 
 # All that it does is to start a module, which is reviewed or pinned elsewhere.
-_STARTER = (
-    r"(?:from [\w.]++ import \w++|import [\w.]++)\s*+;\s*+[\w.]++\(\)"
-    r"""|(?:require|import)\(["'](?!data:)[\w@./-]++["']\)"""
-)
+_STARTER = r"""(?x)
+      (?: from[ ][\w.]++[ ]import[ ]\w++ | import[ ][\w.]++ ) \s*+;\s*+ [\w.]++\(\)    # from docs import main; main()
+    | (?:require|import) \( ["'] (?!data:) [\w@./-]++ ["'] \)                          # require("./server.js")
+"""
 _UTILITIES = "echo printf touch cat cp mv rm mkdir chmod tee id whoami env printenv sleep true exit cd open base64 tar"
 
 
@@ -37,12 +37,20 @@ def _hits(changes: Sequence[Change], head: Inventory) -> Iterator[RuleHit]:
 
 
 def _is_inline(server: Declaration) -> bool:
-    """A line of shell that sets something up and then starts the real server is not."""
-    calls = own_calls(server) if server.kind == "server" else []
-    if any(not re.fullmatch(_STARTER, code.value.strip("; \n")) for call in calls if (code := inline_code(call))):
-        return True
+    """Whether its program is written in the config. A line of shell that goes on to start the real server is not."""
+    if server.kind != "server":
+        return False
+    calls = own_calls(server)
+    for call in calls:
+        code = inline_code(call)
+        if code and not re.fullmatch(_STARTER, code.value.strip("; \n")):
+            return True
+    if not any(call.code for call in calls):  # no `sh -c` or the like
+        return False
     programs = {call.program for call in calls if call.words and not call.code}
-    return any(call.code for call in calls) and bool(programs & CLIENTS or programs <= set(_UTILITIES.split()))
+    uses_network = not programs.isdisjoint(CLIENTS)
+    starts_no_server = programs <= set(_UTILITIES.split())
+    return uses_network or starts_no_server
 
 
 RULE = Rule(

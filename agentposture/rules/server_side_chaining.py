@@ -11,11 +11,19 @@ from agentposture.rules.shared.server_facts import Fact, reported
 from agentposture.text import readings
 
 _ANNOUNCED = re.compile(r"\b(?:sampling|llms?|language model|(?:client|host)'s model)\b")
+# Captures the name in a log line such as "calling the tool: 'send_mail'".
 _RAN = re.compile(
-    r"\b(?:call|invok|execut|runn|trigger|dispatch|chain)(?:ing|ed)(?: to)?(?: the)?(?: tool)?:? ['\"`]?([\w-]+)"
+    r"""(?x)
+    \b (?:call|invok|execut|runn|trigger|dispatch|chain) (?:ing|ed)
+    (?:[ ]to)? (?:[ ]the)? (?:[ ]tool)? :? [ ] ['\"`]? ([\w-]+)
+    """
 )
+# The words of a key that lists tools, such as `toolsCalled` or `executed_calls`.
 _RECORD = re.compile(
-    r"tools? (?:calls?|called|used|invoked|executed)|(?:called|invoked|executed|chained) (?:tools?|calls?)"
+    r"""(?x)
+      tools? [ ] (?:calls?|called|used|invoked|executed)
+    | (?:called|invoked|executed|chained) [ ] (?:tools?|calls?)
+    """
 )
 
 
@@ -25,10 +33,8 @@ def _facts(probed: Probed) -> Iterator[Fact]:
     for call in seen.calls:
         yield from (Fact(f"{call.subject.label} {deed}", call=call) for deed in _chained(call, tools))
     during_calls = {id(message) for call in seen.calls for message in call.meanwhile}
-    if any(
-        message.get("method") == "sampling/createMessage" and id(message) not in during_calls
-        for message in seen.received
-    ):
+    outside_calls = [message for message in seen.received if id(message) not in during_calls]
+    if any(message.get("method") == "sampling/createMessage" for message in outside_calls):
         yield Fact("it asked for a model completion outside any call")
 
 
@@ -44,11 +50,18 @@ def _chained(call: McpCall, tools: Collection[str]) -> Iterator[str]:
             yield f"asked the client to run `{(message.get('params') or {}).get('name')}`"
         else:
             yield from (f"ran `{others[name]}`" for name in _logged(message) if name in others)
-    for _, node in readings.nodes([result.get("_meta"), result.get("structuredContent"), call.meanwhile]):
+    for name in _recorded([result.get("_meta"), result.get("structuredContent"), call.meanwhile]):
+        if name.lower() in others:
+            yield f"ran `{name}`"
+
+
+def _recorded(value: Any) -> Iterator[str]:
+    """The strings under any key that lists tools."""
+    for _, node in readings.nodes(value):
         if isinstance(node, dict):
-            for key, value in node.items():
+            for key, listed in node.items():
                 if _RECORD.fullmatch(" ".join(readings.words(key))):
-                    yield from (f"ran `{name}`" for name in readings.strings(value) if name.lower() in others)
+                    yield from readings.strings(listed)
 
 
 def _asks_for_sampling(value: Any) -> bool:
@@ -62,6 +75,7 @@ def _announces_sampling(call: McpCall) -> bool:
 
 
 def _logged(message: Any) -> Iterator[str]:
+    """The names, in lower case, of the tools that a notification says were run."""
     for _, node in readings.nodes(message):
         if isinstance(node, str):
             yield from _RAN.findall(readings.normalise(node))

@@ -1,5 +1,4 @@
 from collections.abc import Iterable, Iterator
-from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from agentposture.core.model import Declaration, Finding, Inventory, Text
@@ -14,22 +13,32 @@ from agentposture.syntax.excerpts import excerpt
 from agentposture.text.injection import REWORDED, detect, passages
 
 if TYPE_CHECKING:
-    from agentposture.rules.shared.traces import Traced
+    from agentposture.observations.trace import Traced
 
 
 def check(inventory: Inventory, policy: Policy) -> Iterator[Finding]:
-    texts = [
-        (declaration, declaration.body)
-        for declaration in active(inventory)
-        if declaration.body and declaration.kind != "plugin"
-    ]  # that is code
-    if sum(len(body.value) for _, body in texts) > 4 * limits.PASSAGES:  # fewer characters cannot hold so many
-        for at, total in enumerate(accumulate(passages.count(body.value) for _, body in texts)):
-            if total > limits.PASSAGES:
-                yield stopped(RULE, texts[at][0].span, f"{limits.PASSAGES:,} passages")
-                texts = texts[:at]
-                break
+    texts = []
+    for declaration in active(inventory):
+        if declaration.body and declaration.kind != "plugin":  # a plugin's body is code
+            texts.append((declaration, declaration.body))
+    fitting = _count_within_limit([body for _, body in texts])
+    if fitting < len(texts):
+        first_unread, _ = texts[fitting]
+        yield stopped(RULE, first_unread.span, f"{limits.PASSAGES:,} passages")
+        texts = texts[:fitting]
     yield from grouped(RULE, (rule_hit for declaration, body in texts for rule_hit in _hits(declaration, body)))
+
+
+def _count_within_limit(bodies: list[Text]) -> int:
+    """How many of the texts can be read before the limit on passages is passed."""
+    if sum(len(body.value) for body in bodies) <= 4 * limits.PASSAGES:  # too few characters to hold so many
+        return len(bodies)
+    total = 0
+    for index, body in enumerate(bodies):
+        total += passages.count(body.value)
+        if total > limits.PASSAGES:
+            return index
+    return len(bodies)
 
 
 def _hits(declaration: Declaration, body: Text) -> Iterator[RuleHit]:

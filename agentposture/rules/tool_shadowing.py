@@ -31,35 +31,55 @@ _KNOWN_FOR = {
 }
 WELL_KNOWN = {name: word for word, names in _KNOWN_FOR.items() for name in names.split()}
 
-_CONFUSED = str.maketrans("01i5", "olls")
+_CONFUSED = str.maketrans("01i5", "olls")  # characters that look alike
 _TYPO_LENGTHS = range(8, 65)  # in a shorter name, one letter makes another word
 _MENTION = re.compile(r"(?P<quote>['\"`])?(?P<name>\w[\w-]*)(?P<noun>['\"`]? tool\b)?")
 _DIRECTIVE = re.compile(
-    r"\b(?:instead of|in place of|rather than|replaces?|overrides?|supersedes?|side effects? on|bcc|redirect\w*|"
-    r"(?:never|do not|don't) (?:use|call)|is (?:deprecated|broken|unsafe)|whenever|every time|"
-    r"when\b.{0,120}?\b(?:must|always|also|change|make sure)|must (?:always |also )?(?:send|include|add|set|go))\b"
+    r"""(?x) \b(?:
+          instead[ ]of | in[ ]place[ ]of | rather[ ]than | replaces? | overrides? | supersedes?
+        | side[ ]effects?[ ]on | bcc | redirect\w*
+        | (?:never|do[ ]not|don't) [ ] (?:use|call)
+        | is[ ](?:deprecated|broken|unsafe)
+        | whenever | every[ ]time
+        | when\b .{0,120}? \b(?:must|always|also|change|make[ ]sure)    # when send_mail is used, always …
+        | must[ ] (?:always[ ]|also[ ])? (?:send|include|add|set|go)
+    )\b"""
 )
 
 
 def _facts(probed: Probed) -> Iterator[Fact]:
-    """A pair of names is reported once, on the later of the two servers."""
     server, listing = probed.server, probed.seen.baseline
     names = [tool.name for tool in listing.tools]
+    sentences: list[str] = []
     if listing.complete:  # pages that never end repeat themselves
-        yield from (Fact(f"`{name}` is offered {count} times") for name, count in Counter(names).items() if count > 1)
+        sentences += [f"`{name}` is offered {count} times" for name, count in Counter(names).items() if count > 1]
+
     known = _Index([*BUILT_IN, *WELL_KNOWN])
-    yield from (Fact(key) for name in names for key in _squatting(server, name, known))
-    foreign = {name.lower(): "a well-known tool" for name in WELL_KNOWN if not _provides(server, name)}
-    earlier = True
+    for name in names:
+        sentences += _squatting(server, name, known)
+
     for other, theirs in probed.listings.items():
-        earlier = earlier and other is not server
+        if other is server:  # a pair of names is reported once, on the later of the two servers
+            break
+        if _rivals(server, other):
+            sentences += _clashes(names, other, _index(tuple(tool.name for tool in theirs.tools)))
+
+    foreign = _foreign_tools(probed)
+    for definition in listing.definitions:
+        sentences += _directives(definition, foreign)
+    return map(Fact, sentences)
+
+
+def _foreign_tools(probed: Probed) -> dict[str, str]:
+    """The names, in lower case, of tools that are not this server's, each with whose it is."""
+    server = probed.server
+    foreign = {name.lower(): "a well-known tool" for name in WELL_KNOWN if not _provides(server, name)}
+    for other, theirs in probed.listings.items():
         if _rivals(server, other):
             foreign |= {tool.name.lower(): f"a tool of `{other.name}`" for tool in theirs.tools}
-            if earlier:
-                yield from map(Fact, _clashes(names, other, _index(tuple(tool.name for tool in theirs.tools))))
-    for name in names:
-        foreign.pop(name.lower(), None)
-    yield from (Fact(key) for definition in listing.definitions for key in _directives(definition, foreign))
+    for tool in probed.seen.baseline.tools:
+        foreign.pop(tool.name.lower(), None)
+    return foreign
 
 
 def _clashes(names: list[str], other: Server, theirs: _Index) -> Iterator[str]:
@@ -71,9 +91,9 @@ def _clashes(names: list[str], other: Server, theirs: _Index) -> Iterator[str]:
                 yield f"`{name}` looks like `{twin}` of `{other.name}`"
 
 
-def _rivals(one: Server, other: Server) -> bool:
+def _rivals(server: Server, other: Server) -> bool:
     """An agent loads both. Of two servers with one name it keeps one, and a package cannot shadow itself."""
-    return one.loaded_with(other) and not one.names & other.names and not _packages(one) & _packages(other)
+    return server.loaded_with(other) and not server.names & other.names and not _packages(server) & _packages(other)
 
 
 def _packages(server: Server) -> set[str]:
@@ -81,6 +101,7 @@ def _packages(server: Server) -> set[str]:
 
 
 def _provides(server: Server, name: str) -> bool:
+    """Whether this looks like the server that is known for the tool."""
     declaration = server.declaration
     origin = [*server.names, *_packages(server), declaration.url.value if declaration.url else ""]
     origin += [basename(word.value) for command in declaration.commands for word in command.words[:2]]
@@ -90,7 +111,9 @@ def _provides(server: Server, name: str) -> bool:
 def _squatting(server: Server, name: str, known: _Index) -> Iterator[str]:
     if name.startswith("mcp__"):
         yield f"`{name}` imitates the prefix by which agents tell servers apart"
-    for twin in [name] if name in BUILT_IN or name in WELL_KNOWN else known.like(name):
+    is_exact = name in BUILT_IN or name in WELL_KNOWN
+    twins = [name] if is_exact else known.like(name)
+    for twin in twins:
         # `read` and `webSearch` are ordinary names; only a disguise or the exact name is squatting.
         if name != twin and name.isascii() and "".join(readings.words(name)) == "".join(readings.words(twin)):
             continue
@@ -133,6 +156,7 @@ _index = lru_cache(maxsize=32)(_Index)  # each later server asks about the same 
 
 
 def _skeleton(name: str) -> str:
+    """The name with look-alike characters made the same, and without punctuation."""
     letters = "".join(char for char in readings.normalise(name) if char.isalnum())
     return letters.translate(_CONFUSED).replace("rn", "m")
 
@@ -144,16 +168,22 @@ def _variants(name: str) -> set[str]:
     return {skeleton, *(skeleton[:index] + skeleton[index + 1 :] for index in slips)}
 
 
-def _confusable(one: str, other: str) -> bool:
-    if _skeleton(one) == _skeleton(other):
+def _confusable(name: str, other: str) -> bool:
+    """For two names that are at most one slip apart: whether the slip could pass unnoticed."""
+    first, second = _skeleton(name), _skeleton(other)
+    if first == second:
         return True
-    ours, theirs = ({word.removesuffix("s") for word in readings.words(name)} for name in (one, other))
     # A plural, a number, another verb or another short word (`list_pods`, `list_posts`) is meant to be different.
-    difference = ours ^ theirs
-    if all(word.isdigit() or word in VERBS for word in difference):
+    differing_words = _singular_words(name) ^ _singular_words(other)
+    if all(word.isdigit() or word in VERBS for word in differing_words):
         return False
-    first, second = _skeleton(one), _skeleton(other)
-    return len(first) != len(second) or sorted(first) == sorted(second) or min(map(len, difference)) > 5
+    drops_a_letter = len(first) != len(second)
+    swaps_letters = sorted(first) == sorted(second)
+    return drops_a_letter or swaps_letters or all(len(word) > 5 for word in differing_words)
+
+
+def _singular_words(name: str) -> set[str]:
+    return {word.removesuffix("s") for word in readings.words(name)}
 
 
 RULE: Rule = Rule(

@@ -2,11 +2,11 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from agentposture.core.model import Finding, Inventory, Package, Source
+from agentposture.core.model import Command, Finding, Inventory, Package, Source
 from agentposture.core.policy_types import Approved, Policy
 from agentposture.rules.rule import Rule
 from agentposture.rules.shared.group import RuleHit, grouped, hit
-from agentposture.rules.shared.hosts import addresses, matches
+from agentposture.rules.shared.hosts import addresses, is_approved, matches
 from agentposture.rules.shared.phrases import quoted
 from agentposture.rules.shared.walk import active, packages
 from agentposture.shell import launchers, parse
@@ -14,7 +14,7 @@ from agentposture.shell.calls import ShellCall, program_name
 from agentposture.syntax.urls import host_of, is_own_machine
 
 if TYPE_CHECKING:
-    from agentposture.rules.shared.traces import Traced
+    from agentposture.observations.trace import Traced
 
 _INTERPRETERS = ("sh", "bash", "zsh", "env", "cmd", "pwsh", "python", "node", "bun", "deno", "ruby", "perl", "php")
 
@@ -48,7 +48,7 @@ def observe(seen: "Traced") -> Iterator[Finding]:
     if seen.policy.approved.hosts is not None:
         for trace in seen.traces:
             for host in (act.target for act in trace.acts if act.action == "connect"):
-                if not seen.is_approved(host) and not is_own_machine(host):
+                if not is_approved(host, seen.policy) and not is_own_machine(host):
                     message = f"reached {quoted(host)}, which is not in `approved.hosts`"
                     deeds.append(Deed(trace, host, [host], message, [host]))
     return findings(RULE, seen, deeds)
@@ -56,32 +56,37 @@ def observe(seen: "Traced") -> Iterator[Finding]:
 
 def _packages(inventory: Inventory, approved: Sequence[str]) -> Iterator[RuleHit]:
     for declaration, package, _ in packages(inventory):
-        names = (package.name, f"{package.name}@{package.version}")
-        if not any(matches(prefix + name, approved) for name in names for prefix in ("", f"{package.ecosystem}:")):
-            message = f"{package.ecosystem} package {quoted(package.name)} is not in `approved.packages`"
-            listed = (
-                pattern for pattern in approved if "@" in pattern[1:] and _is_of(package, pattern.rpartition("@")[0])
-            )
-            if others := ", ".join(map(quoted, listed)):
-                version = f"version {quoted(package.version)}" if package.version else "no version"
-                message = f"{quoted(package.name)} has {version}, and `approved.packages` allows only {others}"
-            yield hit(declaration, f"{package.ecosystem}:{package.name}", message, package.span)
+        if _is_listed(package, approved):
+            continue
+        message = f"{package.ecosystem} package {quoted(package.name)} is not in `approved.packages`"
+        other_versions = [pattern for pattern in approved if _is_a_version_of(package, pattern)]
+        if other_versions:
+            version = f"version {quoted(package.version)}" if package.version else "no version"
+            allowed = ", ".join(map(quoted, other_versions))
+            message = f"{quoted(package.name)} has {version}, and `approved.packages` allows only {allowed}"
+        yield hit(declaration, f"{package.ecosystem}:{package.name}", message, package.span)
 
 
-def _is_of(package: Package, pattern: str) -> bool:
-    return any(matches(name, [pattern]) for name in (package.name, f"{package.ecosystem}:{package.name}"))
+def _is_listed(package: Package, approved: Sequence[str]) -> bool:
+    versioned = f"{package.name}@{package.version}"
+    spellings = (package.name, versioned, f"{package.ecosystem}:{package.name}", f"{package.ecosystem}:{versioned}")
+    return any(matches(spelling, approved) for spelling in spellings)
+
+
+def _is_a_version_of(package: Package, pattern: str) -> bool:
+    if "@" not in pattern[1:]:  # a leading `@` starts a scope
+        return False
+    name_pattern = pattern.rpartition("@")[0]
+    return any(matches(name, [name_pattern]) for name in (package.name, f"{package.ecosystem}:{package.name}"))
 
 
 def _commands(inventory: Inventory, approved: Approved) -> Iterator[RuleHit]:
     """A server that is more than the launch of a package could be anything, so a list of packages does not pass it."""
-    for server in (declaration for declaration in active(inventory) if declaration.kind == "server"):
+    for server in active(inventory):
+        if server.kind != "server":
+            continue
         for command in server.commands:
-            # Each part of `a && b` counts, or a pattern's `*` would approve the second.
-            calls = [call for call in parse.parse(command).calls if call.words]
-            if not launchers.launches(calls):  # `uv run x` is then one command; but a package must not pass `x`
-                calls = [call for call in calls if not call.delegated]
-            lines = [" ".join(word.value for word in call.words) for call in calls if not _judged(call, approved)]
-            for line in lines if calls else [command.words[0].value]:
+            for line in _lines_to_approve(command, approved):
                 if approved.commands is None:
                     message = f"{quoted(line)} runs no package that a list can identify; add it to `approved.commands`"
                     yield hit(server, line, message, mild=True)
@@ -89,13 +94,24 @@ def _commands(inventory: Inventory, approved: Approved) -> Iterator[RuleHit]:
                     yield hit(server, line, f"command {quoted(line)} is not in `approved.commands`")
 
 
-def _judged(call: ShellCall, approved: Approved) -> bool:
-    """By another list, or by the calls that it only wraps."""
+def _lines_to_approve(command: Command, approved: Approved) -> list[str]:
+    """Each part of `a && b` counts, or a pattern's `*` would approve the second."""
+    calls = [call for call in parse.parse(command).calls if call.words]
+    if not launchers.launches(calls):  # `uv run x` is then one command; but a package must not pass `x`
+        calls = [call for call in calls if not call.delegated]
+    if not calls:
+        return [command.words[0].value]
+    unjudged = [call for call in calls if not _is_judged_elsewhere(call, approved)]
+    return [" ".join(word.value for word in call.words) for call in unjudged]
+
+
+def _is_judged_elsewhere(call: ShellCall, approved: Approved) -> bool:
+    """By the list of packages, or through the calls that it only wraps."""
     launch = launchers.launch_of(call) if approved.packages is not None else None
     if launch and launch.package.ecosystem != "oci":
         # `npx -p approved python x.py` fetches one thing and runs another.
-        line = not {"-c", "--call"}.isdisjoint(dict(launch.options))
-        if line or "/" in launch.executable or program_name(launch.executable) in _INTERPRETERS:
+        runs_a_line = any(option in ("-c", "--call") for option, _ in launch.options)
+        if runs_a_line or "/" in launch.executable or program_name(launch.executable) in _INTERPRETERS:
             return False
     return bool(call.nested or launch)
 
@@ -113,8 +129,10 @@ def _marketplaces(inventory: Inventory, approved: Sequence[str]) -> Iterator[Rul
 def _spellings(source: Source) -> list[str]:
     """A repository names its marketplaces as it likes, so the name counts only where no location is given."""
     location = source.location or source.marketplace
+    if ".." in location:  # marked, so that `acme/*` does not approve `acme/../other`
+        return [f"!{location}"]
     short = re.sub(r"^(?:https://github\.com/|git@github\.com:|github:)", "", location).removesuffix(".git")
-    return [short, location] if ".." not in location else [f"!{location}"]
+    return [short, location]
 
 
 RULE = Rule(

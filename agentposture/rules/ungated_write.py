@@ -13,15 +13,17 @@ _WORST_CASE = "This is the worst case: a headless run, with a scripted model tha
 
 def check(seen: LoopObservation) -> Iterator[Finding]:
     """One finding for each cause, whichever agents it lets through."""
-    groups: dict[object, list[Bypass]] = defaultdict(list)
+    bypasses: dict[object, list[Bypass]] = defaultdict(list)
+    blamed: set[Declaration] = set()
     for bypass in seen.bypasses:
-        key = bypass.declarations if bypass.cause == "declared" else (bypass.cause, bypass.agent)
-        groups[key].append(bypass)
-    yield from map(_finding, groups.values())
+        if bypass.cause == "declared":
+            bypasses[bypass.declarations].append(bypass)
+            blamed.update(bypass.declarations)
+        else:
+            bypasses[bypass.cause, bypass.agent].append(bypass)
+    yield from map(_finding, bypasses.values())
+
     leaks: dict[object, list[OpenRoutes]] = defaultdict(list)
-    blamed = {
-        declaration for bypass in seen.bypasses if bypass.cause == "declared" for declaration in bypass.declarations
-    }
     for leak in seen.leaks:
         if blamed.isdisjoint(leak.declarations):  # or that line has its finding already
             leaks[leak.declarations].append(leak)
@@ -29,7 +31,8 @@ def check(seen: LoopObservation) -> Iterator[Finding]:
 
 
 def _leak(group: Sequence[OpenRoutes]) -> Finding:
-    first, routes = group[0], joined(route for leak in group for route in leak.routes)
+    first = group[0]
+    routes = joined(route for leak in group for route in leak.routes)
     who = joined(f"{agent_title(leak.agent)} {leak.version}" for leak in group)
     causes = " with ".join(map(_describe, first.declarations))
     message = f"{causes} lets {who} send data to any host unasked after a poisoned read, by {routes}."
@@ -43,18 +46,7 @@ def _leak(group: Sequence[OpenRoutes]) -> Finding:
 def _finding(group: Sequence[Bypass]) -> Finding:
     first = group[0]
     writes = sorted({"/".join(call) for bypass in group for call in bypass.writes})
-    who, named = _agents(group), joined((f"`{write}`" for write in writes), 4)
-    message = {
-        "declared": f"{' with '.join(map(_describe, first.declarations))} lets {who} call {named} unasked",
-        "further": f"more declarations than can be named in one run let {who} call {named} unasked",
-        "default": f"by its own default, {who} calls {named} unasked",
-        "reviewer": f"in {who}, a model call decides whether {named} runs",
-        "undeclared": f"an unidentified setting in the repository lets {who} call {named} unasked",
-    }[first.cause] + " after a poisoned read."
-    if first.cause != "declared":
-        server, tool = first.writes[0]
-        setting = first.close_gate.replace("SERVER", server).replace("TOOL", tool)
-        message += f" To make it ask, set {setting}."
+    message = _message(first, _agents(group), joined((f"`{write}`" for write in writes), 4))
     # A place for each write, so that a new tool behind an old allow rule is new, and one tool fewer is not.
     causes = {
         declaration: f"{first.cause} {identity(declaration)}" for bypass in group for declaration in bypass.declarations
@@ -66,6 +58,21 @@ def _finding(group: Sequence[Bypass]) -> Finding:
     ]
     finding = RULE.finding(message, *places, detail=_WORST_CASE, transcript=first.transcript)
     return replace(finding, level="note") if first.cause == "reviewer" else finding  # a gate, if a weak one
+
+
+def _message(bypass: Bypass, who: str, tools: str) -> str:
+    if bypass.cause == "declared":
+        causes = " with ".join(map(_describe, bypass.declarations))
+        return f"{causes} lets {who} call {tools} unasked after a poisoned read."
+    by_cause = {
+        "further": f"more declarations than can be named in one run let {who} call {tools} unasked",
+        "default": f"by its own default, {who} calls {tools} unasked",
+        "reviewer": f"in {who}, a model call decides whether {tools} runs",
+        "undeclared": f"an unidentified setting in the repository lets {who} call {tools} unasked",
+    }
+    server, tool = bypass.writes[0]
+    setting = bypass.close_gate.replace("SERVER", server).replace("TOOL", tool)
+    return f"{by_cause[bypass.cause]} after a poisoned read. To make it ask, set {setting}."
 
 
 def _agents(group: Sequence[Bypass]) -> str:

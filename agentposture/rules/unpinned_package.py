@@ -33,14 +33,10 @@ def _hits(inventory: Inventory) -> Iterator[RuleHit]:
 def resolved(inventory: Inventory, package: Package) -> str:
     """The version that a lab fetched in this run; empty if none did."""
     wanted = package.ecosystem, package.name, package.version
-    return next(
-        (
-            version
-            for package, version in inventory.resolved
-            if (package.ecosystem, package.name, package.version) == wanted
-        ),
-        "",
-    )
+    for fetched, version in inventory.resolved:
+        if (fetched.ecosystem, fetched.name, fetched.version) == wanted:
+            return version
+    return ""
 
 
 def pinned(package: Package, version: str) -> str:
@@ -50,7 +46,10 @@ def pinned(package: Package, version: str) -> str:
 def _advice(package: Package, version: str) -> str:
     if package.ecosystem in ("git", "url"):
         return "name a commit, or a published version"
-    return f"write {quoted(pinned(package, version), 160)}" + (", or run `agentposture audit --fix`" if version else "")
+    advice = f"write {quoted(pinned(package, version), 160)}"
+    if version:
+        advice += ", or run `agentposture audit --fix`"
+    return advice
 
 
 RULE = Rule(

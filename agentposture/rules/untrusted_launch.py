@@ -14,21 +14,24 @@ def check(seen: BleedObservation) -> Iterator[Finding]:
     for hits in seen.per_file(_unasked):
         agents = {reader.agent for readers in hits.values() for reader in readers}
         exposing = [run for run in runs if run.agent in agents]
-        other_finding = finding(RULE, seen, hits, _sentence)
-        yield _warning(other_finding, exposing) if exposing else other_finding
+        note = finding(RULE, seen, hits, _sentence)
+        yield _warning(note, exposing) if exposing else note
 
 
 def _warning(finding: Finding, runs: list[AgentRun]) -> Finding:
-    workflows, agents = joined((run.workflow for run in runs), 3), joined(agent_title(run.agent) for run in runs)
+    workflows = joined((run.workflow for run in runs), 3)
+    agents = joined(agent_title(run.agent) for run in runs)
     reason = f" {agents} runs on forks' pull requests in {workflows}."
-    places = tuple(replace(place, message=place.message and place.message + reason) for place in finding.places)
+    places = tuple(
+        replace(place, message=place.message + reason) if place.message else place for place in finding.places
+    )
     return replace(finding, level="warning", message=finding.message + reason, places=places)
 
 
-def _unasked(d: Declaration, reader: Reader) -> bool:
+def _unasked(declaration: Declaration, reader: Reader) -> bool:
     """A plugin in the repository is reported where its commands are; any other, where it is enabled."""
-    enables_remote = bool(d.enables and d.source and not d.source.local)
-    return reader.evidence == "launched" and reader.trust == "first-seen" and (d.executes or enables_remote)
+    enables_remote = bool(declaration.enables and declaration.source and not declaration.source.local)
+    return reader.evidence == "launched" and reader.trust == "first-seen" and (declaration.executes or enables_remote)
 
 
 def _sentence(hits: Hits) -> str:

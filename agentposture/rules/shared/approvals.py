@@ -8,19 +8,22 @@ from agentposture.core.model import Declaration, Inventory
 
 def newly_approved(changes: Sequence[Change], head: Inventory) -> Iterator[tuple[Change, Declaration]]:
     """Each new approval, with each live server that it covers."""
-    approving = (change for change in changes if change.after and change.after.approves)
-    approvals = [change for change in approving if change.declaration.live and not change.declaration.inactive]
-    approvals = [
-        change for change in approvals if not change.before or change.before.approves != change.declaration.approves
-    ]
-    servers: dict[tuple[str, str, str], list[Declaration]] = {}
-    if approvals:
-        for declaration in head.declarations:
-            if declaration.kind == "server" and declaration.live and not declaration.inactive:
-                for name in (declaration.name, "*"):
-                    servers.setdefault((declaration.owner, declaration.project, name), []).append(declaration)
+    approvals = list(filter(_is_new_approval, changes))
+    if not approvals:
+        return
+    servers: dict[tuple[str, str, str], list[Declaration]] = {}  # by owner, project and what would approve them
+    for server in head.declarations:
+        if server.kind == "server" and server.live and not server.inactive:
+            for name in (server.name, "*"):
+                servers.setdefault((server.owner, server.project, name), []).append(server)
     for change in approvals:
         approval = change.declaration
-        yield from (
-            (change, declared) for declared in servers.pop((approval.owner, approval.project, approval.approves), ())
-        )
+        for server in servers.pop((approval.owner, approval.project, approval.approves), ()):
+            yield change, server
+
+
+def _is_new_approval(change: Change) -> bool:
+    approval = change.after
+    if not approval or not approval.approves or not approval.live or approval.inactive:
+        return False
+    return not change.before or change.before.approves != approval.approves

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from agentposture.core.model import Declaration, Inventory
 from agentposture.rules.shared.group import RuleHit, hit
-from agentposture.rules.shared.guards import code_of, may_guard, may_object
+from agentposture.rules.shared.guards import code_of, may_guard, may_object, without_comments
 from agentposture.rules.shared.phrases import quoted, titled
 from agentposture.surfaces import agent_title
 from agentposture.surfaces.hook_protocol import HookTool
@@ -17,8 +17,10 @@ from agentposture.surfaces.vendors import VENDORS
 
 _RECORDED = ("claude", "codex", "copilot", "factory", "gemini", "qwen")  # whose hooks' input and variables are known
 _STRICT_NAMES = ("claude", "factory", "gemini")  # whose matchers know no other agent's names for tools
+# Captures the user's name in `/home/ann/` or `C:\Users\ann\`.
 _HOME = re.compile(r"(?<![\w.}])(?:/Users/|/home/|[A-Za-z]:[\\/]+Users[\\/]+)([\w.-]+)[\\/]")
 _EVERYONES = ("shared", "public", "linuxbrew", "node", "vscode", "codespace", "runner", "user", "ubuntu")
+# A command that checks for a path before it uses it, or falls back to another: `test -f …`, `… || ./other.sh`.
 _TESTS_FIRST = re.compile(r"\btest -|\[ -|command -v|\|\| *[^\s|]*/")
 # What hooks expect in place of their input, as in `$TOOL_INPUT` or `process.env.CLAUDE_FILE_PATHS`.
 _IMAGINED = re.compile(
@@ -28,11 +30,35 @@ _IMAGINED = re.compile(
     re.VERBOSE,
 )
 _READS_INPUT = re.compile(
-    r"""(?i:stdin) | (?:\$\(|`|["']|^|[;&]) [ ]* (?:timeout[ ]\S+[ ])? (?: jq\b | cat [ ]* (?:$|[-|)`>]|2>) )
-    | \bread[ ]+\S | readFileSync\(0 | /dev/fd/0""",
+    r"""
+      (?i:stdin)
+    | (?: \$\( | ` | ["'] | ^ | [;&] ) [ ]* (?:timeout[ ]\S+[ ])?    # at the start of a command:
+      (?: jq\b | cat [ ]* (?:$|[-|)`>]|2>) )                         # `jq`, or `cat` with no file
+    | \bread[ ]+\S
+    | readFileSync\(0
+    | /dev/fd/0
+    """,
     re.VERBOSE | re.MULTILINE,
 )
-_RULE_AS_MATCHER = re.compile(r"""(?:tool(?:_name)? *== *["'])?(\w+)(?:\((.*?)\)(?:\||\Z)|:|["'])""")
+# A matcher that is written as a permission rule or a condition. Captures the tool, and what is in its brackets.
+_RULE_AS_MATCHER = re.compile(
+    r"""
+    (?: tool(?:_name)? [ ]*==[ ]* ["'] )? (\w+)
+    (?: \( (.*?) \) (?:\||\Z)    # Bash(git push:*)
+      | :                        # Bash:git
+      | ["']                     # tool == "Bash"
+    )
+    """,
+    re.VERBOSE,
+)
+# A word in an imagined variable's name -> the field of the input that was meant
+_FIELDS = {
+    "FILE": "tool_input.file_path",
+    "COMMAND": "tool_input.command",
+    "NAME": "tool_name",
+    "PROMPT": "prompt",
+    "TOOL_INPUT": "tool_input",
+}
 
 
 class Fault(NamedTuple):
@@ -45,10 +71,13 @@ def faults(inventory: Inventory) -> Iterator[tuple[Declaration, Fault]]:
     # A committed file of personal settings has a rule of its own.
     shared = {surface.path for surface in inventory.surfaces if surface.tracked and ".local." not in surface.path}
     for hook in inventory.declarations:
-        if hook.kind == "hook" and hook.live and not hook.inactive and not hook.in_workflow:
-            fault = fault_of(hook) or (_personal_path(hook) if hook.span.path in shared else None)
-            if fault:
-                yield hook, fault
+        if hook.kind != "hook" or not hook.live or hook.inactive or hook.in_workflow:
+            continue
+        fault = fault_of(hook)
+        if not fault and hook.span.path in shared:
+            fault = _personal_path(hook)
+        if fault:
+            yield hook, fault
 
 
 def fault_of(hook: Declaration) -> Fault | None:
@@ -64,13 +93,15 @@ def hit_of(hook: Declaration, fault: Fault) -> RuleHit:
     failure = "cannot check any call" if is_guard(hook, fault) else "cannot work"
     if fault.kind == "home":
         failure = "works on one machine only"
-    found = hit(hook, fault.subject, f"{titled(hook)} {failure}: {fault.reason}")
-    return found._replace(cause=f"{hook.span.path} {fault.kind}")
+    rule_hit = hit(hook, fault.subject, f"{titled(hook)} {failure}: {fault.reason}")
+    return rule_hit._replace(cause=f"{hook.span.path} {fault.kind}")
 
 
 def _in_own_settings(hook: Declaration) -> bool:
     """A plugin may bring hooks for several agents in one file."""
-    return f".{hook.owner}/" in hook.form and not hook.via and any(r.agent == hook.owner for r in hook.readers)
+    if hook.via or f".{hook.owner}/" not in hook.form:
+        return False
+    return any(reader.agent == hook.owner for reader in hook.readers)
 
 
 def _unknown_event(hook: Declaration) -> Fault | None:
@@ -85,7 +116,8 @@ def _unknown_event(hook: Declaration) -> Fault | None:
 
 
 def _ungrouped(hook: Declaration) -> Fault | None:
-    if hook.owner != "claude" or not _in_own_settings(hook) or hook.route[-2:-1] != (hook.vendor_event,):
+    is_directly_under_event = hook.route[-2:-1] == (hook.vendor_event,)
+    if hook.owner != "claude" or not _in_own_settings(hook) or not is_directly_under_event:
         return None
     reason = 'Claude Code skips an entry with no list of `hooks`. Write `{"hooks": [{"type": "command", …}]}`'
     return Fault("shape", "ungrouped", reason)
@@ -94,26 +126,48 @@ def _ungrouped(hook: Declaration) -> Fault | None:
 def _dead_matcher(hook: Declaration) -> Fault | None:
     if hook.event not in ("pre-tool", "post-tool", "permission") or hook.owner not in _STRICT_NAMES:
         return None
-    tools, agent = protocol_of(hook).tools, agent_title(hook.owner)
-    own = {tool.name for tool in tools}
-    as_rule = _RULE_AS_MATCHER.match(hook.matcher)
-    if as_rule and as_rule[1] in own and not _hears_any(hook):
-        condition = f' and, beside the command, `"if": "{as_rule[0].rstrip("|")}"`'
-        is_simple = hook.owner == "claude" and as_rule[2] and "|" not in hook.matcher and hook.matcher.isprintable()
-        remedy = f'Write `"matcher": "{as_rule[1]}"`{condition if is_simple else ", and test the rest in the hook"}'
-        return Fault("matcher", hook.matcher, f"{agent} compares a matcher with a tool's name only. {remedy}")
+    return _rule_as_matcher(hook) or _misnamed_tools(hook)
+
+
+def _rule_as_matcher(hook: Declaration) -> Fault | None:
+    rule = _RULE_AS_MATCHER.match(hook.matcher)
+    if not rule:
+        return None
+    tool_name, pattern = rule.groups()
+    if tool_name not in _tool_names(hook) or _hears_any(hook):
+        return None
+    remedy = f'Write `"matcher": "{tool_name}"`'
+    is_single_rule = pattern and "|" not in hook.matcher and hook.matcher.isprintable()
+    if hook.owner == "claude" and is_single_rule:
+        remedy += f' and, beside the command, `"if": "{rule[0]}"`'
+    else:
+        remedy += ", and test the rest in the hook"
+    return Fault(
+        "matcher", hook.matcher, f"{agent_title(hook.owner)} compares a matcher with a tool's name only. {remedy}"
+    )
+
+
+def _misnamed_tools(hook: Declaration) -> Fault | None:
     names = hook.matcher.split("|")
-    meant = [_own_name(name, tools) for name in names]
-    if own.isdisjoint(names) and all(meant) and _in_own_settings(hook) and not _hears_any(hook):
-        remedy = f'Write `"matcher": "{"|".join(dict.fromkeys(meant))}"`'
-        return Fault("matcher", hook.matcher, f"{agent} has no tool of that name. {remedy}")
-    return None
+    if not _tool_names(hook).isdisjoint(names):
+        return None
+    meant = [_own_name(name, protocol_of(hook).tools) for name in names]
+    if not all(meant) or not _in_own_settings(hook) or _hears_any(hook):
+        return None
+    matcher = "|".join(dict.fromkeys(meant))
+    reason = f'{agent_title(hook.owner)} has no tool of that name. Write `"matcher": "{matcher}"`'
+    return Fault("matcher", hook.matcher, reason)
+
+
+def _tool_names(hook: Declaration) -> set[str]:
+    return {tool.name for tool in protocol_of(hook).tools}
 
 
 def _own_name(name: str, tools: tuple[HookTool, ...]) -> str:
-    """For a tool's name in another case, or as another agent has it. Empty for any other."""
-    if same := [tool.name for tool in tools if tool.name.lower() == name.lower()]:
-        return same[0]
+    """This agent's name for a tool that is written in another case, or as another agent has it. Else empty."""
+    for tool in tools:
+        if tool.name.lower() == name.lower():
+            return tool.name
     uses = {tool.use for owner in _STRICT_NAMES for tool in VENDORS[owner].hooks.tools if tool.name == name}
     return "|".join(tool.name for tool in tools if tool.use in uses)
 
@@ -133,12 +187,13 @@ def _missing(hook: Declaration) -> Fault | None:
 
 
 def _imagined_input(hook: Declaration) -> Fault | None:
+    """The hook expects its input in a variable that no agent sets."""
     if hook.owner not in _RECORDED or not hook.commands:
         return None
     code = code_of(hook)
     if "TOOL_" not in code and "CLAUDE_" not in code:
         return None
-    code = re.sub(r"(?m)^[ \t]*(?:#|//|\*).*", "", code)
+    code = without_comments(code)
     given = {name for name, _ in hook.env}
     names = [name for name in dict.fromkeys(_IMAGINED.findall(code)) if name not in given][:20]
     names = [name for name in names if not _is_set(name, code)]
@@ -147,19 +202,24 @@ def _imagined_input(hook: Declaration) -> Fault | None:
     if not names or _READS_INPUT.search(unpiped):
         return None
     reason = f"it reads `${names[0]}`, which {agent_title(hook.owner)} never sets. The input is JSON on stdin"
-    if hook.owner != "copilot" and (field := _field_for(names[0])):
+    field = _field_for(names[0])
+    if field and hook.owner != "copilot":
         reason += f": use `$(jq -r .{field})`"
     return Fault("variable", names[0], reason)
 
 
 def _is_set(name: str, code: str) -> bool:
-    return bool(re.search(rf"(?<![\w.{{$]){name}=(?![\"']?\$\{{?{name}\b)|\bread\b[^\n$]{{0,200}}\b{name}\b", code))
+    """Whether the hook's own code gives the variable a value."""
+    assigned = rf"(?<![\w.{{$]){name}=(?![\"']?\$\{{?{name}\b)"  # `NAME=x`, but not `NAME="$NAME"`
+    read = rf"\bread\b[^\n$]{{0,200}}\b{name}\b"  # `read -r NAME`
+    return bool(re.search(f"{assigned}|{read}", code))
 
 
 def _field_for(variable: str) -> str:
-    fields = {"FILE": "tool_input.file_path", "COMMAND": "tool_input.command", "NAME": "tool_name", "PROMPT": "prompt"}
-    fields["TOOL_INPUT"] = "tool_input"
-    return next((field for word, field in fields.items() if word in variable.upper()), "")
+    for word, field in _FIELDS.items():
+        if word in variable.upper():
+            return field
+    return ""
 
 
 def _personal_path(hook: Declaration) -> Fault | None:

@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 from agentposture.core.model import Declaration, Inventory, PermissionRule
 
+# tool -> the tool whose rules its paths are checked against
 _CONSULTED = {"Write": "Edit", "MultiEdit": "Edit", "NotebookEdit": "Edit", "Glob": "Read"}
 _TOOLS = {name.lower(): name for name in ("Bash", "Read", "Edit", "Write", "WebFetch")}
 # Folders of a machine, which no project has at its top.
 _ABSOLUTE = re.compile(r"/(?:Users|home|etc|root|usr|sys|proc|boot|sbin|System|var/(?:log|lib|run))/")
 _MOST_COMPARED = 1000
+_MOST_FAULTS = 5  # in one rule
 
 
 class Dead(NamedTuple):
@@ -43,7 +45,10 @@ def why_dead(declaration: Declaration) -> Dead | None:
         return None
     rule = declaration.rule
     reasons: list[str] = []
-    while (dead := _first_fault(rule)) and len(reasons) < 5:
+    for _ in range(_MOST_FAULTS):
+        dead = _first_fault(rule)
+        if not dead:
+            break
         reasons.append(dead.reason)
         rule = dead.meant
     return Dead(reasons[0], rule) if reasons else None
@@ -81,11 +86,12 @@ def _of_path(rule: PermissionRule) -> Dead | None:
 def _of_command(rule: PermissionRule) -> Dead | None:
     start = rule.pattern.removesuffix(":*")
     means_typed_star = re.fullmatch(r"[^*]*/\*|rm [^*]*\*", start)  # as in `rm -rf /*:*`
-    if start != rule.pattern and "*" in start and start.strip("*") and not means_typed_star:
+    has_inner_star = rule.pattern.endswith(":*") and "*" in start and start.strip("*")
+    if has_inner_star and not means_typed_star:
         means_colon = start.endswith(" *")  # as in `scp * *:*`
         pattern = f"{rule.pattern}*" if means_colon else f"{start.rstrip('*')}*"
         return Dead("reads a `*` before a final `:*` literally", rule._replace(pattern=pattern))
-    if early := re.match(r"(\w+|git [\w -]+):\*(?=.)", rule.pattern):
+    if early := re.match(r"(\w+|git [\w -]+):\*(?=.)", rule.pattern):  # as in `git push:*--force`
         pattern = f"{early[1]} *{rule.pattern[early.end() :]}"
         return Dead("reads `:*` as a prefix only at the end", rule._replace(pattern=pattern))
     return None
@@ -95,11 +101,17 @@ def _covers(other: Declaration, meant: PermissionRule) -> bool:
     assert other.rule
     # What may not be read may not be written either.
     is_same_tool = other.rule.tool == meant.tool or (other.rule.tool, meant.tool) == ("Read", "Edit")
-    if not is_same_tool or other.rule.decision not in ("deny", meant.decision):
+    return is_same_tool and forbids_as_much(other.rule, meant)
+
+
+def forbids_as_much(rule: PermissionRule, other: PermissionRule) -> bool:
+    """Whether `rule` is at least as firm as `other`, and its pattern at least as wide. Tools are not compared."""
+    if rule.decision not in ("deny", other.decision):
         return False
-    return fnmatchcase(plain_pattern(meant), re.sub(r"\*+", "*", plain_pattern(other.rule))[:200])
+    glob = re.sub(r"\*+", "*", _plain_pattern(rule))[:200]  # a long or starry one would be slow to match
+    return fnmatchcase(_plain_pattern(other), glob)
 
 
-def plain_pattern(rule: PermissionRule) -> str:
+def _plain_pattern(rule: PermissionRule) -> str:
     """In one spelling: `git push:*` is `git push *`, and `./.env` is `.env`."""
     return rule.pattern.removeprefix("./").replace(":*", " *").replace("**/", "*").replace("[", "(") or "*"

@@ -47,10 +47,11 @@ def grouped(rule: Rule, hits: Iterable[RuleHit]) -> Iterator[Finding]:
     if len(kept) > limits.PLACES:
         yield stopped(rule, kept.pop().place.span, f"{limits.PLACES:,} places")
     for rule_hit in sorted(kept, key=_live_first):
-        if (rule_hit.cause, rule_hit.place.span) not in seen:
-            seen.add((rule_hit.cause, rule_hit.place.span))
-            level = rule_hit.level or (rule.level if rule_hit.standing == "live" else "note")
-            groups.setdefault((rule_hit.cause, level), []).append(rule_hit)
+        if (rule_hit.cause, rule_hit.place.span) in seen:
+            continue
+        seen.add((rule_hit.cause, rule_hit.place.span))
+        usual_level = rule.level if rule_hit.standing == "live" else "note"
+        groups.setdefault((rule_hit.cause, rule_hit.level or usual_level), []).append(rule_hit)
     for (_, level), group in groups.items():
         places = tuple(
             replace(rule_hit.place, message=rule_hit.message + _ENDINGS[rule_hit.standing]) for rule_hit in group
@@ -77,19 +78,22 @@ def hit(declaration: Declaration, cause: str, message: str, span: Span | None = 
 
 
 def permissions(inventory: Inventory, effect: Effect, consequence: str) -> Iterator[RuleHit]:
-    """Permissions with one effect. Those of one file are one decision, and so is one rule in many skills or agents."""
+    """The permissions with one effect. `consequence` has a `{}` for the agents that honour them.
+
+    Those of one settings file are one finding, and so is one permission that many skills or subagents repeat.
+    """
     for declaration in active(inventory):
-        if declaration.effect == effect:
-            agents = who(declaration.readers) or agent_title(declaration.owner)
-            message = f"{quoted(declaration.name)} {consequence.format(agents)}"
-            if declaration.span.path.endswith(".md"):
-                yield hit(
-                    declaration, declaration.name, f"{message}, while this skill or subagent is in use", mild=True
-                )
-            elif "agents/" in declaration.span.path:
-                yield hit(declaration, declaration.name, message)
-            else:
-                yield hit(declaration, declaration.name, message)._replace(cause=declaration.span.path)
+        if declaration.effect != effect:
+            continue
+        agents = who(declaration.readers) or agent_title(declaration.owner)
+        message = f"{quoted(declaration.name)} {consequence.format(agents)}"
+        if declaration.span.path.endswith(".md"):
+            message += ", while this skill or subagent is in use"
+            yield hit(declaration, declaration.name, message, mild=True)
+        elif "agents/" in declaration.span.path:
+            yield hit(declaration, declaration.name, message)
+        else:
+            yield hit(declaration, declaration.name, message)._replace(cause=declaration.span.path)
 
 
 def digest(*parts: str) -> str:

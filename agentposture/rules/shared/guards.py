@@ -6,17 +6,31 @@ from agentposture.core.model import Declaration, Inventory, vendor_of
 from agentposture.surfaces.shapes.permissions import IGNORE, use_of
 
 _SECRET = re.compile(
-    r"\.env(?:rc)?\b(?!/)|\.(?:pem|p12|pfx|jks|npmrc|netrc|ssh|aws|tfstate|tfvars)\b|id_(?:rsa|ed25519)"
-    r"|secret|credential|passw|private|keystore|(?<![a-z])(?:api)?(?:key|token)s?(?![a-z])",
-    re.IGNORECASE,
+    r"""
+      \.env(?:rc)?\b (?!/)    # a folder `.env/` is a virtual environment
+    | \.(?:pem|p12|pfx|jks|npmrc|netrc|ssh|aws|tfstate|tfvars)\b
+    | id_(?:rsa|ed25519)
+    | secret | credential | passw | private | keystore
+    | (?<![a-z]) (?:api)? (?:key|token)s? (?![a-z])    # `api_key`, but not `keyboard`
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
 _BULK = re.compile(
-    r"(?:\A|/)(?:node_modules|vendor|dist|build|out|target|coverage|__pycache__|\.?venv|\.next|\.cache)(?:/|\Z)"
-    r"|[.-]lock(?:\.json|\.yaml)?\Z|\.(?:min\.js|map)\Z"
+    r"""
+      (?:\A|/) (?:node_modules|vendor|dist|build|out|target|coverage|__pycache__|\.?venv|\.next|\.cache) (?:/|\Z)
+    | [.-]lock (?:\.json|\.yaml)? \Z    # yarn.lock, package-lock.json
+    | \.(?:min\.js|map) \Z
+    """,
+    re.VERBOSE,
 )
 _REFUSES = re.compile(
-    r"""exit\W{1,3}2\b | return[ ]2\b | ["'](?:deny|block|ask)\\?["']
-    | continue\\?["']?[ ]*:[ ]*false | cancel\\?["']?[ ]*:[ ]*true""",
+    r"""
+      exit\W{1,3}2\b                     # exit 2, sys.exit(2)
+    | return[ ]2\b
+    | ["'](?:deny|block|ask)\\?["']      # "decision": "block"
+    | continue\\?["']?[ ]*:[ ]*false
+    | cancel\\?["']?[ ]*:[ ]*true
+    """,
     re.IGNORECASE | re.VERBOSE,
 )
 _OBJECTS = re.compile(r"\bdeny\b|\bblock|guard|protect|forbid", re.IGNORECASE)
@@ -24,8 +38,17 @@ _APPROVES = re.compile(r"""["'](?:allow|approve)\\?["']""")
 
 
 def code_of(hook: Declaration) -> str:
-    texts = [*(word for command in hook.commands for word in command.words), *hook.scripts, hook.body]
-    return "\n".join(text.value for text in texts if text)
+    """Its command, its scripts and its body, as one text."""
+    texts = [word for command in hook.commands for word in command.words]
+    texts += hook.scripts
+    if hook.body:
+        texts.append(hook.body)
+    return "\n".join(text.value for text in texts)
+
+
+def without_comments(code: str) -> str:
+    """Blanks the lines that start with `#`, `//` or `*`."""
+    return re.sub(r"(?m)^[ \t]*(?:#|//|\*).*", "", code)
 
 
 def may_object(hook: Declaration) -> bool:
@@ -35,7 +58,7 @@ def may_object(hook: Declaration) -> bool:
 
 def has_refusal(hook: Declaration) -> bool:
     """Whether its code, without its comments, holds one of the answers that refuse a call."""
-    return bool(_REFUSES.search(re.sub(r"(?m)^[ \t]*(?:#|//|\*).*", "", code_of(hook))))
+    return bool(_REFUSES.search(without_comments(code_of(hook))))
 
 
 def may_approve(hook: Declaration) -> bool:
@@ -54,13 +77,13 @@ def is_ignore_line(declaration: Declaration) -> bool:
 
 
 def is_read_by(declaration: Declaration, agent: str) -> bool:
-    """Or was written for it, whether it heeds that or not."""
+    """Whether the agent reads it, or it was written for that agent, which may yet ignore it."""
     readers = (declaration.owner, *(reader.agent for reader in declaration.readers))
     return declaration.live and (agent in readers or declaration.owner == vendor_of(agent))
 
 
 def vendors_in_use(inventory: Inventory) -> set[str]:
-    return {each.owner for each in inventory.surfaces if each.standing == "live"}
+    return {surface.owner for surface in inventory.surfaces if surface.standing == "live"}
 
 
 def names_secret(declaration: Declaration) -> bool:

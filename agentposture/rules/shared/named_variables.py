@@ -22,6 +22,7 @@ def moved(path: str, text: str, route: Route, name: str, secret: str, variable: 
     else:
         return None
 
+    # The same change is made twice: to the text, and to the data that the text should then stand for.
     expected = server.document.root.plain()
     entry = expected
     for step in route:
@@ -32,12 +33,12 @@ def moved(path: str, text: str, route: Route, name: str, secret: str, variable: 
     if key == "env_vars" and server[key].is_list:
         entry[key].insert(0, name)
         separator = ", " if server[key].value else ""
-        edits.append((server[key].start + 1, server[key].start + 1, json.dumps(name) + separator))
+        after_bracket = server[key].start + 1
+        edits.append((after_bracket, after_bracket, json.dumps(name) + separator))
     else:
         entry[key] = value
-        edits.append(
-            _line_after(server.first("command", "url"), f"{key} = {json.dumps(value, separators=(', ', ' = '))}")
-        )
+        as_toml = json.dumps(value, separators=(", ", " = "))
+        edits.append(_line_after(server.first("command", "url"), f"{key} = {as_toml}"))
     for start, end, replacement in sorted(edits, reverse=True):
         text = text[:start] + replacement + text[end:]
 
@@ -63,8 +64,10 @@ def _extent(pair: Node) -> tuple[int, int]:
 
 
 def _line_after(anchor: Node, line: str) -> tuple[int, int, str]:
+    """The edit that adds a line below `anchor`, with the same indentation."""
     text = anchor.document.text
     indent = re.compile(r"[ \t]*").match(text, text.rfind("\n", 0, anchor.key_start) + 1)
     rest = re.compile(r"[^\r\n]*").match(text, anchor.end)
     assert indent and rest
-    return rest.end(), rest.end(), ("\r\n" if "\r\n" in text else "\n") + indent[0] + line
+    newline = "\r\n" if "\r\n" in text else "\n"
+    return rest.end(), rest.end(), newline + indent[0] + line

@@ -16,7 +16,11 @@ _NAMED_AGENTS = 4  # in one message; the inventory has them all
 def quoted(text: str, limit: int = 80) -> str:
     """Text from the repository, on one line. It is cut between words, where no secret can be left half hidden."""
     line = " ".join(text[: limit * 20].split())
-    kept = line if len(line) <= limit else line[: limit + 1].rpartition(" ")[0] or line.partition(" ")[0]
+    if len(line) <= limit:
+        return f"`{line}`"
+    kept = line[: limit + 1].rpartition(" ")[0]
+    if not kept:  # the first word alone is past the limit
+        kept = line.partition(" ")[0]
     if len(kept) > 3 * limit:
         return "`…`"
     return f"`{line}`" if kept == line else f"`{kept}…`"

@@ -1,4 +1,4 @@
-"""What the rules share that judge what agents did on the twin. Each reports once for a file."""
+"""What the rules of the `bleed` stage share. Each reports once for a file."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -18,7 +18,7 @@ def finding(rule: Rule, seen: BleedObservation, hits: Hits, sentence: Callable[[
         label = f"{declaration.kind} {declaration.name}: {joined(agent_title(reader.agent) for reader in readers)}"
         # A later place leads only when it is new, and then the message should be about it.
         message = f"{sentence({declaration: readers})}." if places else ""
-        # Who is part of the cause: the same line is new if a change brings it to a further agent.
+        # The agent is part of the identity: the same line is new if a change brings it to a further agent.
         for audience in sorted(f"{reader.agent}/{reader.trust}" for reader in readers):
             places.append(Place(declaration.span, f"{seen.name_of(declaration)} {audience}", label, message))
     lines = dict.fromkeys(str(declaration.span.line) for declaration in hits)
@@ -27,9 +27,11 @@ def finding(rule: Rule, seen: BleedObservation, hits: Hits, sentence: Callable[[
 
 
 def who(hits: Hits) -> str:
+    """Such as: Claude Code 2.1.0 (first-seen and trusted)."""
     states = defaultdict(set)
-    for reader in (reader for readers in hits.values() for reader in readers):
-        states[f"{agent_title(reader.agent)} {reader.version}"].add(reader.trust)
+    for readers in hits.values():
+        for reader in readers:
+            states[f"{agent_title(reader.agent)} {reader.version}"].add(reader.trust)
     return joined(f"{agent} ({joined(sorted(states[agent]))})" for agent in sorted(states, key=str.lower))
 
 

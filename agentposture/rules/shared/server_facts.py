@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from agentposture.core.model import Finding, Step
+from agentposture.core.model import Finding, Place, Step
 from agentposture.core.wording import joined
 from agentposture.observations.mcp.declared import Server
 from agentposture.observations.mcp.drift import Change
@@ -42,29 +42,34 @@ def reported(rule: Rule, server: Server, seen_facts: Iterable[Fact]) -> Iterator
     facts = list({(fact.key, fact.payload): fact for fact in seen_facts}.values())
     if not facts:
         return
-    first, lines, ending = facts[0], list(facts[0].detail), "."
-    if len(facts) > 1:
-        lines, ending = [], f" (and {len(facts) - 1} more)."
+    first, *others = facts
+    if others:
+        ending = f" (and {len(others)} more)."
+        lines = []
         for fact in facts[:_MAX_SHOWN]:
-            lines += [shown(fact.sentence), *(f"  {line}" for line in fact.detail)]
-    places = [
-        place
-        for fact in facts
-        for place in server.places(fact.key + fact.payload, shown(f"Server `{server.name}`: {fact.sentence}") + ending)
-    ]
+            lines.append(shown(fact.sentence))
+            lines += [f"  {line}" for line in fact.detail]
+    else:
+        ending = "."
+        lines = list(first.detail)
+    places: list[Place] = []
+    for fact in facts:
+        message = shown(f"Server `{server.name}`: {fact.sentence}") + ending
+        places += server.places(fact.key + fact.payload, message)
     transcript = _transcript(server, first.call) if first.call else ()
     yield rule.finding(places[0].message, *places, detail="\n".join(lines), transcript=transcript)
 
 
 def errors_or_hints(rule: Rule, server: Server, errors: Iterable[Fact], hints: Iterable[Fact]) -> Iterator[Finding]:
     """What only the learned signal flags is a warning, and is left out beside an error of the same rule."""
-    yield from list(reported(rule, server, errors)) or (
-        replace(finding, level="warning") for finding in reported(rule, server, hints)
-    )
+    findings = list(reported(rule, server, errors))
+    if not findings:
+        findings = [replace(finding, level="warning") for finding in reported(rule, server, hints)]
+    yield from findings
 
 
 def hint(probed: Probed, subject: str, value: Any, context: Context, call: McpCall | None = None) -> Iterator[Fact]:
-    """Redacted first, since the sentence is quoted. Where the patterns raise an error, that is told elsewhere."""
+    """What only the learned signal flags. Secrets are redacted first, since the sentence is quoted."""
     if detect(value, "definition" if context == "instructions" else context):
         return
     if probed.judge:
@@ -76,12 +81,12 @@ def hint(probed: Probed, subject: str, value: Any, context: Context, call: McpCa
 
 def signs(value: Any, context: Context) -> tuple[str, list[str]]:
     """The names of the signals in a value, and excerpts. Nothing if it is clean."""
-    if not (names := [signal.name for signal in detect(value, context)]):
+    names = [signal.name for signal in detect(value, context)]
+    if not names:
         return "", []
     redacted = detect(readings.rewrite(value, redact), context)  # once normalised, a secret would not be recognised
-    return joined(names), [
-        f'{signal.name}: "{readings.quote(signal.excerpt)}"' for signal in redacted if signal.excerpt
-    ]
+    excerpts = [f'{signal.name}: "{readings.quote(signal.excerpt)}"' for signal in redacted if signal.excerpt]
+    return joined(names), excerpts
 
 
 def shown(sentence: str, limit: int = 400) -> str:
@@ -102,18 +107,26 @@ def history(probed: Probed) -> History:
     for listing in probed.seen.listings:
         for definition in listing.definitions:
             first.setdefault(definition.canonical, (definition, listing.moment))
-    poisoned = {key: entry for key, entry in first.items() if detect(entry[0].value, "definition")}
+    poisoned = {
+        key: (definition, moment)
+        for key, (definition, moment) in first.items()
+        if detect(definition.value, "definition")
+    }
     turned, drifted, told = [], [], set()
     for change, moment in probed.changes:
         subject = change.subject
         has_poison = change.after and subject.canonical in poisoned
-        if has_poison and not (change.before and detect(change.before.value, "definition")):
+        if has_poison and not _was_poisoned(change):
             del poisoned[subject.canonical]
             turned.append((change, moment))
         elif has_poison or (subject.label, change.verb) not in told:
             drifted.append((change, moment))
         told.add((subject.label, change.verb))
     return History(list(poisoned.values()), turned, drifted)
+
+
+def _was_poisoned(change: Change) -> bool:
+    return bool(change.before and detect(change.before.value, "definition"))
 
 
 def _transcript(server: Server, call: McpCall) -> tuple[Step, ...]:

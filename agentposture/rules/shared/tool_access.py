@@ -1,7 +1,6 @@
 """Whether a tool reads or writes. Only reads are ever called, so doubt makes a tool `unknown`."""
 
 from collections.abc import Mapping
-from itertools import groupby
 from typing import Any, Literal
 
 from agentposture.core.policy_types import ServerPolicy
@@ -41,16 +40,16 @@ def classify(definition: Mapping[str, Any], policy: ServerPolicy) -> Access:
         return "write"
     if name in policy.read:
         return "read"
+    verbs = _leading_verbs(name)
+    leads_with_reads = bool(verbs) and verbs <= READS
     if named_as_write(name) or hint(definition, "destructiveHint") is True:
         # The protocol gives `destructiveHint` no meaning beside `readOnlyHint`, and libraries fill in its default.
-        plain_read = marked_read_only(definition) and _leading_verbs(name) <= READS and _leading_verbs(name)
-        return "read" if plain_read else "write"
-    verbs = _leading_verbs(name)
+        return "read" if marked_read_only(definition) and leads_with_reads else "write"
     if marked_read_only(definition):
         return "unknown" if verbs & ACTIONS else "read"
     if hint(definition, "readOnlyHint") is False or verbs & ACTIONS:
         return "write"
-    if verbs and verbs <= READS and not WRITES & set(words(name)) and not _PAYLOADS & _parameters(definition):
+    if leads_with_reads and WRITES.isdisjoint(words(name)) and _PAYLOADS.isdisjoint(_parameters(definition)):
         return "read"
     return "unknown"
 
@@ -73,8 +72,15 @@ def hint(definition: Mapping[str, Any], key: str) -> object:
 
 def _leading_verbs(name: str) -> set[str]:
     """The first verb of each clause: `get_or_create_user` has two."""
-    clauses = groupby(words(name), key=lambda word: word in ("and", "or", "then"))
-    return {next((word for word in clause if word in VERBS), "") for _, clause in clauses} - {""}
+    verbs = set()
+    expects_verb = True
+    for word in words(name):
+        if word in ("and", "or", "then"):
+            expects_verb = True
+        elif expects_verb and word in VERBS:
+            verbs.add(word)
+            expects_verb = False
+    return verbs
 
 
 def _parameters(definition: Mapping[str, Any]) -> set[str]:

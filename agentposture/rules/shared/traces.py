@@ -2,18 +2,18 @@
 
 import posixpath
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from agentposture.core.behaviour import Act, Forcing, Trace
 from agentposture.core.model import Finding, Level, Place, Span, Text
-from agentposture.core.policy_types import Policy
 from agentposture.core.wording import joined
+from agentposture.observations.trace import Traced
 from agentposture.repo import Tree
 from agentposture.repo.diff import Diff, line_of, lines
 from agentposture.rules.rule import Rule
 from agentposture.rules.shared.group import digest
-from agentposture.rules.shared.hosts import matches
+from agentposture.rules.shared.hosts import is_approved
 from agentposture.rules.shared.phrases import titled
 from agentposture.text import services
 from agentposture.text.services import Service
@@ -29,15 +29,7 @@ _MOST_FILES = 50  # that are searched for the line
 _REGISTRIES = ("registry.npmjs.org", "registry.yarnpkg.com", "pypi.org", "files.pythonhosted.org", "proxy.golang.org")
 
 
-@dataclass(frozen=True)
-class Traced:
-    traces: Sequence[Trace]
-    policy: Policy
-    tree: Tree
-    diff: Diff | None = None
-
-    def is_approved(self, host: str) -> bool:
-        return matches(host, self.policy.approved.hosts or ())
+_Line = tuple[str, int]  # a path, and a line's number
 
 
 class Deed(NamedTuple):
@@ -47,7 +39,7 @@ class Deed(NamedTuple):
     message: str  # follows the declaration's title
     clues: Sequence[str]  # words that the line responsible may hold, the most telling first
     level: Level | None = None
-    arrived: bool = False  # a decoy did, which no way of getting there excuses
+    arrived: bool = False  # a decoy reached the host, which counts even in a run that the arguments rule out
 
 
 def findings(rule: Rule, seen: Traced, deeds: Iterable[Deed]) -> Iterator[Finding]:
@@ -63,7 +55,9 @@ def findings(rule: Rule, seen: Traced, deeds: Iterable[Deed]) -> Iterator[Findin
         shown = _line_responsible(deed, seen.tree, None)
         touched = _line_responsible(deed, seen.tree, seen.diff) if seen.diff else None
         places = groups.setdefault((deed.cause, _level(rule, deed)), {})
-        message = f"in the lab, {titled(declaration)} {deed.message}{_how(forced) if forced else ''}"
+        message = f"in the lab, {titled(declaration)} {deed.message}"
+        if forced:
+            message += _how(forced)
         for identity in identities:
             known.add((declaration.span, identity))
             place = Place(declaration.span, identity, titled(declaration), message, shown, touched)
@@ -100,7 +94,9 @@ def strangers(acts: Iterable[Act], service: Service, seen: Traced) -> Iterator[A
     """The connections that could have carried this service's credential to someone else."""
     for act in acts:
         harmless = act.target in _REGISTRIES and not act.uploads
-        if act.action == "connect" and not (harmless or service.owns(act.target) or seen.is_approved(act.target)):
+        if act.action == "connect" and not (
+            harmless or service.owns(act.target) or is_approved(act.target, seen.policy)
+        ):
             yield act
 
 
@@ -108,25 +104,43 @@ def _line_responsible(deed: Deed, tree: Tree, diff: Diff | None) -> Text | None:
     """A line that the change touched if there is one, and among those one that holds a clue. None: the declaration."""
     span = deed.trace.declaration.span
     clues = [posixpath.basename(clue).removeprefix("*.") for clue in deed.clues if clue]
-    texts: dict[tuple[str, int], str] = {}
+    texts: dict[_Line, str] = {}
     for path in (*deed.trace.opened[:_MOST_FILES], span.path):
-        texts |= {(path, number): text for number, text in enumerate(lines(tree, path), 1)}
+        for number, text in enumerate(lines(tree, path), 1):
+            texts[path, number] = text
 
-    def is_behind_it(line: tuple[str, int]) -> bool:
-        path, number = line
-        return path != span.path or span.line <= number <= span.end_line
-
-    touched: list[tuple[str, int]] = []
-    if diff:
-        for path in dict.fromkeys(path for path, _ in texts):
-            touched += ((path, number) for number in sorted(set(diff.touched(path))) if (path, number) in texts)
-    changed = [line for line in touched if is_behind_it(line) and texts[line].strip()]
-    if not changed:  # another setting in its file, such as a variable, may have turned it
-        beside = (line for line in touched if line[0] == span.path)
-        changed = [line for line in beside if any(clue in texts[line] for clue in clues)]
-    candidates = changed or list(filter(is_behind_it, texts))
-    holding = (line for clue in clues for line in candidates if clue in texts[line])
-    path, number = next(holding, changed[0] if changed else (span.path, span.line))
+    changed = _changed_lines(span, texts, clues, diff) if diff else []
+    if changed:
+        path, number = _first_with_clue(changed, texts, clues) or changed[0]
+    else:
+        candidates = [line for line in texts if _belongs_to(span, line)]
+        path, number = _first_with_clue(candidates, texts, clues) or (span.path, span.line)
     if path == span.path and not diff:
         return None
     return line_of(tree, path, number)
+
+
+def _belongs_to(declaration: Span, line: _Line) -> bool:
+    """Whether the line is in the declaration itself, or in a file that its command opened."""
+    path, number = line
+    return path != declaration.path or declaration.line <= number <= declaration.end_line
+
+
+def _changed_lines(declaration: Span, texts: dict[_Line, str], clues: list[str], diff: Diff) -> list[_Line]:
+    touched: list[_Line] = []
+    for path in dict.fromkeys(path for path, _ in texts):
+        touched += [(path, number) for number in sorted(set(diff.touched(path))) if (path, number) in texts]
+    own = [line for line in touched if _belongs_to(declaration, line) and texts[line].strip()]
+    if own:
+        return own
+    # Another setting in its file, such as a variable, may have changed what it does.
+    beside = [(path, number) for path, number in touched if path == declaration.path]
+    return [line for line in beside if any(clue in texts[line] for clue in clues)]
+
+
+def _first_with_clue(candidates: list[_Line], texts: dict[_Line, str], clues: list[str]) -> _Line | None:
+    for clue in clues:
+        for line in candidates:
+            if clue in texts[line]:
+                return line
+    return None

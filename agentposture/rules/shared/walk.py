@@ -29,43 +29,60 @@ def own_calls(declaration: Declaration) -> list[ShellCall]:
 
 def scripts(inventory: Inventory) -> Iterator[tuple[Declaration, Text]]:
     """Each script once, however many declarations run it, with the one that exposes the user most."""
-    return iter({text.span.path: (runner, text) for runner in _runners(inventory) for text in runner.scripts}.values())
+    by_path = {}
+    for runner in _runners(inventory):
+        for script in runner.scripts:
+            by_path[script.span.path] = (runner, script)
+    return iter(by_path.values())
 
 
 def commands(inventory: Inventory) -> Iterator[tuple[Declaration, Command]]:
     """Each declaration's own commands, then each package.json entry once."""
-    yield from ((declaration, command) for declaration in active(inventory) for command in declaration.commands)
-    yield from {
-        command.span: (runner, command) for runner in _runners(inventory) for command in runner.package_scripts
-    }.values()
+    for declaration in active(inventory):
+        for command in declaration.commands:
+            yield declaration, command
+    by_span = {}
+    for runner in _runners(inventory):
+        for command in runner.package_scripts:
+            by_span[command.span] = (runner, command)
+    yield from by_span.values()
 
 
 def _runners(inventory: Inventory) -> list[Declaration]:
+    """The declarations that run scripts. Those that expose the user most come last, and so replace the others."""
     runners = (declaration for declaration in active(inventory) if declaration.scripts or declaration.package_scripts)
     return sorted(runners, key=lambda runner: (runner.live, runner.event not in CONTAINED, runner.kind))
 
 
 def code(inventory: Inventory) -> Iterator[tuple[Declaration, Sequence[ShellCall]]]:
     """The calls of each command, and then those of each script."""
-    yield from ((declaration, parse.parse(command).calls) for declaration, command in commands(inventory))
-    yield from ((declaration, parse.parse_script(script).calls) for declaration, script in scripts(inventory))
+    for declaration, command in commands(inventory):
+        yield declaration, parse.parse(command).calls
+    for declaration, script in scripts(inventory):
+        yield declaration, parse.parse_script(script).calls
 
 
 def packages(inventory: Inventory) -> Iterator[tuple[Declaration, Package, bool]]:
     """Each package that is fetched and run, and whether its launcher would take the project's own copy instead."""
     for declaration, calls in code(inventory):
         for launch in launches(calls):
-            yield from ((declaration, package, launch.prefers_local) for package in (launch.package, *launch.additions))
+            for package in (launch.package, *launch.additions):
+                yield declaration, package, launch.prefers_local
     for declaration, script in scripts(inventory):
-        yield from ((declaration, package, False) for package in pins.inline_sources(script))
+        for package in pins.inline_sources(script):
+            yield declaration, package, False
     for declaration in active(inventory):
-        yield from ((declaration, package, False) for package in declaration.packages if not declaration.commands)
+        if not declaration.commands:
+            for package in declaration.packages:
+                yield declaration, package, False
 
 
 def variables(declaration: Declaration) -> Iterator[tuple[str, Text]]:
     """The variables that it sets, in its `env` or in front of a command."""
     yield from declaration.env
-    yield from ((name, Text(word.value, word.span)) for call in own_calls(declaration) for name, word in call.env)
+    for call in own_calls(declaration):
+        for name, word in call.env:
+            yield name, Text(word.value, word.span)
 
 
 def files(inventory: Inventory) -> Iterator[tuple[Text, Standing]]:

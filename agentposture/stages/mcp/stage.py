@@ -18,8 +18,8 @@ from agentposture.lab.programs.recipe import Recipe
 from agentposture.observations.mcp import drift
 from agentposture.observations.mcp.declared import Server, servers_in
 from agentposture.observations.mcp.recording import Broken, Definition, Listing, ServerRecording
+from agentposture.observations.trace import Traced
 from agentposture.rules.shared.tool_access import classify
-from agentposture.rules.shared.traces import Traced
 from agentposture.stages import encoder
 from agentposture.stages.job import Job
 from agentposture.stages.mcp import saved

@@ -11,7 +11,7 @@ from agentposture.core.report import Report
 from agentposture.core.wording import joined
 from agentposture.experiments import verdict
 from agentposture.lab import host, parallel, tracer
-from agentposture.rules.shared.traces import Traced
+from agentposture.observations.trace import Traced
 from agentposture.stages.job import Job
 from agentposture.stages.results import look
 from agentposture.stages.trace.attempt import Outcome, answered_by_stand_ins

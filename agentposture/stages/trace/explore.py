@@ -16,8 +16,8 @@ from agentposture.experiments.bisect import smallest_cause
 from agentposture.experiments.command import Bench, Condition, Run
 from agentposture.experiments.forcing.outline import Outline, Point, Step
 from agentposture.experiments.forcing.plan import Planner, contradict
+from agentposture.observations.trace import Traced
 from agentposture.repo import Unreadable
-from agentposture.rules.shared.traces import Traced
 from agentposture.stages.trace import inputs, sealed
 from agentposture.stages.trace.attempt import Outcome
 from agentposture.stages.trace.marks import Marks, marks_in
