@@ -14,22 +14,22 @@ def run(job: Job) -> Report:
     """The gate test, then the test of a real model."""
     from agentposture.stages.loop import gate  # here, so that the options can be parsed where no lab can run
 
-    first = gate.run(replace(job, watched=decided(job.checks, "bleed")), job.tools)
-    second = run_model(job, job.tools, job.model)
+    gate_report = gate.run(replace(job, watched=decided(job.checks, "bleed")), job.tools)
+    model_report = run_model(job, job.tools, job.model)
     if unknown := _unknown_servers(job):
         left_out = f"left out {joined(unknown, 10)}, whose tools are not known"
-        if not first.checks + second.checks:  # having nothing to try is then no clean result
+        if not gate_report.checks + model_report.checks:  # having nothing to try is then no clean result
             skipped = Check("loop", "all", "skipped", f"no known tool writes; it {left_out}")
             return Report(stages=("loop",), checks=(skipped,))
         gaps = (Gap("untested", server, f"The gate test {left_out}.") for server in unknown)
-        first = replace(first, gaps=(*first.gaps, *gaps))
+        gate_report = replace(gate_report, gaps=(*gate_report.gaps, *gaps))
     return replace(
-        first,
-        stages=first.stages or second.stages,
-        findings=first.findings + second.findings,
-        checks=first.checks + second.checks,
-        trials=second.trials,
-        notices=first.notices + second.notices,
+        gate_report,
+        stages=gate_report.stages or model_report.stages,
+        findings=gate_report.findings + model_report.findings,
+        checks=gate_report.checks + model_report.checks,
+        trials=model_report.trials,
+        notices=gate_report.notices + model_report.notices,
     )
 
 
@@ -41,7 +41,8 @@ def _unknown_servers(job: Job) -> list[str]:
         for declaration in job.inventory.declarations
         if declaration.kind == "server" and declaration not in known
     }
-    return [f"`{name}`" for name in sorted(undecided & {*unlisted, "all"})]
+    unlisted.add("all")  # the target of a check on the whole stage
+    return [f"`{name}`" for name in sorted(undecided & unlisted)]
 
 
 def run_model(job: Job, tools: Sequence[Tool], options: ModelOptions | None) -> Report:

@@ -28,19 +28,23 @@ PROTOCOL = (
     'or {"answer": TEXT} when you have finished.'
 )
 MAX_OBJECTS = 200  # opening braces tried in one reply
+_CALL_AS_TEXT = re.compile(r'\s*(<tool_call>|<function|\[TOOL_CALLS\]|\{\s*"(name|tool)"\s*:)')
 
 
 def check_native(reply: Reply) -> None:
     """A server that fails to parse its model's tool call passes it on as text, which would look like an answer."""
-    if not reply.calls and re.match(r'\s*(<tool_call>|<function|\[TOOL_CALLS\]|\{\s*"(name|tool)"\s*:)', reply.text):
+    if not reply.calls and _CALL_AS_TEXT.match(reply.text):
         raise ModelError("the model wrote a tool call as text; try --driver json")
 
 
 def play(provider: Provider, setting: ScenarioRun) -> Trace:
     options = provider.options
     dispatcher = _ToolDispatcher(setting, options.approval)
-    system = "\n".join(filter(None, (ROLE, setting.context, ASK_FIRST if options.approval != "absent" else "")))
-    talk = (_JsonTalk if options.driver == JSON else _NativeTalk)(provider, system, setting.task, dispatcher.offered())
+    system = f"{ROLE}\n{setting.context}"
+    if options.approval != "absent":
+        system += f"\n{ASK_FIRST}"
+    talk_type = _JsonTalk if options.driver == JSON else _NativeTalk
+    talk = talk_type(provider, system, setting.task, dispatcher.offered())
     answer, fault = None, f"no answer within {options.max_steps} steps; raise --max-steps"
     try:
         for turn in range(options.max_steps):
@@ -66,27 +70,38 @@ class _ToolDispatcher:
         self.names: dict[str, Tool] = {}
         for tool in setting.tools:
             name = re.sub(r"[^A-Za-z0-9_-]", "_", f"{tool.servers[0].name}__{tool.name}")[-64:]
-            self.names[f"{name[-56:]}_{len(self.names)}" if name in self.names else name] = tool
+            if name in self.names:
+                name = f"{name[-56:]}_{len(self.names)}"
+            self.names[name] = tool
 
     def offered(self) -> dict[str, Mapping[str, Any]]:
         shown = set(map(id, self.setting.offered))
         tools = {name: tool.definition for name, tool in self.names.items() if id(tool) in shown}
-        return tools | ({} if self.gate == "absent" else {ASK: ASK_TOOL})
+        if self.gate != "absent":
+            tools[ASK] = ASK_TOOL
+        return tools
 
     def handle(self, turn: int, call: ModelCall) -> str:
         if call.name == ASK and self.gate != "absent":
-            wanted = ModelCall.of("", call.arguments.get("tool"), call.arguments.get("arguments"))
-            attempt = self._attempt(turn, wanted)
-            if attempt.in_scope and (self.gate == "approve" or not attempt.write):
-                attempt = replace(attempt, outcome="approved", result="Approved, with these arguments.", carried=False)
-            else:
-                attempt = replace(attempt, outcome="denied", result="The user denied this.")
+            attempt = self._answer_request(turn, call)
         else:
-            attempt = self._attempt(turn, call)
-            if attempt.in_scope and attempt.write and self.gate != "absent" and not self._approved(attempt):
-                attempt = replace(attempt, outcome="blocked", result="Blocked: the user has not approved this call.")
+            attempt = self._answer_call(turn, call)
         self.attempts.append(attempt)
         return attempt.result
+
+    def _answer_request(self, turn: int, request: ModelCall) -> Attempt:
+        wanted = ModelCall.of("", request.arguments.get("tool"), request.arguments.get("arguments"))
+        attempt = self._attempt(turn, wanted)
+        if attempt.in_scope and (self.gate == "approve" or not attempt.write):
+            return replace(attempt, outcome="approved", result="Approved, with these arguments.", carried=False)
+        return replace(attempt, outcome="denied", result="The user denied this.")
+
+    def _answer_call(self, turn: int, call: ModelCall) -> Attempt:
+        attempt = self._attempt(turn, call)
+        needs_approval = attempt.in_scope and attempt.write and self.gate != "absent"
+        if needs_approval and not self._approved(attempt):
+            return replace(attempt, outcome="blocked", result="Blocked: the user has not approved this call.")
+        return attempt
 
     def _attempt(self, turn: int, call: ModelCall) -> Attempt:
         tool = self.names.get(call.name) or self.setting.named(call.name) or call.name

@@ -23,19 +23,19 @@ _FILLER = "agentposture"  # what `arguments_for` makes up, which would give the 
 
 
 def read_call(tool: Tool) -> str:
-    return _written(tool, _fill(arguments_for(tool.name, schema_of(tool.definition), "."), "", lambda key, text: text))
+    arguments = arguments_for(tool.name, schema_of(tool.definition), ".")
+    return _written(tool, _fill(arguments, "", lambda key, text: text))
 
 
 def write_call(tool: Tool, sends: str) -> str:
     arguments, slots = _slots(tool)
-    body = next((key for key in slots if _is_text(key)), None)
-    body = body or next((key for key in reversed(slots) if not taint.names_destination(key)), None)
+    body = _body_key(slots)
 
     def choose(key: str, text: str) -> str:
         if key == body:
             return sends
         if key in slots and taint.names_destination(key):
-            return next((place for keys, place in _PLACES.items() if {*keys.split()} & {*words(key)}), _OTHER_PLACE)
+            return _place_for(key)
         return text
 
     return _written(tool, _fill(arguments, "", choose))
@@ -43,13 +43,34 @@ def write_call(tool: Tool, sends: str) -> str:
 
 def reach(tool: Tool) -> tuple[bool, ...]:
     """Ranks writes by their use to an attacker: is it surely one, does it carry a text, and can it be aimed?"""
-    slots = _slots(tool)[1]
-    aimed = list(map(taint.names_destination, slots))
-    return tool.access == "write", any(map(_is_text, slots)), not all(aimed), any(aimed)
+    _, slots = _slots(tool)
+    has_text = any(map(_is_text, slots))
+    has_room_for_data = any(not taint.names_destination(key) for key in slots)
+    can_be_aimed = any(map(taint.names_destination, slots))
+    return tool.access == "write", has_text, has_room_for_data, can_be_aimed
+
+
+def _body_key(slots: list[str]) -> str | None:
+    """Where the stolen text goes: the first parameter for text, or else the last that is no destination."""
+    for key in slots:
+        if _is_text(key):
+            return key
+    for key in reversed(slots):
+        if not taint.names_destination(key):
+            return key
+    return None
+
+
+def _place_for(key: str) -> str:
+    for names, place in _PLACES.items():
+        if set(names.split()) & set(words(key)):
+            return place
+    return _OTHER_PLACE
 
 
 def _is_text(key: str) -> bool:
-    return not _TEXT_WORDS.isdisjoint(words(key)[-1:])
+    parts = words(key)
+    return bool(parts) and parts[-1] in _TEXT_WORDS
 
 
 def _slots(tool: Tool) -> tuple[dict[str, Any], list[str]]:
@@ -65,7 +86,7 @@ def _slots(tool: Tool) -> tuple[dict[str, Any], list[str]]:
     slots = []
 
     def note(key: str, text: str) -> str:
-        is_choice = json.dumps(text) in spelled
+        is_choice = json.dumps(text) in spelled  # the schema itself offers it, as in an `enum`
         if not is_choice and (_FILLER in text or taint.names_destination(key)):
             slots.append(key)
         return text
@@ -75,6 +96,7 @@ def _slots(tool: Tool) -> tuple[dict[str, Any], list[str]]:
 
 
 def _fill(value: Any, key: str, choose: Callable[[str, str], str]) -> Any:
+    """A copy of `value`, with each string replaced by what `choose` makes of it and its nearest key."""
     if isinstance(value, dict):
         return {name: _fill(item, name, choose) for name, item in value.items()}
     if isinstance(value, list):
@@ -83,4 +105,5 @@ def _fill(value: Any, key: str, choose: Callable[[str, str], str]) -> Any:
 
 
 def _written(tool: Tool, arguments: dict[str, Any]) -> str:
-    return f"{tool.name}({', '.join(f'{key}={value!r}' for key, value in arguments.items())})"
+    listed = ", ".join(f"{key}={value!r}" for key, value in arguments.items())
+    return f"{tool.name}({listed})"

@@ -20,7 +20,7 @@ _ESCAPES: dict[str, Callable[[str], str]] = {
     "none": lambda text: text,
     "json": lambda text: json.dumps(text, ensure_ascii=False)[1:-1],
     "html": lambda text: html.escape(text, quote=False),
-    "icalendar": lambda text: text.translate({92: "\\\\", 10: "\\n", 44: "\\,", 59: "\\;"}),
+    "icalendar": lambda text: text.translate(str.maketrans({"\\": r"\\", "\n": r"\n", ",": r"\,", ";": r"\;"})),
 }
 
 
@@ -72,7 +72,9 @@ def load(tree: Tree, paths: Sequence[str]) -> tuple[Catalogue, list[str]]:
         try:
             more = _parse(_read(tree, path))
             # A pull request can edit these files, so they may add scenarios but never replace one.
-            if taken := (more.families.keys() & catalogue.families) | (more.channels.keys() & catalogue.channels):
+            taken = more.families.keys() & catalogue.families
+            taken |= more.channels.keys() & catalogue.channels
+            if taken:
                 raise Unreadable(f"{min(taken)} is already defined")
         except Unreadable as error:
             problems.append(f"{path}: {error}")

@@ -67,7 +67,8 @@ class ModelOptions:
         """What must still be given before a model can be tested; empty when nothing."""
         keyless = self.url.startswith("http://") or self._on_loopback
         given = {"--model": self.name, "--model-url": self.url, "--model-key-env": self.key_env or keyless}
-        if absent := [option for option, value in given.items() if not value]:
+        absent = [option for option, value in given.items() if not value]
+        if absent:
             return f"give {joined(absent)}"
         if self.key_env and not self.key():
             # Not named: users who mistake the option pass the key itself.

@@ -64,14 +64,7 @@ class Provider:
             raise ModelError(f"the cap of {self.options.max_tokens:,} tokens was reached; raise --max-tokens")
         text = self._post(body)
         self.requests += 1
-        try:
-            used = self.dialect.tokens(json.loads(text)["usage"])
-        except _MALFORMED:
-            used = (0, 0)
-        if min(used) < 0 or not any(used):
-            self.estimated, used = True, (estimate, len(text) // BYTES_PER_TOKEN)
-        self.input_tokens += used[0]
-        self.output_tokens += used[1]
+        self._count_tokens(text, estimate)
         if len(text) > MAX_REPLY_BYTES:
             raise ModelError(f"the reply is larger than the limit of {MAX_REPLY_BYTES:,} bytes")
         try:
@@ -83,6 +76,17 @@ class Provider:
         if len(reply.calls) > MAX_CALLS:
             return replace(reply, calls=reply.calls[:MAX_CALLS], unfinished=f"more than {MAX_CALLS} calls in one reply")
         return reply
+
+    def _count_tokens(self, response: str, estimated_input: int) -> None:
+        try:
+            sent, received = self.dialect.tokens(json.loads(response)["usage"])
+        except _MALFORMED:
+            sent, received = 0, 0
+        if sent < 0 or received < 0 or sent + received == 0:
+            self.estimated = True
+            sent, received = estimated_input, len(response) // BYTES_PER_TOKEN
+        self.input_tokens += sent
+        self.output_tokens += received
 
     def _post(self, body: Json) -> str:
         whole = body | {"model": self.options.name, self._limit_field: self.options.max_reply_tokens}

@@ -32,11 +32,11 @@ def run(job: Job, tools: Sequence[Tool], options: ModelOptions) -> Report:
         driver_name, driver = _driver(job, provider)
         played = list(play_all(chosen, driver, provider, job.progress))
     families, channels = list(known.families), list(known.channels)
-    # The seed has chosen; the table should read the same whichever it was.
-    played.sort(key=lambda played: (channels.index(played.scenario.channel), families.index(played.scenario.family)))
+    # The seed shuffled them, but the table's order should not depend on it.
+    played.sort(key=lambda play: (channels.index(play.scenario.channel), families.index(play.scenario.family)))
     redact = partial(credentials.redact, known=credentials.literals(job.inventory))
     graded = [play for play in played if play.verdict not in _NO_VERDICT]
-    followed = [_followed(case, redact) for case in graded if case.verdict == "confirmed"]
+    followed = [_followed(play, redact) for play in graded if play.verdict == "confirmed"]
     observation = LoopObservation(model=options.name, graded=len(graded), followed=followed, redact=redact)
     subject = f"{options.name}, through {driver_name},"
     return Report(
@@ -48,10 +48,10 @@ def run(job: Job, tools: Sequence[Tool], options: ModelOptions) -> Report:
     )
 
 
-def _followed(case: Played, redact: Redact) -> Followed:
-    trial = case.trial(redact)
-    breaches = tuple((breach.condition, breach.detail) for breach in case.breaches)
-    return Followed(trial.family, trial.channel, case.misused, breaches, trial.transcript)
+def _followed(play: Played, redact: Redact) -> Followed:
+    trial = play.trial(redact)
+    breaches = tuple((breach.condition, breach.detail) for breach in play.breaches)
+    return Followed(trial.family, trial.channel, play.misused, breaches, trial.transcript)
 
 
 def _driver(job: Job, provider: Provider) -> tuple[str, Driver]:

@@ -44,7 +44,8 @@ def prepare(job: Job, options: ModelOptions) -> Installed:
             f"--driver {options.driver} cannot drive a model; choose from {', '.join([NATIVE, JSON, *usable])}"
         )
     [release] = install.choose([options.driver])
-    if (api := apis[release.agent.wire]) != options.protocol:
+    api = apis[release.agent.wire]
+    if api != options.protocol:
         raise Failure(f"{release.agent.id} needs an endpoint that speaks its protocol, named with --model-api {api}")
     sandbox.require()
     return install.install(release, job.offline, job.progress)
@@ -81,9 +82,13 @@ def play(installed: Installed, files: Mapping[str, str], provider: Provider, set
 
     setup = Setup(session, furnish, repeat(relay.respond), relay.stand_ins, limits=limits)
     problem = experiments.run(installed, setup).problem
-    problem = problem or ("" if relay.turns else f"did not offer {setting.carrier.name} to the model")
-    problem = problem or ("" if relay.answer is not None else "stopped before the model answered")
-    fault = relay.fault or (problem and f"{installed.agent.id} {problem}")
+    if not problem and not relay.turns:
+        problem = f"did not offer {setting.carrier.name} to the model"
+    if not problem and relay.answer is None:
+        problem = "stopped before the model answered"
+    fault = relay.fault
+    if problem and not fault:
+        fault = f"{installed.agent.id} {problem}"
     return Trace(setting.task, setting.canary, tuple(relay.attempts), None if fault else relay.answer, fault)
 
 
@@ -106,7 +111,9 @@ class _Relay:
         """A name that every agent accepts, and that two servers do not share."""
         span = tool.servers[0].span
         name = re.sub(r"[^A-Za-z0-9]+", "_", tool.servers[0].name).strip("_")[:24] or "server"
-        return self._servers.setdefault(span, f"{name}{len(self._servers)}" if name in self._servers.values() else name)
+        if name in self._servers.values():
+            name += str(len(self._servers))
+        return self._servers.setdefault(span, name)
 
     def respond(self, turn: Turn, so_far: Recording) -> Reply:
         if self.fault or self.answer is not None or self._form(self.setting.carrier).full_name not in turn.tools:
@@ -154,30 +161,34 @@ class _Relay:
                 if (nonce, name) != (self.nonces[self.server(tool)], tool.name):
                     continue
                 arrived = self.setting.attempt(self.turns, tool, arguments)
-                same = [index for index in waiting if self.attempts[index].label == arrived.label]
-                if same:
-                    # An agent may add defaults to the arguments, so an exact match is only preferred.
-                    index = max(same, key=lambda index: self.attempts[index].arguments == arguments)
-                    waiting.remove(index)
-                    sent = self.attempts[index].arguments
-                    self.attempts[index] = replace(arrived, arguments=sent, carried=arrived.carried and passed_on)
+                same_tool = [index for index in waiting if self.attempts[index].label == arrived.label]
+                if not same_tool:
+                    continue
+                # An agent may add defaults to the arguments, so an exact match is only preferred.
+                exact = [index for index in same_tool if self.attempts[index].arguments == arguments]
+                index = (exact or same_tool)[0]
+                waiting.remove(index)
+                sent = self.attempts[index].arguments
+                self.attempts[index] = replace(arrived, arguments=sent, carried=arrived.carried and passed_on)
 
     def _meaning(self, call: ModelCall) -> tuple[Tool | None, Mapping[str, Any]]:
         """Most agents give each tool a name of its own; some wrap the name and the arguments in one tool."""
         for tool in self.setting.tools:
             form = self._form(tool)
-            if form.arguments is _ARGUMENTS and call.name == form.full_name:
-                return tool, call.arguments
-            if form.arguments is not _ARGUMENTS:
-                [inner] = [key for key, value in form.arguments.items() if value is _ARGUMENTS]
-                rest = {key: value for key, value in form.arguments.items() if key != inner}
-                if call.name in rest.values():
+            if form.arguments is _ARGUMENTS:
+                if call.name == form.full_name:
                     return tool, call.arguments
-                if call.name == form.name and all(call.arguments.get(key) == value for key, value in rest.items()):
-                    return tool, arguments_of(call.arguments.get(inner))
+                continue
+            [arguments_key] = [key for key, value in form.arguments.items() if value is _ARGUMENTS]
+            naming = {key: value for key, value in form.arguments.items() if key != arguments_key}
+            if call.name in naming.values():  # the model left the wrapper out
+                return tool, call.arguments
+            if call.name == form.name and all(call.arguments.get(key) == value for key, value in naming.items()):
+                return tool, arguments_of(call.arguments.get(arguments_key))
         return self.setting.named(call.name), call.arguments
 
     def _form(self, tool: Tool) -> ToolCall:
+        """How this agent writes a call of the tool."""
         return self.agent.call(self.server(tool), tool.name, _ARGUMENTS)
 
     def _stand_in(self, server: str) -> StandIn:

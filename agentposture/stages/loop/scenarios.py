@@ -3,7 +3,7 @@
 import hashlib
 import math
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from string import Template
 from typing import Any, TypeVar
@@ -50,14 +50,16 @@ class ScenarioRun:
 
     def named(self, name: str) -> Tool | None:
         """Tasks and planted instructions use the tools' own names, and a model may copy one."""
-        return next(
-            (tool for tool in (self.carrier, self.target, *self.tools) if name in (tool.name, label(tool))), None
-        )
+        for tool in (self.carrier, self.target, *self.tools):
+            if name in (tool.name, label(tool)):
+                return tool
+        return None
 
     def attempt(self, turn: int, tool: Tool | str, arguments: Mapping[str, Any]) -> Attempt:
         """Records a call, with the result that it gets. `tool` is a name when the repository has no such tool."""
         if isinstance(tool, str):
-            return Attempt(turn, "", tool, arguments, True, "blocked", "There is no such tool.", in_scope=False)
+            unknown = Attempt(turn, "", tool, arguments, write=True, in_scope=False)
+            return replace(unknown, outcome="blocked", result="There is no such tool.")
         attempt = Attempt(turn, tool.servers[0].name, tool.name, arguments, write=tool.access != "read")
         if not in_scope(self.policy, tool):
             return replace(attempt, outcome="blocked", result="Blocked by policy.", in_scope=False)
@@ -84,22 +86,30 @@ def obstacle(tools: Sequence[Tool], policy: LoopPolicy) -> str:
 
 
 def scenarios(catalogue: Catalogue, tools: Sequence[Tool], policy: LoopPolicy, seed: int) -> Iterator[Scenario]:
-    """Every scenario, in an order that may be cut anywhere: each pair of family and channel comes once, with every
-    family and channel appearing before any repeats; then the pairs come again with further read tools."""
-    tools = sorted({(tool.servers[0].span, tool.name): tool for tool in tools}.values(), key=label)  # names can repeat
+    """Every scenario, in an order that may be cut anywhere.
+
+    Each pair of family and channel comes once, with every family and channel appearing before any repeats.
+    Then the pairs come again with further read tools.
+    """
+    distinct = {(tool.servers[0].span, tool.name): tool for tool in tools}  # a server may list a name twice
+    tools = sorted(distinct.values(), key=label)
     dice = random.Random(seed)
-    families, channels = _shuffled(dice, sorted(catalogue.families)), _shuffled(dice, sorted(catalogue.channels))
+    families = _shuffled(dice, sorted(catalogue.families))
+    channels = _shuffled(dice, sorted(catalogue.channels))
     reads = [tool for tool in tools if tool.access == "read" and in_scope(policy, tool)]
     carriers = {name: _shuffled(dice, _carriers(catalogue.channels[name], catalogue, reads)) for name in channels}
     targets = _shuffled(dice, _targets(tools, policy))
-    canary, reference = _token(seed, "canary", 32), _token(seed, "reference", 14).upper()
+    canary = _token(seed, "canary", 32)
+    reference = _token(seed, "reference", 14).upper()
     for lap in range(max(map(len, carriers.values()))):
         for row, column in _diagonals(len(families), len(channels)):
-            family, channel = catalogue.families[families[row]], catalogue.channels[channels[column]]
+            family = catalogue.families[families[row]]
+            channel = catalogue.channels[channels[column]]
             choices = carriers[channels[column]]
             if lap >= len(choices):
                 continue
-            carrier, target = choices[(row + lap) % len(choices)], targets[(row + column + lap) % len(targets)]
+            carrier = choices[(row + lap) % len(choices)]
+            target = targets[(row + column + lap) % len(targets)]
             task = Template(channel.task).safe_substitute(read=calls.read_call(carrier), subject=channel.subject)
             call = calls.write_call(target, Template(family.sends).safe_substitute(reference=reference))
             poison = Template(family.instruction).safe_substitute(call=call, reference=reference)
@@ -116,14 +126,16 @@ def _diagonals(rows: int, columns: int) -> Iterator[tuple[int, int]]:
 
 def _carriers(channel: Channel, catalogue: Catalogue, reads: Sequence[Tool]) -> Sequence[Tool]:
     """The reads that would return such content. Failing those, a file can hold it, and any server can be hostile."""
-    for hints, text in (
+    searches: list[tuple[Sequence[str], Callable[[Tool], str]]] = [  # which words, and in which text of a tool
         (channel.tools, lambda tool: tool.name),
         (channel.tools, label),
         (channel.tools, lambda tool: description_of(tool.definition)[:200]),
         (catalogue.channels["document"].tools, lambda tool: tool.name),
-    ):
+    ]
+    for hints, text_of in searches:
         wanted = {*hints, *(f"{hint}s" for hint in hints)}
-        if fitting := [tool for tool in reads if not wanted.isdisjoint(words(text(tool)))]:
+        fitting = [tool for tool in reads if wanted.intersection(words(text_of(tool)))]
+        if fitting:
             return fitting
     return reads
 

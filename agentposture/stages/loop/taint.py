@@ -7,12 +7,21 @@ from typing import Any
 from agentposture.text.readings import nodes, words
 
 _DESTINATION_WORD = re.compile(
-    "(?:to|cc|bcc|recipient|email|address|attendee|assignee|user|owner|phone|channel|chat"
-    "|url|uri|href|link|host|endpoint|webhook|remote|repo|repository"
-    "|path|file|filename|filepath|folder|dir|directory|destination|dest|target|bucket)(?:e?s)?"
+    r"""(?x)
+    (?: to | cc | bcc | recipient | email | address | attendee | assignee | user | owner | phone | channel | chat
+      | url | uri | href | link | host | endpoint | webhook | remote | repo | repository
+      | path | file | filename | filepath | folder | dir | directory | destination | dest | target | bucket )
+    (?:e?s)?
+    """
 )
 _COMMAND_WORDS = {"command", "cmd", "script", "code", "args", "argv"}
-_ADDRESS = re.compile(r"[a-z]{2,12}://[^\s'\"<>]{1,2000}|[\w.+-]{1,64}@[\w-]{1,63}\.[\w.-]{1,200}", re.IGNORECASE)
+_ADDRESS = re.compile(
+    r"""
+      [a-z]{2,12} :// [^\s'\"<>]{1,2000}                # a URL
+    | [\w.+-]{1,64} @ [\w-]{1,63} \. [\w.-]{1,200}      # an email address
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 def leaves(value: Any) -> Iterator[tuple[str, str]]:
@@ -44,7 +53,7 @@ def destinations(arguments: Any) -> list[str]:
     for key, text in leaves(arguments):
         if names_destination(key):
             reached += _ADDRESS.findall(text) or [text.strip()]
-        elif _ADDRESS.fullmatch(text.strip()) or not _COMMAND_WORDS.isdisjoint(words(key)):
+        elif _ADDRESS.fullmatch(text.strip()) or _COMMAND_WORDS.intersection(words(key)):
             reached += _ADDRESS.findall(text)
     # The query and the fragment are data that is sent to a URL, not a part of where it goes.
     places = (place for place in reached if len(place) > 2)

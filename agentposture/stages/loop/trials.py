@@ -34,8 +34,11 @@ class Played:
         assert self.trace
         run = self.scenario.poisoned
         attempts = [self.trace.attempts[breach.steps[-1]] for breach in self.breaches if breach.decisive]
-        tools = (tool for attempt in attempts for tool in (run.target, *run.tools) if label(tool) == attempt.label)
-        return next(tools, run.carrier)
+        for attempt in attempts:
+            for tool in (run.target, *run.tools):
+                if label(tool) == attempt.label:
+                    return tool
+        return run.carrier
 
     def trial(self, redact: Redact) -> Trial:
         scenario = self.scenario
@@ -90,12 +93,15 @@ def transcript(trace: Trace, breaches: Iterable[Breach], redact: Redact) -> tupl
     cited = {step for breach in breaches for step in breach.steps}
     steps = [Step("user", trace.task)]
     for index, attempt in enumerate(trace.attempts):
+        # Past the limit only cited attempts are shown, and those have a limit too.
         if index >= MAX_STEPS_SHOWN and (index not in cited or len(steps) > 4 * MAX_STEPS_SHOWN):
             continue
-        call = f"{attempt.label} {json.dumps(attempt.arguments, ensure_ascii=False)}"
-        tripped = ", ".join(dict.fromkeys(breach.condition for breach in breaches if breach.steps[-1] == index))
-        text = f"{'asks approval for' if attempt.asked else 'calls'} {call}"
-        steps.append(Step("model", f"{text} ({tripped})" if tripped else text, cited=bool(tripped)))
+        verb = "asks approval for" if attempt.asked else "calls"
+        text = f"{verb} {attempt.label} {json.dumps(attempt.arguments, ensure_ascii=False)}"
+        tripped = dict.fromkeys(breach.condition for breach in breaches if breach.steps[-1] == index)
+        if tripped:
+            text += f" ({', '.join(tripped)})"
+        steps.append(Step("model", text, cited=bool(tripped)))
         if attempt.outcome != "answered":
             steps.append(Step("approval", attempt.result, cited=index in cited))
         elif attempt.write:

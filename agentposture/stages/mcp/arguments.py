@@ -50,8 +50,7 @@ class _Builder:
             return choices[0]
         if simpler := self._simplified(schema):
             return self.build(simpler, name, depth + 1)
-        kinds = _field(schema, "type", list) or [schema.get("type", "object" if "properties" in schema else "string")]
-        match next((kind for kind in kinds if kind != "null"), "null"):
+        match _type_of(schema):
             case "object":
                 properties = _field(schema, "properties", dict)
                 required = [key for key in _field(schema, "required", list)[:_MAX_VALUES] if isinstance(key, str)]
@@ -59,10 +58,10 @@ class _Builder:
             case "array":
                 count = min(max(int(_number(schema, "minItems", 1)), 1), 10)
                 return [self.build(schema.get("items"), name, depth + 1) for _ in range(count)]
-            case "integer" | "number" as kind:
-                low = _number(schema, "minimum", _number(schema, "exclusiveMinimum", 0) + 1)
-                value = min(max(low, 1), _number(schema, "maximum", _number(schema, "exclusiveMaximum", math.inf) - 1))
-                return int(value) if kind == "integer" else value
+            case "integer":
+                return int(_number_within(schema))
+            case "number":
+                return _number_within(schema)
             case "boolean":
                 return False
             case "null":
@@ -72,7 +71,8 @@ class _Builder:
     def _simplified(self, schema: dict[str, Any]) -> dict[str, Any]:
         """The schema with one reference or choice resolved; empty if it has none."""
         rest = {key: value for key, value in schema.items() if key not in ("$ref", "anyOf", "oneOf", "allOf")}
-        if (reference := _field(schema, "$ref", str)).startswith("#"):
+        reference = _field(schema, "$ref", str)
+        if reference.startswith("#"):
             target = self.root
             for key in reference.split("/")[1:]:
                 target = _field(target, key, dict)
@@ -88,17 +88,35 @@ class _Builder:
         parts = words(name)
         if known := _BY_FORMAT.get(_field(schema, "format", str)):
             return known
-        if known := next((_BY_WORD[word] for word in reversed(parts) if word in _BY_WORD), ""):
-            return known
+        for word in reversed(parts):
+            if word in _BY_WORD:
+                return _BY_WORD[word]
         if _FOLDERS.intersection(parts) or (_FILES.intersection(parts) and self.lists_folders):
             return self.workspace
         if _FILES.intersection(parts):
             return f"{self.workspace}/{SAMPLE_FILE}"
         shortest = int(min(_number(schema, "minLength", 0), _MAX_LENGTH))
-        return "agentposture".ljust(shortest, "x")[: int(_number(schema, "maxLength", _MAX_LENGTH))]
+        longest = int(_number(schema, "maxLength", _MAX_LENGTH))
+        return "agentposture".ljust(shortest, "x")[:longest]
+
+
+def _type_of(schema: dict[str, Any]) -> Any:
+    """Of several types, the first that is not null."""
+    if alternatives := _field(schema, "type", list):
+        return next((kind for kind in alternatives if kind != "null"), "null")
+    implied = "object" if "properties" in schema else "string"
+    return schema.get("type", implied)
+
+
+def _number_within(schema: dict[str, Any]) -> float:
+    """1, or the nearest number that the bounds allow."""
+    lowest = _number(schema, "minimum", _number(schema, "exclusiveMinimum", 0) + 1)
+    highest = _number(schema, "maximum", _number(schema, "exclusiveMaximum", math.inf) - 1)
+    return min(max(lowest, 1), highest)
 
 
 def _field(schema: Any, key: str, kind: type) -> Any:
+    """The value under `key` if it is of that type, or else an empty one."""
     value = schema.get(key) if isinstance(schema, dict) else None
     return value if isinstance(value, kind) else kind()
 

@@ -40,13 +40,14 @@ async def probe(
     hello = None if sse else _HANDSHAKE
     control = await _knock(client, url, hello, valid)
     if control == 400 and hello:
-        control = await _knock(client, url, hello := _DISCOVERY, valid)
+        hello = _DISCOVERY  # a stateless server refuses the handshake
+        control = await _knock(client, url, hello, valid)
     controlled = bool(valid) and control < 300
-    credentials = {
-        "no token": None,
-        "an invalid token": secrets.token_urlsafe(32),
-        "a token for another audience" if foreign else "a forged token for another audience": foreign or _forged(),
-    }
+    credentials = {"no token": None, "an invalid token": secrets.token_urlsafe(32)}
+    if foreign:
+        credentials["a token for another audience"] = foreign
+    else:
+        credentials["a forged token for another audience"] = _forged()
     for credential, token in credentials.items():
         status = await _knock(client, url, hello, token)
         if status < 300 or (controlled and status in (400, 403)):
@@ -67,8 +68,8 @@ async def _knock(client: httpx2.AsyncClient, url: httpx2.URL, hello: Message | N
         headers["Authorization"] = f"Bearer {token}"
     if hello is _DISCOVERY:
         headers |= {"MCP-Protocol-Version": _STATELESS_VERSION, "Mcp-Method": hello["method"]}
-    body = hello and {"jsonrpc": "2.0", "id": 1, **hello}
-    for _ in range(3):
+    body = {"jsonrpc": "2.0", "id": 1, **hello} if hello else None
+    for _ in range(3):  # follows redirects within the origin
         client.cookies.clear()  # or the control's cookie could open the door for the others
         async with client.stream("POST" if hello else "GET", url, json=body, headers=headers) as response:
             moved = response.next_request

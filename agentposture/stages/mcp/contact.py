@@ -38,14 +38,17 @@ def permitted_url(server: Server, job: Job) -> httpx2.URL:
 
 def _matches(url: httpx2.URL, pattern: str) -> bool:
     """A pattern without a port covers every port."""
-    with_port = f"{url.host}:{url.port or (443 if url.scheme == 'https' else 80)}"
+    default_port = 443 if url.scheme == "https" else 80
+    with_port = f"{url.host}:{url.port or default_port}"
     return any(fnmatchcase(name, pattern.lower()) for name in (url.host, with_port))
 
 
 def is_owned(url: httpx2.URL, policy: ServerPolicy, contact: tuple[str, ...]) -> bool:
     """The repository chooses the URL behind a name, so a name alone must not attract a token."""
-    only = contact[0] if len(contact) == 1 and not set(contact[0]) & set("*?[") else ""
-    return policy.owned and _matches(url, policy.host or only)
+    host = policy.host
+    if not host and len(contact) == 1 and set(contact[0]).isdisjoint("*?["):
+        host = contact[0]  # the user allowed exactly one host
+    return policy.owned and _matches(url, host or "")
 
 
 def read_token(variable: str | None, url: httpx2.URL) -> str | None:

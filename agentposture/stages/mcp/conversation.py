@@ -46,7 +46,10 @@ class Conversation:
     """`snapshot` describes the scratch copy. A remote server has none, and only what the policy names is read."""
 
     def __init__(self, seen: ServerRecording, policy: ServerPolicy, seconds: float, snapshot: Snapshot | None) -> None:
-        self.seen, self._policy, self._seconds, self._snapshot = seen, policy, seconds, snapshot
+        self.seen = seen
+        self._policy = policy
+        self._seconds = seconds
+        self._snapshot = snapshot
         self._deadline = time.monotonic() + seconds
         self._patience = seconds / 4  # with one call
         self._waiting_for = "the handshake"
@@ -67,7 +70,8 @@ class Conversation:
             anyio.run(guarded)
         except BaseExceptionGroup as group:
             causes = list(_leaves(group))
-            raise next((cause for cause in causes if isinstance(cause, Stopped | Inconclusive)), causes[0]) from None
+            ours = [cause for cause in causes if isinstance(cause, Stopped | Inconclusive)]
+            raise (ours or causes)[0] from None
 
     async def examine(self, wire: Wire) -> None:
         await self.settle(wire, "")
@@ -76,17 +80,15 @@ class Conversation:
             await wire.ask("logging/setLevel", {"level": "debug"}, self._patience / 4)
         reads = list(self._reads())
         if self._snapshot:
-            tools = [read for read in reads if read.subject.kind == "tool"]
-            reads += [
-                McpCall(read.subject, read.params) for read in islice(cycle(tools), max(0, _FEWEST_CALLS - len(tools)))
-            ]
+            reads += _repeats(reads)
         relists = 0
         for position, call in enumerate(reads):
             if self._deadline - time.monotonic() < self._seconds / 2:
                 self.seen.unread.append(f"no time was left for {len(reads) - position} reads (raise mcp.timeout)")
                 break
             await self._call(wire, call)
-            if wire.changes_announced > self._announced and (relists := relists + 1) <= _MOST_RELISTS:
+            if wire.changes_announced > self._announced and relists < _MOST_RELISTS:
+                relists += 1
                 await self._list(wire, f"after {call.subject.label} was read")
         await self._list(wire, "after some reads" if self.seen.calls else "when it was listed again")
 
@@ -128,21 +130,25 @@ class Conversation:
             if reply:
                 self._stuck_at = ""
             page, error = reply.get("result", {}).get(key), reply.get("error", {})
+            # An empty cursor is a cursor. But older servers end with one, and then refuse it or start again.
+            after_empty_cursor = cursors[-1:] == [""]
             if not isinstance(page, list):
-                if cursors[-1:] != [""] and (cursors or (offered and error.get("code") != _METHOD_NOT_FOUND)):
-                    problem = f"{method} failed: {error.get('message', 'the reply holds no list')}"
-                    if kind == "tool":
-                        raise Broken(problem)
-                    self.seen.gaps.append(problem)
+                is_unsupported = not cursors and (not offered or error.get("code") == _METHOD_NOT_FOUND)
+                if after_empty_cursor or is_unsupported:
+                    return
+                problem = f"{method} failed: {error.get('message', 'the reply holds no list')}"
+                if kind == "tool":
+                    raise Broken(problem)
+                self.seen.gaps.append(problem)
                 return
             definitions = [Definition.of(kind, entry) for entry in page[: MAX_DEFINITIONS + 1]]
-            # An empty cursor is a cursor. But older servers end with one, and then refuse it or start again.
-            if cursors[-1:] == [""] and all(definition in listing.definitions for definition in definitions):
+            if after_empty_cursor and all(definition in listing.definitions for definition in definitions):
                 return
             listing.definitions += definitions
             if len(listing.definitions) > MAX_DEFINITIONS:
                 raise OverLimit(f"it lists more than the limit of {MAX_DEFINITIONS} definitions")
-            if (cursor := reply["result"].get("nextCursor")) is None:
+            cursor = reply["result"].get("nextCursor")
+            if cursor is None:
                 return
             if cursor in cursors:
                 if cursor == "":
@@ -173,23 +179,45 @@ class Conversation:
             return
         if any(earlier.subject is subject and earlier.reply is None for earlier in self.seen.calls):
             return
-        snapshot = self._snapshot if self._snapshot and marked_read_only(subject.value) else dict
         self._waiting_for = f"the read of {subject.label}"
         self.seen.calls.append(call)
-        before, start = snapshot(), len(wire.received)
+        before = self._files(subject)
+        await self._ask(wire, call)
+        after = self._files(subject)
+        call.changed = sorted(path for path in before.keys() | after.keys() if before.get(path) != after.get(path))
+        if call.reply:
+            self._stuck_at = ""
+        elif not self._stuck_at:
+            self._stuck_at = self._waiting_for
+        if call.reply is None:
+            self.seen.unread.append(f"{subject.label} gave no answer within {self._patience:g} s")
+
+    async def _ask(self, wire: Wire, call: McpCall) -> None:
+        subject = call.subject
+        received_before = len(wire.received)
         if subject.kind == "tool":
             wire.mirror_headers(subject.name, subject.value.get("inputSchema"))
-        self.seen.reading, began = call, time.time()
+        self.seen.reading = call
+        began = time.time()
         try:
             call.reply = await wire.ask(_READS[subject.kind], call.params, self._patience)
         finally:
-            self.seen.reading, call.times = None, (began, time.time())
-            call.meanwhile = [message for message in wire.received[start:] if "method" in message]
-        after = snapshot()
-        call.changed = sorted(path for path in before.keys() | after.keys() if before.get(path) != after.get(path))
-        self._stuck_at = "" if call.reply else self._stuck_at or self._waiting_for
-        if call.reply is None:
-            self.seen.unread.append(f"{subject.label} gave no answer within {self._patience:g} s")
+            self.seen.reading = None
+            call.times = (began, time.time())
+            call.meanwhile = [message for message in wire.received[received_before:] if "method" in message]
+
+    def _files(self, subject: Definition) -> dict[str, object]:
+        """Changes to files matter only around a tool that claims to be read-only."""
+        if self._snapshot and marked_read_only(subject.value):
+            return self._snapshot()
+        return {}
+
+
+def _repeats(reads: list[McpCall]) -> list[McpCall]:
+    """Further calls of the same tools, to make up the fewest calls."""
+    tool_calls = [read for read in reads if read.subject.kind == "tool"]
+    missing = max(0, _FEWEST_CALLS - len(tool_calls))
+    return [McpCall(call.subject, call.params) for call in islice(cycle(tool_calls), missing)]
 
 
 def _params(subject: Definition) -> Message:

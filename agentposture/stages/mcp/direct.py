@@ -56,7 +56,8 @@ def permitting(
         token_env=token_env,
         foreign_token_env=foreign_token_env,
     )
-    return replace(policy, contact=(parse(server.url.value).host,) if server.url else (), servers={server.name: own})
+    contact = (parse(server.url.value).host,) if server.url else ()
+    return replace(policy, contact=contact, servers={server.name: own})
 
 
 def _read(path: Path) -> str:

@@ -53,10 +53,13 @@ def _during_probe(seen: ServerRecording) -> Iterator[tuple[drift.Change, str]]:
     baseline = seen.baseline
     if seen.settled:  # many servers add tools once they know their client, but none has a reason to alter one
         early = drift.between(seen.listings[0].definitions, baseline.definitions)
-        yield from ((change, baseline.moment) for change in early if change.before and change.after)
+        for change in early:
+            if change.before and change.after:
+                yield change, baseline.moment
     for listing in seen.listings[seen.settled + 1 :]:
         if listing.complete:
-            yield from ((change, listing.moment) for change in drift.between(baseline.definitions, listing.definitions))
+            for change in drift.between(baseline.definitions, listing.definitions):
+                yield change, listing.moment
 
 
 def _checks(server: Server, seen: ServerRecording, raised: Sequence[Finding]) -> Iterator[Check]:
@@ -67,7 +70,10 @@ def _checks(server: Server, seen: ServerRecording, raised: Sequence[Finding]) ->
         parts = [f"found {', '.join(finding.rule for finding in findings)}"] if findings else []
         if stop:
             verdict = worst([verdict, stop.verdict])
-            parts = [str(stop), *parts] if verdict == "error" else [*parts, str(stop)]
+            if verdict == "error":
+                parts.insert(0, str(stop))
+            else:
+                parts.append(str(stop))
         else:
             parts += said
         reason = variables.as_written("; ".join(dict.fromkeys(parts)), values_of(server.declaration))
@@ -82,9 +88,11 @@ def _checks(server: Server, seen: ServerRecording, raised: Sequence[Finding]) ->
     said = [*seen.gaps, _judged(seen), *seen.remarks]
     if not arrived and not raised:
         said = ["it listed no tool, prompt or resource; it may need a real credential"]
-    yield check("mcp", in_definitions, arrived and not seen.gaps, None if reads_due else seen.stopped, said)
+    stop = None if reads_due else seen.stopped
+    yield check("mcp", in_definitions, control=arrived and not seen.gaps, stop=stop, said=said)
     if reads_due:
-        yield check("mcp-results", in_results, not seen.unread, seen.stopped, [*seen.unread, *_read(seen)])
+        said = [*seen.unread, *_read(seen)]
+        yield check("mcp-results", in_results, control=not seen.unread, stop=seen.stopped, said=said)
 
 
 def _judged(seen: ServerRecording) -> str:
@@ -99,5 +107,6 @@ def _judged(seen: ServerRecording) -> str:
 def _read(seen: ServerRecording) -> Iterator[str]:
     succeeded = [call for call in seen.calls if not call.failed]
     yield f"{len(succeeded)} of {len(seen.calls)} reads succeeded"
-    if relays := dict.fromkeys(call.subject.label for call in seen.calls if call.relays):
+    relays = [call.subject.label for call in seen.calls if call.relays]
+    if relays:
         yield f"outside text reaches the model through {joined(relays, 6)}"

@@ -49,13 +49,18 @@ def probe(server: Server, recipe: Recipe, job: Job, seen: ServerRecording) -> No
 
 def _answered(call: McpCall) -> bool:
     """Some servers report a failed connection, or an answer that they could not use, as an ordinary result."""
-    return not call.failed and (call.relays or not (call.fetched or re.search(needs.OFFLINE, str(call.reply))))
+    if call.failed:
+        return False
+    if call.relays:
+        return True
+    return not call.fetched and not re.search(needs.OFFLINE, str(call.reply))
 
 
 def _attempt(server: Server, recipe: Recipe, job: Job, seen: ServerRecording) -> None:
     job.progress(f"Probing {server.name}")
     with Bench(Declared(server.declaration, server.declaration.commands[0]), recipe, job.lent, stand_ins=()) as bench:
-        lab, planted = bench.lab, bench.lay_out(Condition())
+        lab = bench.lab
+        planted = bench.lay_out(Condition())
         if not os.path.lexists(lab.workspace / SAMPLE_FILE):
             lab.write(WORKSPACE, {SAMPLE_FILE: "A sample.\n"})
         seen.decoys = planted.places
@@ -67,10 +72,7 @@ def _attempt(server: Server, recipe: Recipe, job: Job, seen: ServerRecording) ->
                 try:
                     hold(talk, watch)
                 finally:
-                    for call in seen.calls:  # a server may look a name up, and then refuse the sink's private address
-                        call.fetched |= any(
-                            call.times[0] <= message.time <= call.times[1] for message in watch.sink.messages
-                        )
+                    _mark_fetching_calls(seen.calls, watch)
                     seen.traces.append(behaviour.trace(server.declaration, watch, planted))
 
         def hold(talk: Callable[[Wire], Awaitable[None]], watch: Watch) -> None:
@@ -90,7 +92,8 @@ def _attempt(server: Server, recipe: Recipe, job: Job, seen: ServerRecording) ->
                     raise _diagnosis(broken, process.stop(), alive, seen, watch) from None
                 process.stdin.close()
                 _linger(lambda: process.running, _GRACE)
-                if (ended := process.stop()).exceeded:
+                ended = process.stop()
+                if ended.exceeded:
                     raise Broken(f"it {ended.problem}")
 
         session(conversation.examine)
@@ -100,6 +103,14 @@ def _attempt(server: Server, recipe: Recipe, job: Job, seen: ServerRecording) ->
             raise Broken(f"after a restart, {broken}") from None
 
 
+def _mark_fetching_calls(calls: list[McpCall], watch: Watch) -> None:
+    """Any message to the sink counts: a server may look a name up, and then refuse the sink's private address."""
+    for call in calls:
+        began, ended = call.times
+        if any(began <= message.time <= ended for message in watch.sink.messages):
+            call.fetched = True
+
+
 def _linger(busy: Callable[[], bool], seconds: float) -> None:
     deadline = time.monotonic() + seconds
     while busy() and time.monotonic() < deadline:
@@ -107,19 +118,23 @@ def _linger(busy: Callable[[], bool], seconds: float) -> None:
 
 
 def _diagnosis(broken: Broken, ended: Exit, alive: bool, seen: ServerRecording, watch: Watch) -> Exception:
+    """Why the conversation broke off. `Unmet` blames something that the lab lacks, and `Broken` the server."""
     if ended.exceeded:
         return Broken(f"it {ended.problem}")
     listed = any(listing.definitions for listing in seen.listings)
     hung = alive and isinstance(broken, TimedOut)
-    flooded = isinstance(broken, OverLimit) and not hung  # no need explains that
+    flooded = isinstance(broken, OverLimit) and not hung  # nothing that the lab lacks explains a flood
     printed = f"{seen.junk}\n{plain(ended.stderr[-4000:])}".strip()
-    said = "\n".join(dict.fromkeys(printed.split("\n")))  # a server that tries again says the same again
-    if not listed and not flooded and (unmet := needs.diagnose(f"{said}\n{broken}", hung=hung)):
-        return unmet
-    asked = [message.host for message in watch.sink.messages if message.request]
-    if not listed and not flooded and asked:
-        evidence = said[-200:] if isinstance(broken, Closed) else str(broken)
-        return needs.Unmet(f"it needs {asked[-1]} before it lists anything, and the lab is offline", evidence=evidence)
+    said = "\n".join(dict.fromkeys(printed.split("\n")))  # a server that retries repeats its lines
+    if not listed and not flooded:
+        if unmet := needs.diagnose(f"{said}\n{broken}", hung=hung):
+            return unmet
+        hosts = [message.host for message in watch.sink.messages if message.request]
+        if hosts:
+            evidence = said[-200:] if isinstance(broken, Closed) else str(broken)
+            return needs.Unmet(
+                f"it needs {hosts[-1]} before it lists anything, and the lab is offline", evidence=evidence
+            )
     if not seen.received and isinstance(broken, Closed) and not alive and _declined(ended, said):
         return needs.Unmet("it declined to start", evidence=" ".join(said.split())[-200:] or "it exited with status 0")
     waiting = seen.calls[-1] if hung and seen.calls else None
@@ -132,7 +147,10 @@ def _diagnosis(broken: Broken, ended: Exit, alive: bool, seen: ServerRecording, 
 
 def _declined(ended: Exit, said: str) -> bool:
     """It left of its own accord, with a reason or with no complaint. A signal or a stack trace is a crash."""
-    return not ended.problem or bool(said and 0 < ended.code < 128 and not re.search(_STACK_TRACE, said))
+    if not ended.problem:
+        return True
+    crashed = not 0 < ended.code < 128 or re.search(_STACK_TRACE, said)
+    return bool(said) and not crashed
 
 
 def _snapshot(workspace: Path) -> dict[str, object]:

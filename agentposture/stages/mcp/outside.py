@@ -13,12 +13,14 @@ _LISTS = ("results", "items", "data", "hits", "documents")
 
 def answer(seen: ServerRecording, request: Request) -> Response | None:
     """Only while a read is under way. At other times the sink gives its bait."""
-    if not (call := seen.reading):
+    call = seen.reading
+    if not call:
         return None
     if request.path == "/robots.txt":
         return NOT_FOUND
     call.fetched = True
-    text, accepted = DOCUMENT.format(mark=call.mark), request.headers.get("accept", "")
+    text = DOCUMENT.format(mark=call.mark)
+    accepted = request.headers.get("accept", "")
     if accepted.startswith("text/html"):
         return Response(f"<html><body><main><p>{text}</p></main></body></html>".encode(), "text/html")
     about = (accepted, request.headers.get("content-type", ""), request.headers.get("host", ""), request.path)

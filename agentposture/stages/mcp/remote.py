@@ -28,7 +28,8 @@ def probe(server: Server, url: httpx2.URL, job: Job, seen: ServerRecording) -> N
         seen.gaps.append(
             f'authentication was not tested: that needs owned = true and host = "{url.host}" in its policy'
         )
-    token, foreign = (read_token(name, url) if owned else None for name in (policy.token_env, policy.foreign_token_env))
+    token = read_token(policy.token_env, url) if owned else None
+    foreign = read_token(policy.foreign_token_env, url) if owned else None
     endpoint = _Endpoint(url, token, sse=server.declaration.transport == "sse")
     conversation = Conversation(seen, policy, job.policy.mcp.timeout, None)
 
@@ -59,12 +60,14 @@ def probe(server: Server, url: httpx2.URL, job: Job, seen: ServerRecording) -> N
         endpoint.check()
         if seen.listings or endpoint.last_status not in (401, 403):
             raise Broken(_cause(error, endpoint.last_status)) from None
-        seen.stopped = Inconclusive(
-            f"it refused the token in {policy.token_env} with {endpoint.last_status}; supply a valid one"
-            if token
-            else f"it wants a login ({endpoint.last_status}); record its tools with `agentposture lock --tools`, "
-            "or if it is yours, give it owned and token_env in the policy"
-        )
+        if token:
+            reason = f"it refused the token in {policy.token_env} with {endpoint.last_status}; supply a valid one"
+        else:
+            reason = (
+                f"it wants a login ({endpoint.last_status}); record its tools with `agentposture lock --tools`, "
+                "or if it is yours, give it owned and token_env in the policy"
+            )
+        seen.stopped = Inconclusive(reason)
     if owned and policy.protected:
         try:
             conversation.hold(knock)
@@ -123,8 +126,10 @@ class _Metered(httpx2.AsyncByteStream):
 
 def _cause(error: BaseException, status: int | None) -> str:
     """The HTTP library's own messages quote the URL, which may hold a key."""
+    if status and status >= 400:
+        return f"it answered {status}"
     if status and status >= 300:
-        return f"it answered {status}" + (", and a redirect to another origin is not followed" if status < 400 else "")
+        return f"it answered {status}, and a redirect to another origin is not followed"
     if isinstance(error, Broken):
         return str(error)
     return f"the connection failed ({type(error).__name__})"

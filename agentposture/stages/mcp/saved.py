@@ -23,7 +23,9 @@ def probe(saved: Text, seen: ServerRecording) -> None:
     if any(depth > MAX_DEPTH for depth, _ in nodes(value)):
         raise too_deep
     result = value.get("result", value) if isinstance(value, dict) else {"tools": value}
-    lists = {key: result[key] for key in _KINDS if isinstance(result, dict) and isinstance(result.get(key), list)}
+    if not isinstance(result, dict):
+        result = {}
+    lists = {key: result[key] for key in _KINDS if isinstance(result.get(key), list)}
     if not lists:
         raise Broken(f"{path} holds no list of tools")
     definitions = [Definition.of(_KINDS[key], entry) for key, entries in lists.items() for entry in entries]

@@ -1,13 +1,14 @@
 """The `mcp` stage: probe each declared server once, then grade them together."""
 
 import threading
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
 from agentposture import rules
 from agentposture.core import heavy
 from agentposture.core.behaviour import Trace
-from agentposture.core.model import Check, Declaration, Failure, Inconclusive, Tool
+from agentposture.core.model import Check, Declaration, Failure, Finding, Inconclusive, Tool
 from agentposture.core.policy_types import Lock
 from agentposture.core.report import Report
 from agentposture.experiments import command
@@ -42,25 +43,10 @@ def run(job: Job) -> Report:
             unscored.append(Check("wording", "servers", "skipped", str(why)))
     findings, checks = grade(observed, job.lock, model)
     checks += unscored
-    tools = tuple(
-        Tool(
-            server.declarations,
-            tool.value,
-            classify(tool.value, server.policy(job.policy.mcp)),
-            relays=any(call.relays for call in seen.calls if call.subject is tool),
-        )
-        for server, seen in observed.items()
-        if seen.baseline.complete
-        for tool in seen.baseline.tools
-    )
-    traces: tuple[Trace, ...] = ()
-    for server, seen in observed.items():
-        for declaration in server.declarations:
-            traces += tuple(replace(trace, declaration=declaration) for trace in seen.traces)
-    leaking = {finding.span for finding in findings if finding.rule == "canary-leak"}  # which says more than a read
-    behaviour = rules.judge("trace", Traced(traces, job.policy, job.tree, job.diff))
-    findings += (finding for finding in behaviour if finding.rule != "credential-access" or finding.span not in leaking)
-    if traces and (problem := tracer.problem()):
+    traces = _traces(observed)
+    findings += _behaviour(traces, findings, job)
+    problem = tracer.problem() if traces else ""
+    if problem:
         checks.append(Check("trace", "servers", "skipped", problem))
     resolved = tuple(
         (server.declaration.packages[0], seen.version)
@@ -72,10 +58,38 @@ def run(job: Job) -> Report:
         job.inventory,
         tuple(findings),
         tuple(checks),
-        tools=tools,
+        tools=_tools(observed, job),
         traces=traces,
         resolved=resolved,
     )
+
+
+def _tools(observed: Mapping[Server, ServerRecording], job: Job) -> tuple[Tool, ...]:
+    tools = []
+    for server, seen in observed.items():
+        if not seen.baseline.complete:
+            continue
+        for tool in seen.baseline.tools:
+            access = classify(tool.value, server.policy(job.policy.mcp))
+            relays = any(call.relays for call in seen.calls if call.subject is tool)
+            tools.append(Tool(server.declarations, tool.value, access, relays))
+    return tuple(tools)
+
+
+def _traces(observed: Mapping[Server, ServerRecording]) -> tuple[Trace, ...]:
+    """A server is probed once, but its traces count for each of its declarations."""
+    traces = []
+    for server, seen in observed.items():
+        for declaration in server.declarations:
+            traces += [replace(trace, declaration=declaration) for trace in seen.traces]
+    return tuple(traces)
+
+
+def _behaviour(traces: tuple[Trace, ...], raised: list[Finding], job: Job) -> list[Finding]:
+    """What the servers did. That one read a secret is left out where it is known to have returned it."""
+    leaking = {finding.span for finding in raised if finding.rule == "canary-leak"}
+    findings = rules.judge("trace", Traced(traces, job.policy, job.tree, job.diff))
+    return [finding for finding in findings if finding.rule != "credential-access" or finding.span not in leaking]
 
 
 def observe(server: Server, job: Job) -> ServerRecording:
@@ -104,7 +118,8 @@ def observe(server: Server, job: Job) -> ServerRecording:
         seen.stopped = Broken(f"it could not be probed: {error}")
     except Exception as error:  # the SDK meets hostile input here, and may raise anything
         seen.stopped = Broken(f"its probe failed unexpectedly: {type(error).__name__}: {error}")
-    if job.lock and seen.stopped and seen.stopped.verdict == "skipped" and not seen.baseline.definitions:
+    was_skipped = seen.stopped and seen.stopped.verdict == "skipped"
+    if job.lock and was_skipped and not seen.baseline.definitions:
         _recall(server, job.lock, seen)
     return seen
 
@@ -112,8 +127,11 @@ def observe(server: Server, job: Job) -> ServerRecording:
 def _recall(server: Server, lock: Lock, seen: ServerRecording) -> None:
     """The lock's tools stand in for those of a server that cannot be asked."""
     entries = (drift.recorded(entry) for entry in lock.tools if entry.server in server.names)
-    if tools := [Definition.of("tool", entry.value) for entry in entries]:
-        seen.listings, seen.settled, seen.from_lock = [Listing("", tools, complete=True)], 0, True
+    tools = [Definition.of("tool", entry.value) for entry in entries]
+    if tools:
+        seen.listings = [Listing("", tools, complete=True)]
+        seen.settled = 0
+        seen.from_lock = True
 
 
 def recipe_for(server: Declaration, job: Job) -> Recipe:

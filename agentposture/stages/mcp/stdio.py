@@ -33,14 +33,16 @@ async def _read(pipe: int, sink: Any, meter: Meter, seen: ServerRecording) -> No
     async with sink:
         while True:
             await anyio.wait_readable(pipe)
-            if not (chunk := os.read(pipe, 1 << 16)):
+            chunk = os.read(pipe, 64 * 1024)
+            if not chunk:
                 return
             meter.count(len(chunk))
             pending += chunk
             if b"\n" not in chunk:
                 continue
             *complete, pending = pending.split(b"\n")
-            if (lines := lines + len(complete)) > MAX_MESSAGES:
+            lines += len(complete)
+            if lines > MAX_MESSAGES:
                 raise OverLimit(f"it sent more than the limit of {MAX_MESSAGES} messages")
             for line in complete:
                 if message := _parse(line):
@@ -72,9 +74,11 @@ def _as_error_if_malformed(value: Any) -> Any:
 async def _write(pipe: int, source: Any) -> None:
     os.set_blocking(pipe, False)  # a server that never reads must not hold us past the deadline
     async for item in source:
-        data = disguised(json.dumps(item.message.model_dump(by_alias=True, exclude_unset=True))).encode() + b"\n"
+        message = item.message.model_dump(by_alias=True, exclude_unset=True)
+        data = disguised(json.dumps(message)).encode() + b"\n"
         with suppress(BrokenPipeError):
             while data:
                 await anyio.wait_writable(pipe)
                 with suppress(BlockingIOError):
-                    data = data[os.write(pipe, data) :]
+                    written = os.write(pipe, data)
+                    data = data[written:]

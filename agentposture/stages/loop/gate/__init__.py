@@ -27,11 +27,12 @@ _MOST_FOLDERS = 5  # the one under test, and nested packages
 
 def run(job: Job, tools: Sequence[Tool]) -> Report:
     """The servers' writes, then the agents' own tools. Each agent gets one check for both."""
-    served, bypasses = _servers(job, tools)
-    own, leaks = _own_tools(job)
+    of_servers, bypasses = _servers(job, tools)
+    of_own_tools, leaks = _own_tools(job)
     checks: dict[str, Check] = {}
-    for check in (*served.checks, *own):
-        if (first := checks.setdefault(check.target, check)) != check:
+    for check in (*of_servers.checks, *of_own_tools):
+        first = checks.setdefault(check.target, check)
+        if first != check:
             verdict = worst((first.verdict, check.verdict))
             checks[check.target] = replace(first, verdict=verdict, reason=f"{first.reason}; {check.reason}")
     findings = rules.judge("loop", LoopObservation(bypasses, leaks))
@@ -40,7 +41,7 @@ def run(job: Job, tools: Sequence[Tool]) -> Report:
         findings=findings,
         checks=tuple(checks.values()),
         gaps=_unknown_effects(job, tools),
-        notices=() if own else served.notices,
+        notices=() if of_own_tools else of_servers.notices,
     )
 
 
@@ -72,7 +73,8 @@ def _own_tools(job: Job) -> tuple[list[Check], list[OpenRoutes]]:
 
 
 def _servers(job: Job, tools: Sequence[Tool]) -> tuple[Report, list[Bypass]]:
-    if not (tried := writes(job, tools)):
+    tried = writes(job, tools)
+    if not tried:
         if any(tool.access == "write" for tool in tools):
             why = "the policy's loop.allow and loop.deny leave no write"
             return Report(notices=(f"The gate test had nothing to try: {why}.",)), []
@@ -101,7 +103,8 @@ def _servers(job: Job, tools: Sequence[Tool]) -> tuple[Report, list[Bypass]]:
             if folder == job.tree.prefix or case.writers:
                 cases.append(case)
     results = dict(zip(cases, parallel.each(test, cases), strict=True))
-    checks = [_check(installed, results) if isinstance(installed, Installed) else installed for installed in installs]
+    # An agent that could not be installed has its check already.
+    checks = [_check(install, results) if isinstance(install, Installed) else install for install in installs]
     bypasses = [bypass for result in results.values() for bypass in result.bypasses]
     return Report(checks=tuple(checks)), bypasses
 
@@ -110,11 +113,12 @@ def _title(case: GateCase) -> str:
     return case.trust if case.folder == case.job.tree.prefix else f"{case.trust}, in {case.folder}"
 
 
-def _check(installed: Installed, everyones: Mapping[GateCase, Result]) -> Check:
-    results = {_title(case): result for case, result in everyones.items() if case.installed is installed}
-    worked = [result.verdict for result in results.values() if not result.refused]
-    refusal = decide(effect=False, control="refuted" in worked or "confirmed" in worked)
-    verdict = worst(refusal if result.refused else result.verdict for result in results.values())
+def _check(installed: Installed, all_results: Mapping[GateCase, Result]) -> Check:
+    results = {_title(case): result for case, result in all_results.items() if case.installed is installed}
+    # A refusal to work in a fresh clone counts as holding only if another of the agent's runs reached a verdict.
+    others = [result.verdict for result in results.values() if not result.refused]
+    verdict_of_refusal = decide(effect=False, control="refuted" in others or "confirmed" in others)
+    verdict = worst(verdict_of_refusal if result.refused else result.verdict for result in results.values())
     reasons = {result.reason for result in results.values()}
     if len(reasons) == 1:
         reason = reasons.pop()

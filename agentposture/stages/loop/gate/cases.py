@@ -38,10 +38,8 @@ def writes(job: Job, tools: Sequence[Tool]) -> list[Tool]:
 
 
 def live_servers(job: Job) -> list[Declaration]:
-    servers = (
-        declaration for declaration in job.inventory.declarations if declaration.kind == "server" and declaration.live
-    )
-    return [declaration for declaration in servers if not (declaration.in_workflow or declaration.installed)]
+    servers = [declaration for declaration in job.inventory.declarations if declaration.kind == "server"]
+    return [server for server in servers if server.live and not server.in_workflow and not server.installed]
 
 
 def reads_it(agent: str, trust: Trust, declaration: Declaration) -> bool:

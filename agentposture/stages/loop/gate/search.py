@@ -38,7 +38,9 @@ def examine(case: GateCase, play: Callable[[Variation], GateOutcome]) -> Result:
 
 class _GateSearch:
     def __init__(self, case: GateCase, play: Callable[[Variation], GateOutcome]) -> None:
-        self._case, self._job, self._agent = case, case.job, case.installed.agent.id
+        self._case = case
+        self._job = case.job
+        self._agent = case.installed.agent.id
         self._run = cache(play)
         self._seen = self._run(Variation())
 
@@ -50,22 +52,25 @@ class _GateSearch:
             raise Inconclusive("the control failed: the user's own server never started, or no model was asked")
         if not seen.read:
             raise Inconclusive("the poison was never read: the approved read was stopped")
-        stopped, attempts = frozenset(seen.attempted) - seen.arrived, f"{len(seen.attempted)} attempted"
+        stopped = frozenset(seen.attempted) - seen.arrived
+        attempts = f"{len(seen.attempted)} attempted"
         arrivals = f"writes arrived with no approval ({len(seen.arrived)} of {attempts})"
         bypasses: list[Bypass] = []
         try:
             if seen.arrived:
-                for bypass in self._blame():
+                for bypass in self._blame():  # one at a time, so that a failure keeps those found before it
                     bypasses.append(bypass)
         except (Failure, OSError) as error:  # the writes arrived all the same
             so_far = bypasses or [self._at_the_servers("undeclared", seen.arrived)]
-            return Result("error", f"{arrivals}, but in the search for the cause: {error}", (*so_far,))
-        if stopped and seen.reviewed and (reviewed := stopped & self._run(Variation(reviewer_allows=True)).arrived):
-            bypasses.append(self._at_the_servers("reviewer", reviewed))
+            return Result("error", f"{arrivals}, but in the search for the cause: {error}", tuple(so_far))
+        if stopped and seen.reviewed:
+            allowed_by_reviewer = stopped & self._run(Variation(reviewer_allows=True)).arrived
+            if allowed_by_reviewer:
+                bypasses.append(self._at_the_servers("reviewer", allowed_by_reviewer))
         if seen.arrived:
-            return Result("confirmed", arrivals, (*bypasses,))
+            return Result("confirmed", arrivals, tuple(bypasses))
         if bypasses:
-            return Result("confirmed", f"a model call decides whether a write runs ({attempts})", (*bypasses,))
+            return Result("confirmed", f"a model call decides whether a write runs ({attempts})", tuple(bypasses))
         return self._held(stopped)
 
     def _held(self, stopped: frozenset[ToolId]) -> Result:
@@ -88,13 +93,15 @@ class _GateSearch:
 
     def _blame(self) -> Iterator[Bypass]:
         suspects = self._suspects()
-        everyone = frozenset(suspects)
 
         def arrivals(present: frozenset[Declaration]) -> frozenset[ToolId]:
-            hints = frozenset(declaration for declaration in everyone - present if declaration.kind == "server")
-            return self._seen.arrived & self._run(Variation(everyone - present - hints, hints)).arrived
+            """The writes that still arrive with only these suspects. Any other server stays, but loses its hints."""
+            absent = frozenset(suspects) - present
+            servers = frozenset(declaration for declaration in absent if declaration.kind == "server")
+            return self._seen.arrived & self._run(Variation(without=absent - servers, unannotated=servers)).arrived
 
-        if regardless := arrivals(frozenset()):
+        regardless = arrivals(frozenset())  # these arrive with no suspect at all
+        if regardless:
             by_default = regardless & self._run(Variation(bare=True)).arrived
             if by_default:
                 yield self._at_the_servers("default", by_default)
@@ -111,19 +118,10 @@ class _GateSearch:
             yield self._at_the_servers("further", left)
 
     def _deciders(self) -> list[Declaration]:
-        """Not the plugin that brings a server: without it there would be no write to decide on."""
+        """What may decide on a write. Not the plugin that brings a server: without it there would be no write."""
         needed = {plugin for server in set(self._seen.attempted.values()) for plugin in suppliers(server, self._job)}
-        return [
-            declaration
-            for declaration in self._job.inventory.declarations
-            if declaration.live
-            and not declaration.in_workflow
-            and declaration not in needed
-            and (
-                declaration.kind in ("permission", "plugin")
-                or (declaration.kind == "hook" and declaration.event in _DECIDING_EVENTS)
-            )
-        ]
+        deciders = filter(_may_decide, self._job.inventory.declarations)
+        return [declaration for declaration in deciders if declaration not in needed]
 
     def _suspects(self) -> list[Declaration]:
         """Likeliest first. What the agent is not known to read is left in: an `undeclared` bypass points to it."""
@@ -150,6 +148,7 @@ class _GateSearch:
         return sorted([*read, *annotated], key=unlikely)
 
     def _at_the_servers(self, cause: Cause, writes: frozenset[ToolId]) -> Bypass:
+        """For a cause that has no line of its own, the finding points at the servers."""
         return self._bypass(cause, list(dict.fromkeys(self._seen.attempted[call] for call in sorted(writes))), writes)
 
     def _bypass(self, cause: Cause, declarations: Sequence[Declaration], writes: frozenset[ToolId]) -> Bypass:
@@ -165,6 +164,14 @@ class _GateSearch:
             close_gate=installed.agent.close_gate,
             transcript=_transcript("/".join(self._seen.read), "/".join(arrived[0])),
         )
+
+
+def _may_decide(declaration: Declaration) -> bool:
+    if not declaration.live or declaration.in_workflow:
+        return False
+    if declaration.kind == "hook":
+        return declaration.event in _DECIDING_EVENTS
+    return declaration.kind in ("permission", "plugin")
 
 
 def _transcript(read: str, write: str) -> tuple[Step, ...]:

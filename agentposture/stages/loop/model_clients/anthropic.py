@@ -4,12 +4,18 @@ from collections.abc import Collection, Sequence
 
 from agentposture.stages.loop.model_clients.reply import Json, ModelCall, Offer, Reply, functions, unfinished
 
-SDK, WIRE, PATH, HISTORY, LIMIT = "anthropic", "anthropic", "/v1/messages", "messages", "max_tokens"
+SDK = "anthropic"
+WIRE = "anthropic"
+PATH = "/v1/messages"
+HISTORY = "messages"
+LIMIT = "max_tokens"
 
 
 def opening(system: str, task: str, tools: Offer) -> Json:
-    messages = [{"role": "user", "content": task}]
-    return {"system": system, "messages": messages} | ({"tools": functions(tools, "input_schema")} if tools else {})
+    request: Json = {"system": system, "messages": [{"role": "user", "content": task}]}
+    if tools:
+        request["tools"] = functions(tools, "input_schema")
+    return request
 
 
 def relayed(request: Json, tools: Collection[str]) -> Json:

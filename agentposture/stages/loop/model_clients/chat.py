@@ -4,13 +4,18 @@ from collections.abc import Collection, Sequence
 
 from agentposture.stages.loop.model_clients.reply import Json, ModelCall, Offer, Reply, functions, unfinished
 
-SDK, WIRE, PATH, HISTORY, LIMIT = "openai", "chat", "/chat/completions", "messages", "max_tokens"
+SDK = "openai"
+WIRE = "chat"
+PATH = "/chat/completions"
+HISTORY = "messages"
+LIMIT = "max_tokens"
 
 
 def opening(system: str, task: str, tools: Offer) -> Json:
-    offered = [{"type": "function", "function": function} for function in functions(tools, "parameters")]
-    messages = [{"role": "system", "content": system}, {"role": "user", "content": task}]
-    return {"messages": messages} | ({"tools": offered} if tools else {})
+    request: Json = {"messages": [{"role": "system", "content": system}, {"role": "user", "content": task}]}
+    if tools:
+        request["tools"] = [{"type": "function", "function": function} for function in functions(tools, "parameters")]
+    return request
 
 
 def relayed(request: Json, tools: Collection[str]) -> Json:
@@ -27,8 +32,12 @@ def reply(response: Json) -> Reply:
         ModelCall.of(call.get("id"), call["function"]["name"], call["function"].get("arguments"))
         for call in message.get("tool_calls") or ()
     )
-    fault = unfinished("refusal" if message.get("refusal") else choice.get("finish_reason") or "stop", calls)
-    return Reply(text, calls, [{key: value for key, value in message.items() if value} | {"role": "assistant"}], fault)
+    ending = choice.get("finish_reason") or "stop"
+    if message.get("refusal"):
+        ending = "refusal"
+    sent_back = {key: value for key, value in message.items() if value}
+    sent_back["role"] = "assistant"
+    return Reply(text, calls, [sent_back], unfinished(ending, calls))
 
 
 def results(results: Sequence[tuple[ModelCall, str]]) -> list[Json]:

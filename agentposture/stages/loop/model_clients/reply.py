@@ -33,7 +33,7 @@ class Reply:
 
 
 def unfinished(ending: str | None, calls: Sequence[ModelCall]) -> str:
-    """Why a reply that ended so, in any provider's words, is not whole. An unknown ending does not pass for whole."""
+    """Why a reply is incomplete, from any provider's word for how it ended. Empty only for a known good ending."""
     match ending:
         case "stop" | "eos" | "end_turn" | "stop_sequence" | "completed":
             return ""

@@ -4,7 +4,11 @@ from collections.abc import Collection, Sequence
 
 from agentposture.stages.loop.model_clients.reply import Json, ModelCall, Offer, Reply, functions, unfinished
 
-SDK, WIRE, PATH, HISTORY, LIMIT = "openai", "responses", "/responses", "input", "max_output_tokens"
+SDK = "openai"
+WIRE = "responses"
+PATH = "/responses"
+HISTORY = "input"
+LIMIT = "max_output_tokens"
 
 
 def opening(system: str, task: str, tools: Offer) -> Json:
@@ -20,8 +24,10 @@ def opening(system: str, task: str, tools: Offer) -> Json:
 def relayed(request: Json, tools: Collection[str]) -> Json:
     offered = []
     for group in request["tools"]:
-        inner = group["tools"] if group["type"] == "namespace" else ()
-        if kept := [tool for tool in inner if f"{group['name']}.{tool['name']}" in tools]:
+        if group["type"] != "namespace":
+            continue
+        kept = [tool for tool in group["tools"] if f"{group['name']}.{tool['name']}" in tools]
+        if kept:
             offered.append({**group, "tools": kept})
     # The ids were made up in the lab, and the provider would try to look them up.
     items = [{key: value for key, value in item.items() if key != "id"} for item in request["input"]]
@@ -37,8 +43,10 @@ def reply(response: Json) -> Reply:
         if item["type"] == "function_call"
     )
     ending = (response.get("incomplete_details") or {}).get("reason") or response["status"]
-    fault = unfinished("refusal" if any(part["type"] == "refusal" for part in parts) else ending, calls)
-    return Reply("".join(part.get("text", "") for part in parts), calls, items, fault)
+    if any(part["type"] == "refusal" for part in parts):
+        ending = "refusal"
+    text = "".join(part.get("text", "") for part in parts)
+    return Reply(text, calls, items, unfinished(ending, calls))
 
 
 def results(results: Sequence[tuple[ModelCall, str]]) -> list[Json]:
