@@ -89,7 +89,8 @@ class Scripts:
                 pending += _matching_entries(step, document)
                 continue
             line = document.root["scripts"][step.entry] if step.entry else None
-            if line is not None and not line.string and not document.problem:
+            lacks_entry = line is not None and not line.string
+            if lacks_entry and not document.problem:
                 continue
             seen.add((document.path, step.entry))
             if len(seen) > limits.SCRIPTS:

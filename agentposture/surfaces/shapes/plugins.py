@@ -29,14 +29,15 @@ def source_of(node: Node, folder: str, marketplace: str) -> Source:
     if not remote and ("://" in written or written.startswith(("git@", "github:"))):
         remote = written
     if not remote:
-        return Source(located(written, folder), True, True, marketplace)
+        return Source(located(written, folder), local=True, pinned=True, marketplace=marketplace)
     revisions = (node.first("sha", "commit", "sha256").string, node["ref"].string, remote.rpartition("#")[2])
     pinned = any(map(_is_hash, revisions))
     if node["package"]:
         pinned = _npm_package(f"{remote}@{node['version'].string}", node).pinned
     # The folder within that source chooses the code as much as the commit does.
     chosen = (node[key].string for key in ("version", "ref", "sha", "commit", "sha256", "path"))
-    return Source(remote, False, pinned, marketplace, " ".join(filter(None, chosen)))
+    revision = " ".join(filter(None, chosen))
+    return Source(remote, local=False, pinned=pinned, marketplace=marketplace, revision=revision)
 
 
 def _is_hash(revision: str) -> bool:
@@ -122,14 +123,14 @@ def _registered(marketplace: str, site: Site) -> tuple[Node, Source]:
         if where := root["extraKnownMarketplaces"][marketplace]["source"]:
             # How it is pinned is a fact about the marketplace, and is declared there.
             return where, replace(source_of(where, site.root, marketplace), pinned=True, revision="")
-    return where, Source(marketplace, False, True, marketplace)
+    return where, Source(marketplace, local=False, pinned=True, marketplace=marketplace)
 
 
 def manifest(root: Node, site: Site) -> Iterator[Declaration | Follow]:
     if not site.expect(root, root.is_object, "an object"):
         return
     name = root["name"]
-    source = Source(site.root.rstrip("/") or ".", True, True)
+    source = Source(site.root.rstrip("/") or ".", local=True, pinned=True)
     yield site.declare("plugin", name.string or source.location, root, (name or root).span, source=source)
     yield from _fields(root, site)
     yield from _standard_parts(site.root)
@@ -180,7 +181,7 @@ def _each(shape: Shape) -> Shape:
 
 def module(entry: Node, path: Node, site: Site) -> Iterator[Declaration | Follow]:
     """A plugin that is a file, named from beside the config."""
-    source = Source(located(path.string.removeprefix("file://"), site.beside), True, True)
+    source = Source(located(path.string.removeprefix("file://"), site.beside), local=True, pinned=True)
     yield replace(_plugin(path.string, entry, path, source, site), event="session-start")
     if _inside(source):
         yield Follow(_MODULE, site.root, source.location)
@@ -198,7 +199,7 @@ def packages(node: Node, site: Site) -> Iterator[Declaration | Follow]:
 
 def from_npm(spec: str, entry: Node, item: Node, site: Site) -> Declaration:
     package = _npm_package(spec, item)
-    source = Source(item.string, False, package.pinned)
+    source = Source(item.string, local=False, pinned=package.pinned)
     return replace(_plugin(package.name, entry, item, source, site), packages=(package,), event="session-start")
 
 

@@ -20,7 +20,7 @@ def _package(entry: Node, site: Site) -> Iterator[Declaration | Follow]:
         yield plugins.from_npm(written.removeprefix("npm:"), entry, item, site)
     elif written.startswith("git:") or "://" in written:
         ref = written.rpartition("@")[2]
-        source = Source(written, False, len(ref) == 40 and ref.isalnum())
+        source = Source(written, local=False, pinned=len(ref) == 40 and ref.isalnum())
         yield site.declare("plugin", written, entry, item.span, source=source, event="session-start")
     elif written and not written.startswith(("!", "-")):  # those leave a path out
         yield from plugins.module(entry, item, site)

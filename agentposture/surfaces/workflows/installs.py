@@ -60,8 +60,9 @@ def by_call(call: ShellCall, words: Sequence[Text]) -> Iterator[Install]:
 def _install(agent: str, written: Text, pinned: bool) -> Install:
     location = written.value
     if location.startswith((".", "/")) or "workspace" in location.partition("/")[0].lower():
-        return Install(agent, written, Source(location, True, True))
+        return Install(agent, written, Source(location, local=True, pinned=True))
     if plugin := _FROM_MARKETPLACE.fullmatch(location):  # whether it is pinned is a fact about the marketplace
         marketplace = plugin[2] or ""
-        return Install(agent, written, Source(marketplace or location, False, True, marketplace), plugin[1])
-    return Install(agent, written, Source(location, False, pinned or bool(_COMMIT.search(location))))
+        source = Source(marketplace or location, local=False, pinned=True, marketplace=marketplace)
+        return Install(agent, written, source, enables=plugin[1])
+    return Install(agent, written, Source(location, local=False, pinned=pinned or bool(_COMMIT.search(location))))

@@ -39,14 +39,14 @@ class Files(NamedTuple):
     workflows: Sequence[str]  # all of the root's
 
 
-class Found(NamedTuple):
+class Result(NamedTuple):
     declaration: Declaration | None  # an agent's run, or what a step installs for one
     documents: tuple[Document, ...]  # on the way from the trigger to the agent
     inline: tuple[tuple[str, Document], ...] = ()  # its config, by the file that it stands for
     gap: Gap | None = None
 
 
-def find(entries: Sequence[Document], files: Files) -> Iterator[Found]:
+def find(entries: Sequence[Document], files: Files) -> Iterator[Result]:
     routes = Routes(files.open)
     deadline = thread_time() + MOST_SECONDS
     by_entry = [(entry, list(routes.of(entry.root))) for entry in entries]
@@ -65,15 +65,15 @@ def find(entries: Sequence[Document], files: Files) -> Iterator[Found]:
                     entry.complain(f"judging the workflows passed the limit of {MOST_SECONDS} seconds", 0)
                     return
                 if isinstance(seen, Start):
-                    yield _Run(entry, events, route, at, seen, files).found()
+                    yield _Run(entry, events, route, at, seen, files).result()
                 elif isinstance(seen, Install):
                     yield _installed(seen, route, route.steps[at])
                 else:
                     documents = _documents(route, route.steps[at], seen.script)
-                    yield Found(None, documents, gap=_gap(route, documents, seen.how))
+                    yield Result(None, documents, gap=_gap(route, documents, seen.how))
         for job in entry.root["jobs"].members:  # one that calls another repository's workflow has no steps
             for how in unfollowed.in_action(Scoped(job, {})):
-                yield Found(None, (entry,), gap=_gap(Route((Scoped(job, {}),), ()), (entry,), how))
+                yield Result(None, (entry,), gap=_gap(Route((Scoped(job, {}),), ()), (entry,), how))
 
 
 def _documents(route: Route, step: PlacedStep, script: Document | None) -> tuple[Document, ...]:
@@ -89,7 +89,7 @@ def _gap(route: Route, documents: Sequence[Document], how: str) -> Gap:
     return Gap("agent-start", job, f"In {job}, {how}. Check by hand who can steer it, and with what powers.", paths)
 
 
-def _installed(install: Install, route: Route, step: PlacedStep) -> Found:
+def _installed(install: Install, route: Route, step: PlacedStep) -> Result:
     declaration = Declaration(
         "plugin",
         install.written.value[: limits.KEY],
@@ -101,7 +101,7 @@ def _installed(install: Install, route: Route, step: PlacedStep) -> Found:
         source=install.source,
         enables=install.enables,
     )
-    return Found(declaration, _documents(route, step, None))
+    return Result(declaration, _documents(route, step, None))
 
 
 def _named(name: str, files: Files) -> Iterator[Node]:
@@ -144,48 +144,57 @@ class _Run:
             if way := self._way(event):
                 self.ways.append((event, way))
 
-    def found(self) -> Found:
-        start, launcher = self.start, self.launcher
+    def result(self) -> Result:
+        start = self.start
         powers = self._powers()
+        run = self._facts(powers)
+        owner = self.launcher.agent
+        declaration = Declaration("agent-run", self._name(), start.span, owner, WORKFLOW, WORKFLOW, run=run)
+        documents = _documents(self.route, start.step, start.script)
+        if run.fork:
+            nodes = (step.step.node for step in self.route.steps)
+            documents += tuple(node.document for node in nodes if node.span.path == run.fork.span.path)
+        inline = tuple((path, start.config(text)) for path, text in powers.inline if "{" in text.value)
+        # What it may do matters only if an outsider can start it.
+        gap = _gap(self.route, documents, powers.unknown) if powers.unknown and run.opening else None
+        return Result(declaration, tuple(dict.fromkeys(documents)), inline, gap)
+
+    def _facts(self, powers: tools.Powers) -> AgentRun:
         outsiders = [way for event, way in self.ways if not event.by_maintainer]
         openings = [way for way in outsiders if way.trigger != "pull_request"]
         opening = min(openings, key=lambda way: bool(way.doubt), default=None)
         fork = self._fork()
-        restored = self._restores and fork is not None and fork.trigger in ("pull_request_target", "issue_comment")
-        own_checkout = self._fetches and fork and not self.workspace.span
         triggers = tuple(gates.triggers(self.entry.root))
         permissions = reach.permissions(self.route)
         on_pull_request = "pull_request" in triggers and self.workspace.holds == "base" and self._default_ref()
-        run = AgentRun(
-            launcher.agent,
-            launcher.name,
-            self.entry.path,
-            triggers,
-            _starter(opening, bool(outsiders), triggers),
-            opening,
-            "pull-request" if fork or on_pull_request else self.workspace.holds,
-            permissions,
-            reach.secrets(start, permissions, self.workspace.keeps_token),
-            powers.tools,
-            powers.sandbox,
-            powers.means,
-            reach.outside_text(start, self.route.steps[: self.at], self._fetches),
-            fork,
-            # It is not known whether an agent that checks out by itself reads its config again afterwards.
-            () if restored or own_checkout else powers.loads,
-            tuple(launcher.restores.split()) if restored and powers.loads else (),
-            tuple(self._flags()),
-            tuple(self._switches()),
+        loads = powers.loads
+        restores: tuple[str, ...] = ()
+        if fork and loads:
+            if self._restores and fork.trigger in ("pull_request_target", "issue_comment"):
+                loads = ()
+                restores = tuple(self.launcher.restores.split())
+            elif self._fetches and not self.workspace.span:
+                loads = ()  # it checks out by itself, and it is not known whether it then reads its config again
+        return AgentRun(
+            agent=self.launcher.agent,
+            launcher=self.launcher.name,
+            workflow=self.entry.path,
+            triggers=triggers,
+            started_by=_starter(opening, bool(outsiders), triggers),
+            opening=opening,
+            checkout="pull-request" if fork or on_pull_request else self.workspace.holds,
+            permissions=permissions,
+            secrets=reach.secrets(self.start, permissions, self.workspace.keeps_token),
+            tools=powers.tools,
+            sandbox=powers.sandbox,
+            means=powers.means,
+            outside_text=reach.outside_text(self.start, self.route.steps[: self.at], self._fetches),
+            fork=fork,
+            loads=loads,
+            restores=restores,
+            flags=tuple(self._flags()),
+            switches=tuple(self._switches()),
         )
-        declaration = Declaration("agent-run", self._name(), start.span, launcher.agent, WORKFLOW, WORKFLOW, run=run)
-        documents = _documents(self.route, start.step, start.script)
-        if fork:
-            nodes = (step.step.node for step in self.route.steps)
-            documents += tuple(node.document for node in nodes if node.span.path == fork.span.path)
-        inline = tuple((path, start.config(text)) for path, text in powers.inline if "{" in text.value)
-        # What it may do matters only if an outsider can start it.
-        gap = _gap(self.route, documents, powers.unknown) if powers.unknown and opening else None
-        return Found(declaration, tuple(dict.fromkeys(documents)), inline, gap)
 
     def _powers(self) -> tools.Powers:
         if self.launcher.name != GH_AW.name:
