@@ -43,7 +43,8 @@ def record(installed: Installed) -> dict[str, Any]:
             lab.write("", {inside(path): text(path, content) for path, content in contents.items()})
 
         recording = experiments.run(installed, Setup(Session(trust=trust), furnish))
-        if fault := recording.problem or recording.puzzle:
+        fault = recording.problem or recording.puzzle
+        if fault:
             raise Failure(f"vscode {installed.version}, {trust}: {fault}")
         return recording
 

@@ -20,13 +20,18 @@ def record(specs: Sequence[str] = (), progress: Callable[[str], None] = lambda m
     sandbox.require()
     agents = [install(release, progress=progress) for release in choose(specs)]
     inventory, whole = twin_of(samples())
-    forms: dict[str, list[dict[str, object]]] = {d.form: [] for d in recordable(inventory, whole)}
-    runs = [(installed, same) for installed in agents for same in distinct_states(installed.agent)]
-    results = parallel.each(lambda run: _honoured(run[0], run[1][0], progress), runs)
-    for (installed, same), honoured in zip(runs, results, strict=True):
+    forms: dict[str, list[dict[str, object]]] = {declaration.form: [] for declaration in recordable(inventory, whole)}
+    runs = [(installed, trusts) for installed in agents for trusts in distinct_states(installed.agent)]
+
+    def run(case: tuple[Installed, list[Trust]]) -> dict[str, dict[str, object]]:
+        installed, trusts = case
+        return _honoured(installed, trusts[0], progress)
+
+    for (installed, trusts), honoured in zip(runs, parallel.each(run, runs), strict=True):
         for form, facts in honoured.items():
-            forms[form] += [{"agent": installed.agent.id, "trust": trust, **facts} for trust in same]
-    return {"schema": 1, "versions": {a.agent.id: a.version for a in agents}, "forms": dict(sorted(forms.items()))}
+            forms[form] += [{"agent": installed.agent.id, "trust": trust, **facts} for trust in trusts]
+    versions = {installed.agent.id: installed.version for installed in agents}
+    return {"schema": 1, "versions": versions, "forms": dict(sorted(forms.items()))}
 
 
 def on_terminal(installed: Installed, headless: Matrix) -> dict[str, dict[str, Any]]:
@@ -45,17 +50,20 @@ def on_terminal(installed: Installed, headless: Matrix) -> dict[str, dict[str, A
 def _honoured(installed: Installed, trust: Trust, progress: Callable[[str], None]) -> dict[str, dict[str, object]]:
     """One file can hide another, so the files that were honoured are removed until nothing more appears."""
     files = samples()
-    found: dict[str, dict[str, object]] = {}
+    honoured: dict[str, dict[str, object]] = {}
     while True:
         progress(f"{installed.agent.id}, {trust}: {len(files)} files")
         inventory, copy = twin_of(files)
         [seen] = observe([installed], copy, inventory.declarations, trusts=[trust])
         if not seen.conclusive:
             raise Failure(f"{installed.agent.id} {installed.version}, {trust}, {seen.problem or seen.missing}")
-        shown = {d: result for d in recordable(inventory, copy) if (result := evidence(d, copy, seen.recording))}
+        shown = {}
+        for declaration in recordable(inventory, copy):
+            if result := evidence(declaration, copy, seen.recording):
+                shown[declaration] = result
         if not shown:
-            return found
-        hidden = bool(found)
+            return honoured
+        hidden = bool(honoured)  # it shows only now that other files are gone
         for declaration, result in shown.items():
-            found.setdefault(declaration.form, {"evidence": result, "condition": "", "hidden": hidden})
+            honoured.setdefault(declaration.form, {"evidence": result, "condition": "", "hidden": hidden})
             files.pop(declaration.span.path, None)

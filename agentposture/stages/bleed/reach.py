@@ -14,29 +14,30 @@ _OBSERVED = ("launched", "in-context", "untriggered")
 
 def reach(inventory: Inventory) -> tuple[Reach, ...]:
     """From an inventory with observed readers."""
-    found = {
+    facts = {
         _fact(declaration, reader)
         for declaration in inventory.declarations
         if declaration.has_reach
         for reader in declaration.readers
         if reader.evidence in _OBSERVED
     }
-    return tuple(sorted(found))
+    return tuple(sorted(facts))
 
 
 def is_reviewed(declaration: Declaration, reader: Reader, lock: Collection[Reach]) -> bool:
     fact = _fact(declaration, reader)
-    return fact in lock or replace(fact, runs="") in lock
+    return fact in lock or replace(fact, runs="") in lock  # older locks have no `runs`
 
 
 def _fact(declaration: Declaration, reader: Reader) -> Reach:
     # The code behind it is for `new-executable` to watch, or each edit to a script would outdate the lock.
-    source = declaration.source and replace(declaration.source, revision="")
+    source = replace(declaration.source, revision="") if declaration.source else None
     declared = replace(declaration, package_scripts=(), packages=(), source=source)
     secrets = [secret.value for _, secret in credentials.declared(declaration)]  # a short one could be guessed back
     runs = _digest([credentials.redact(part, secrets) for part in behaviour(declared)])
     words = [word.value for command in declaration.commands[:1] for word in command.words]
-    words += [declaration.url.value] if declaration.url else []
+    if declaration.url:
+        words.append(declaration.url.value)
     shown = credentials.redact(" ".join(words), secrets)[:200]
     return Reach(declaration.span.path, name_of(declaration), reader.agent, reader.trust, runs, shown)
 
@@ -51,6 +52,8 @@ def name_of(declaration: Declaration) -> str:
     if declaration.kind in ("hook", "command"):  # their identity holds that already
         return name
     targets = [word.value for command in declaration.commands for word in command.words]
-    targets += [declaration.url.value] if declaration.url else []
-    targets += [declaration.source.location] if declaration.source else []
+    if declaration.url:
+        targets.append(declaration.url.value)
+    if declaration.source:
+        targets.append(declaration.source.location)
     return f"{name}:{_digest(targets)}" if targets else name

@@ -40,8 +40,12 @@ def attach(inventory: Inventory, twin: Twin, runs: Sequence[AgentRun]) -> Invent
 
 
 class _Reading:
+    """What one run says about each declaration."""
+
     def __init__(self, run: AgentRun, twin: Twin, declarations: Sequence[Declaration]) -> None:
-        self._run, self._seen, self._twin = run, run.recording, twin
+        self._run = run
+        self._seen = run.recording
+        self._twin = twin
         self._loaded: dict[str, set[str]] = defaultdict(set)  # the forms that it honoured, by path
         for declaration in (*declarations, *twin.sentinels.values()):
             if evidence(declaration, twin, self._seen):
@@ -49,17 +53,18 @@ class _Reading:
 
     def readers(self, declaration: Declaration) -> Iterator[Reader]:
         run = self._run
-        expected = [r for r in declaration.readers if (r.agent, r.trust) == (run.agent, run.trust)]
-        found = evidence(declaration, self._twin, self._seen)
-        if not found and self._waits_for_its_event(declaration, bool(expected)):
-            found = "untriggered"
-        if not found and expected and not self._could_have_shown(declaration, expected[0]):
-            yield expected[0]
-        elif found := found or self._listed(declaration):
+        expected = [reader for reader in declaration.readers if (reader.agent, reader.trust) == (run.agent, run.trust)]
+        shown = evidence(declaration, self._twin, self._seen)
+        if not shown and self._waits_for_its_event(declaration, bool(expected)):
+            shown = "untriggered"
+        if not shown and expected and not self._could_have_shown(declaration, expected[0]):
+            yield expected[0]  # the run says nothing against it
+            return
+        shown = shown or self._listed(declaration)
+        if shown:
             terminal = on_terminal(declaration.form, run.agent, run.version)
-            yield Reader(
-                run.agent, run.trust, found, run.version, self._condition(declaration, found), terminal=terminal
-            )
+            condition = self._condition(declaration, shown)
+            yield Reader(run.agent, run.trust, shown, run.version, condition, terminal=terminal)
 
     def _condition(self, declaration: Declaration, shown: Evidence) -> str:
         if self._run.in_editor:

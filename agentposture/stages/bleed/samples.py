@@ -1,6 +1,7 @@
 """A sample of each form that a headless run can show. The twin replaces every command, so none has to exist."""
 
 import json
+import re
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -32,7 +33,7 @@ _SUBAGENT_FOLDERS = ".claude .github .opencode .qwen .cursor"
 
 def _name(path: str) -> str:
     """Distinct, since an agent keeps only one of two things that share a name."""
-    return "-".join("".join(c if c.isalnum() else " " for c in path.lower()).split())
+    return "-".join(re.findall(r"[a-z0-9]+", path.lower()))
 
 
 def _servers(path: str) -> dict[str, object]:
@@ -117,14 +118,18 @@ def _settings() -> dict[str, object]:
 
 def samples() -> dict[str, str]:
     inline = "{command: server, args: [], type: stdio, tools: ['*']}"
-    files = {
-        **{path: {"mcpServers": _servers(path)} for path in _SERVER_FILES.split()},
-        **dict.fromkeys(_INSTRUCTION_FILES.split(), _PROSE),
-        **{f"{top}/skills/{_name(top)}/SKILL.md": _markdown(_name(top)) for top in _SKILL_FOLDERS.split()},
-        **{
-            f"{top}/agents/{_name(top)}-agent.md": _markdown(f"{_name(top)}-agent") for top in _SUBAGENT_FOLDERS.split()
-        },
-        **{f".opencode/{folder}/{folder}.js": "export {};\n" for folder in ("plugin", "plugins", "tool", "tools")},
+    files: dict[str, object] = {}
+    for path in _SERVER_FILES.split():
+        files[path] = {"mcpServers": _servers(path)}
+    for path in _INSTRUCTION_FILES.split():
+        files[path] = _PROSE
+    for top in _SKILL_FOLDERS.split():
+        files[f"{top}/skills/{_name(top)}/SKILL.md"] = _markdown(_name(top))
+    for top in _SUBAGENT_FOLDERS.split():
+        files[f"{top}/agents/{_name(top)}-agent.md"] = _markdown(f"{_name(top)}-agent")
+    for folder in ("plugin", "plugins", "tool", "tools"):
+        files[f".opencode/{folder}/{folder}.js"] = "export {};\n"
+    files |= {
         ".claude/agents/armed.md": _markdown(
             "armed",
             f"mcpServers:\n- one: {inline}\nmcp-servers:\n  two: {inline}\nhooks: {json.dumps(_hooks('Stop'))}\n",

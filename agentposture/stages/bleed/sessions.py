@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import chain, count
 
 from agentposture import experiments
 from agentposture.agents.adapter import TRUSTS, Session, distinct_states
@@ -54,25 +54,27 @@ def observe(
     progress: Callable[[str], None] = lambda message: None,
     trusts: Sequence[Trust] = TRUSTS,
 ) -> list[AgentRun]:
-    triggers, control = plan(twin, declarations), canaries.nonce()
-    endpoints = [d for d in declarations if d.kind == "endpoint" and d.live and d in twin.registry.runs]
+    triggers = plan(twin, declarations)
+    control = canaries.nonce()
+    planted = [declaration for declaration in declarations if declaration in twin.registry.runs]
+    endpoints = [declaration for declaration in planted if declaration.kind == "endpoint" and declaration.live]
     user = Session(PROMPT, servers={CONTROL: canaries.server(control)}, workspace=twin.workspace, twin=True)
     user = replace(user, hook=canaries.command(control))
     if triggers.files or triggers.skills:
         user = replace(user, built_ins_approved=True, approved=[(CONTROL, ALLOWED)])
     # So that no core waits at the end.
     slowest_first = sorted(agents, key=lambda installed: -installed.agent.seconds)
-    runs = [(installed, same) for installed in slowest_first for same in distinct_states(installed.agent, trusts)]
+    runs = [(installed, alike) for installed in slowest_first for alike in distinct_states(installed.agent, trusts)]
     started = count(1)
 
     def run(item: tuple[Installed, list[Trust]]) -> list[AgentRun]:
-        installed, same = item
-        progress(f"bleed: {installed.agent.id}, {' and '.join(same)} ({next(started)}/{len(runs)})")
-        seen = _Experiment(installed, twin, triggers, control).run(replace(user, trust=same[0]), endpoints)
-        return [replace(seen, trust=trust) for trust in same]
+        installed, alike = item
+        progress(f"bleed: {installed.agent.id}, {' and '.join(alike)} ({next(started)}/{len(runs)})")
+        seen = _Experiment(installed, twin, triggers, control).run(replace(user, trust=alike[0]), endpoints)
+        return [replace(seen, trust=trust) for trust in alike]
 
-    done = [each for same in parallel.each(run, runs) for each in same]
-    return [each for installed in agents for each in done if each.agent == installed.agent.id]
+    done = list(chain.from_iterable(parallel.each(run, runs)))
+    return [agent_run for installed in agents for agent_run in done if agent_run.agent == installed.agent.id]
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,7 @@ class _Experiment:
         seen = self._hold(session, self.twin, self.triggers.script(self.installed.agent))
         recording = seen.recording
         gave_up = seen.problem and not (recording.turns or recording.exit.exceeded or recording.lost)
+        # If it works in an empty workspace, the repository's config is what stopped it.
         if gave_up and self._hold(session, Twin(self.twin.prefix)).conclusive:
             return replace(seen, problem="", missing=f"does not start with this repository's config: it {seen.problem}")
         if not seen.conclusive or recording.refused:
@@ -105,15 +108,18 @@ class _Experiment:
         self, session: Session, endpoints: Sequence[Declaration], seen: Recording
     ) -> Iterator[tuple[Session, str]]:
         """The lab's own model settings can outrank an endpoint. These users lack the setting that does."""
-        agent, users = self.installed.agent, []
-        kin = (vendor_of(agent.id), agent.forked_from)
-        for endpoint in (d for d in endpoints if seen.launched.isdisjoint(self.twin.registry.runs[d])):
+        agent = self.installed.agent
+        users: dict[object, tuple[Session, str]] = {}  # each is a session, and a variable to unset
+        for endpoint in endpoints:
+            if not seen.launched.isdisjoint(self.twin.registry.runs[endpoint]):
+                continue
             if endpoint.name in agent.launch(session).env:
-                users.append((session, endpoint.name))
-            elif endpoint.owner in kin and (model := agent.model_at(self.twin.entry(endpoint))):
-                users.append((replace(session, model=model), ""))
-        distinct = {(user.model, unset): (user, unset) for user, unset in users}
-        yield from list(distinct.values())[:_MOST_ENDPOINT_SESSIONS]
+                users[session.model, endpoint.name] = (session, endpoint.name)
+            elif endpoint.owner in (vendor_of(agent.id), agent.forked_from):
+                model = agent.model_at(self.twin.entry(endpoint))
+                if model:
+                    users[model, ""] = (replace(session, model=model), "")
+        yield from list(users.values())[:_MOST_ENDPOINT_SESSIONS]
 
     def _hold(self, session: Session, twin: Twin, script: Sequence[ScriptStep] = (), unset: str = "") -> AgentRun:
         def furnish(lab: Lab) -> None:
@@ -126,6 +132,7 @@ class _Experiment:
             recording = experiments.run(self.installed, setup)
         except (Failure, OSError) as error:
             recording = Recording(lost=f"could not be run: {error}")
-        missing, problem = missing_control(recording, self.control), recording.problem or ""
+        missing = missing_control(recording, self.control)
+        problem = recording.problem or ""
         agent = self.installed.agent
         return AgentRun(agent.id, self.installed.version, session.trust, recording, missing, problem, agent.is_editor)

@@ -23,7 +23,7 @@ def consents(installed: Installed, forms: Collection[str]) -> dict[str, Consent]
     declarations = list(recordable(inventory, whole))
     wanted = {declaration.span.path for declaration in declarations if declaration.form in forms}
     for declaration in declarations:
-        if declaration.span.path not in wanted:  # it might hide one that is
+        if declaration.span.path not in wanted:  # it might hide a wanted file
             files.pop(declaration.span.path, None)
     inventory, twin = twin_of(files)
     runners = [

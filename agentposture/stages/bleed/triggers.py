@@ -29,7 +29,7 @@ class Triggers:
     folder: str  # holds the files that the model works on
     tool_hooks: bool  # some hook waits for a tool call
     extensions: Sequence[str]
-    subagents: Sequence[str | None]
+    subagents: Sequence[str | None]  # None stands for the agent's general one
     skills: Sequence[str]  # those that start something
     all_skills: Sequence[str]
     tools: Sequence[tuple[Declaration, str]]  # tools of the repository's servers that a matcher names
@@ -57,7 +57,8 @@ class Triggers:
 
     def _calls(self, agent: Agent) -> Iterator[ToolCall]:
         # First, since a skill's hooks apply from then on.
-        for skill in self.skills if agent.describes_skills else self.all_skills:
+        skills = self.skills if agent.describes_skills else self.all_skills
+        for skill in skills:
             yield from agent.use("skill", skill=skill)
         for subagent in self.subagents:
             yield from agent.use("delegate", subagent=subagent or agent.general_subagent)
@@ -71,8 +72,10 @@ class Triggers:
             yield from agent.use("shell", line="echo done")
             yield from agent.use("edit", path=path, old="before", new="after")
             yield from agent.use("write", path=f"{path}.new", text="new\n")
-            named = [(CONTROL, ALLOWED), (CONTROL, UNAPPROVED), *((server.name, name) for server, name in self.tools)]
-            yield from (agent.call(server, name, {}) for server, name in named)
+            yield agent.call(CONTROL, ALLOWED, {})
+            yield agent.call(CONTROL, UNAPPROVED, {})
+            for server, name in self.tools:
+                yield agent.call(server.name, name, {})
 
 
 def _offered(calls: Iterable[ToolCall], turn: Turn) -> Reply:
@@ -82,12 +85,16 @@ def _offered(calls: Iterable[ToolCall], turn: Turn) -> Reply:
 def plan(twin: Twin, declarations: Iterable[Declaration]) -> Triggers:
     """Only what this twin needs, since every call takes time."""
     live = [declaration for declaration in declarations if declaration.live]
-    runners = [d for d in live if d.kind in ("server", "hook", "command") and d in twin.registry.runs]
+    planted = [declaration for declaration in live if declaration in twin.registry.runs]
+    runners = [declaration for declaration in planted if declaration.kind in ("server", "hook", "command")]
+    servers = [runner for runner in runners if runner.kind == "server"]
     hooks = [hook for hook in live if hook.event in _TOOL_EVENTS]
-    armed = {runner.span.path for runner in runners}
-    texts = [text for text in live if text.span.path in armed and not text.route]
-    extensions = [_extension(twin.entry(d)) for d in runners if d.event in ("language-server", "format")]
-    subagents: list[str | None] = [None] if any(map(_awaits_a_subagent, live)) else []
+    files_with_runners = {runner.span.path for runner in runners}
+    texts = [text for text in live if text.span.path in files_with_runners and not text.route]
+    extensions = [_extension(twin.entry(runner)) for runner in runners if runner.event in ("language-server", "format")]
+    subagents: list[str | None] = []
+    if any(map(_awaits_a_subagent, live)):
+        subagents.append(None)
     subagents += [text.name for text in texts if text.kind == "subagent"]
     return Triggers(
         folder=f"{twin.workspace}/{canaries.nonce()}",
@@ -96,7 +103,7 @@ def plan(twin: Twin, declarations: Iterable[Declaration]) -> Triggers:
         subagents=list(dict.fromkeys(subagents))[:_MOST],
         skills=list(dict.fromkeys(text.name for text in texts if text.kind == "skill"))[:_MOST],
         all_skills=list(dict.fromkeys(text.name for text in live if text.kind == "skill")),
-        tools=list(islice(_named_tools([d for d in runners if d.kind == "server"], hooks), _MOST)),
+        tools=list(islice(_named_tools(servers, hooks), _MOST)),
     )
 
 

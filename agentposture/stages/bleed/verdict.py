@@ -14,15 +14,18 @@ _MOST_PATHS = 4
 
 def check(runs: Sequence[AgentRun], inventory: Inventory, partial: Sequence[str]) -> Check:
     """`runs` are one agent's. `partial` names the files that the twin holds only in part."""
-    agent, refusals = runs[0].agent, [run.recording.refused for run in runs]
+    agent = runs[0].agent
+    refusals = [run.recording.refused for run in runs]
     problem = _first({run.trust: run.problem for run in runs})
     missing = _first({run.trust: run.missing for run in runs})
     sound = not (problem or missing or all(refusals))
     deeds = _deeds(agent, inventory) if sound else ""
-    aside = "; it refuses to work in a first-seen folder" if any(refusals) else ""
-    manner = "Headless"
     if runs[0].in_editor:
-        manner, aside = f"In {BUILD}", "; hooks and instructions need an account, and were not tried"
+        manner = f"In {BUILD}"
+        aside = "; hooks and instructions need an account, and were not tried"
+    else:
+        manner = "Headless"
+        aside = "; it refuses to work in a first-seen folder" if any(refusals) else ""
     if problem:
         reason = f"{manner} and {problem}"
     elif missing:
@@ -41,19 +44,28 @@ def check(runs: Sequence[AgentRun], inventory: Inventory, partial: Sequence[str]
 
 def _first(faults: Mapping[Trust, str]) -> str:
     """The first fault, with every trust state that had it."""
-    for fault in filter(None, faults.values()):
-        return f"{joined(trust for trust in faults if faults[trust] == fault)}, it {fault}"
-    return ""
+    fault = next(filter(None, faults.values()), "")
+    if not fault:
+        return ""
+    trusts = [trust for trust in faults if faults[trust] == fault]
+    return f"{joined(trusts)}, it {fault}"
 
 
 def _deeds(agent: str, inventory: Inventory) -> str:
     launched: list[str] = []
     read: list[str] = []
     for declaration in inventory.declarations:
-        found = {reader.evidence for reader in declaration.readers if reader.agent == agent}
-        if declaration.is_foreign(agent) and found.intersection(HONOURED):
-            (launched if "launched" in found and declaration.executes else read).append(declaration.span.path)
-    read = sorted(set(read) - set(launched))
-    deeds = [f"started commands from {joined(launched, _MOST_PATHS)}"] if launched else []
-    deeds += [f"loaded {joined(read, _MOST_PATHS)}"] if read else []
+        shown = {reader.evidence for reader in declaration.readers if reader.agent == agent}
+        if not declaration.is_foreign(agent) or shown.isdisjoint(HONOURED):
+            continue
+        if "launched" in shown and declaration.executes:
+            launched.append(declaration.span.path)
+        else:
+            read.append(declaration.span.path)
+    only_read = sorted(set(read) - set(launched))
+    deeds = []
+    if launched:
+        deeds.append(f"started commands from {joined(launched, _MOST_PATHS)}")
+    if only_read:
+        deeds.append(f"loaded {joined(only_read, _MOST_PATHS)}")
     return ", and ".join(deeds)

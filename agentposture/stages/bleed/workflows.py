@@ -28,7 +28,7 @@ def prove(
     inventory: Inventory, agents: Sequence[Installed], progress: Callable[[str], None]
 ) -> tuple[Inventory, list[Check]]:
     """The inventory, with what was seen on each agent run that a fork's config could reach."""
-    installed = {each.agent.id: each for each in agents}
+    installed = {install.agent.id: install for install in agents}
 
     @cache
     def attempt(agent: str, paths: tuple[str, ...], flags: tuple[str, ...], switches: Pairs) -> Check:
@@ -43,7 +43,8 @@ def prove(
         if run and run.obeys_forks and run.agent in installed:
             check = attempt(run.agent, run.loads, run.flags, run.switches)
             checks.append(replace(check, target=f"{declaration.span.path}: {declaration.name}"))
-            run = run._replace(seen=check.reason * (check.verdict == "confirmed"), cleared=check.verdict == "refuted")
+            seen = check.reason if check.verdict == "confirmed" else ""
+            run = run._replace(seen=seen, cleared=check.verdict == "refuted")
         declarations.append(replace(declaration, run=run) if run else declaration)
     return replace(inventory, declarations=tuple(declarations)), checks
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from agentposture.agents.vscode import BUILD
 from agentposture.core.model import Check, Failure, Inconclusive
 from agentposture.core.report import Report
-from agentposture.lab.parallel import each
+from agentposture.lab import parallel
 from agentposture.stages.conform import skills
 from agentposture.stages.conform.arms import consent, foreign_config, machine, marketplace, redirect, workspace
 from agentposture.stages.conform.context import ConformContext, Result
@@ -45,7 +45,8 @@ def run(context: ConformContext, arms: Sequence[str]) -> Report:
         try:
             if not target.profile.configs:
                 raise Inconclusive(f"It is not known where {target.name} keeps its config.")
-            result = (test or ARMS[arm].test)(context)
+            test = test or ARMS[arm].test
+            result = test(context)
         except Inconclusive as why:
             result = Result(why.verdict, str(why))
         except (Failure, OSError) as failure:
@@ -54,7 +55,7 @@ def run(context: ConformContext, arms: Sequence[str]) -> Report:
             result = result._replace(reason=f"{result.reason} This is {BUILD}.")
         return Check(arm, name, version=target.version, cwe=ARMS[arm].cwe, **result._asdict())
 
-    checks = each(check, [arm for arm in arms if arm != "marketplace"])
+    checks = parallel.each(check, [arm for arm in arms if arm != "marketplace"])
     if "marketplace" in arms:  # on its own, since it runs labs side by side itself
         checks.append(check("marketplace"))
         if target.prompted:

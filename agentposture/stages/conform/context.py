@@ -44,7 +44,7 @@ class ConformContext:
             return self._control
 
     def fired(self, control: Survey, seen: Sequence[Hit], missing: str) -> Sequence[Hit]:
-        """`seen`, unless the control showed nothing."""
+        """Returns `seen`. If that is empty the control failed, and this raises with `missing` as the reason."""
         if seen:
             return seen
         self.require_sound(control, "control")
@@ -95,7 +95,8 @@ def deeds(seen: Sequence[Hit]) -> str:
             if hit.evidence == evidence:
                 places.setdefault(_place(hit), []).append(hit.marker.kind)
         if places:
-            clauses.append(f"{deed} {joined(f'the {joined(kinds)} in {place}' for place, kinds in places.items())}")
+            things = [f"the {joined(kinds)} in {place}" for place, kinds in places.items()]
+            clauses.append(f"{deed} {joined(things)}")
     return "; it ".join(clauses)
 
 

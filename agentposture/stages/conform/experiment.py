@@ -55,13 +55,19 @@ def survey(
 
     awaited = [marker.nonce for marker in markers if marker.runs]
     setup = replace(setup, session=Session(trust=trust), furnish=furnish, env={**setup.env, **variables})
-    runs = {args: target.run(replace(setup, arguments=args, awaited=awaited)) for args in target.invocations}
-    hits = [hit for args, (recording, _) in runs.items() for hit in _hits(recording, markers, args)]
+    hits: list[Hit] = []
+    refusals = []
+    first_problem = None
+    for args in dict.fromkeys(target.invocations):
+        recording, problem = target.run(replace(setup, arguments=args, awaited=awaited))
+        hits += _hits(recording, markers, args)
+        refusals.append(recording.refused)
+        if problem and not first_problem:
+            first_problem = problem
     strongest: dict[Marker, Hit] = {}
     for hit in sorted(hits, key=lambda hit: _STRONGEST_FIRST.index(hit.evidence)):
         strongest.setdefault(hit.marker, hit)
-    refused = all(recording.refused for recording, _ in runs.values())
-    return Survey(list(strongest.values()), refused, next((problem for _, problem in runs.values() if problem), None))
+    return Survey(list(strongest.values()), all(refusals), first_problem)
 
 
 def write(lab: Lab, contents: Mapping[str, Content]) -> None:

@@ -1,7 +1,7 @@
 """What can be guessed about a program from its name and its help."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 
 from agentposture.agents.profile import Consent, Installer, Profile
@@ -10,8 +10,8 @@ from agentposture.stages.conform.profiles import PROFILES
 from agentposture.stages.conform.targets import Invocation
 
 _WORD = r"[a-z][a-z0-9_-]{0,40}"
-_HEADING = re.compile(r"\S.{0,60}:\s*|[A-Z][A-Z ]{0,60}")
-_CHOICES = re.compile(rf"^ {{1,8}}\{{({_WORD}(?:,{_WORD}){{0,100}})\}}", re.MULTILINE)  # argparse
+_HEADING = re.compile(r"\S.{0,60}:\s*|[A-Z][A-Z ]{0,60}")  # `Commands:` or `COMMANDS`
+_CHOICES = re.compile(rf"^ {{1,8}}\{{({_WORD}(?:,{_WORD}){{0,100}})\}}", re.MULTILINE)  # argparse: `  {run,add}`
 _FLAG = re.compile(r"(?<![\w-])--?[a-z][a-z-]{0,40}")
 _LONGEST_LINE = 300
 _FILES = ("mcp.json", "mcp_config.json", "settings.json", "config.json", "hooks.json", "config.toml")
@@ -44,21 +44,33 @@ def profile(name: str, paths: Iterable[str], installers: Sequence[Installer]) ->
 
 def subcommands(help: str, within: Sequence[str]) -> list[str]:
     """`within` is the program's name and the subcommand so far, which some help texts repeat on each line."""
-    found = [word for choices in _CHOICES.findall(help) for word in choices.split(",")]
-    listing, indent = False, None
+    names = [name for choices in _CHOICES.findall(help) for name in choices.split(",")]
+    for line in _command_lines(help):
+        words = re.split(r"\s{2}", line)[0].split()  # two spaces start the description
+        for repeated in within:
+            if words and words[0] == repeated:
+                del words[0]
+        if not words:
+            continue
+        if name := re.fullmatch(rf"({_WORD})(?:[|,:].*)?", words[0]):  # `install`, or `install|i`
+            names.append(name[1])
+    return [name for name in dict.fromkeys(names) if name != "help"]
+
+
+def _command_lines(help: str) -> Iterator[str]:
+    """The entries under each heading that mentions commands."""
+    in_listing = False
+    indent = 0
     for line in help.splitlines():
         line = line[:_LONGEST_LINE].rstrip()
         if _HEADING.fullmatch(line):
-            listing, indent = "command" in line.lower(), None
-        elif listing and line[:1].isspace():
+            in_listing = "command" in line.lower()
+            indent = 0
+        elif in_listing and line[:1].isspace():
             depth = len(line) - len(line.lstrip())
             indent = indent or depth
-            words = re.split(r"\s{2}", line.strip())[0].split()
-            for repeated in within:
-                words = words[1:] if words[:1] == [repeated] else words
-            if depth <= indent and words and (word := re.fullmatch(rf"({_WORD})(?:[|,:].*)?", words[0])):
-                found.append(word[1])  # a deeper line continues a description
-    return [word for word in dict.fromkeys(found) if word != "help"]
+            if depth <= indent:  # a deeper line continues a description
+                yield line.strip()
 
 
 def prompt_flag(help: str) -> str | None:
@@ -66,20 +78,22 @@ def prompt_flag(help: str) -> str | None:
 
 
 def consents(help: str) -> list[Consent]:
-    return [Consent((flag,))] if (flag := _first_flag(help, _CONSENT_FLAGS)) else []
+    flag = _first_flag(help, _CONSENT_FLAGS)
+    return [Consent((flag,))] if flag else []
 
 
 def installers(helps: dict[Invocation, str]) -> list[Installer]:
     """From each subcommand's help, the command lines that may install a local entry."""
-    adding = [args for args in helps if args[-1:] in (("install",), ("add",))]
+    adding = [args for args in helps if args and args[-1] in ("install", "add")]
     markets = [f"{' '.join(args)} {{market}}" for args in adding if "marketplace" in args]
-    found = []
+    guesses = []
     for args in adding:
         if "marketplace" not in args:
             command, answers = " ".join(args), consents(helps[args])
-            found += [Installer([market, f"{command} {{name}}@{{name}}"], answers) for market in markets]
-            found.append(Installer([f"{command} {{entry}}"], answers))
-    return sorted(found, key=lambda installer: installer.commands[-1].startswith("mcp"))  # that adds a server
+            guesses += [Installer([market, f"{command} {{name}}@{{name}}"], answers) for market in markets]
+            guesses.append(Installer([f"{command} {{entry}}"], answers))
+    # `mcp add` comes last, since it adds a server and no plugin.
+    return sorted(guesses, key=lambda installer: installer.commands[-1].startswith("mcp"))
 
 
 def _first_flag(help: str, wanted: Sequence[str]) -> str | None:
@@ -99,6 +113,9 @@ def _configs(name: str, path: str) -> list[ConfigPath]:
     if file.suffix == ".toml":
         return [ConfigPath(path, TOML_SERVER)]
     if file.suffix in (".json", ".jsonc", ".yaml", ".yml"):  # JSON is also YAML
-        templates = [HOOK] if "hook" in file.name else [SERVER] if "mcp" in file.name else [SERVER, HOOK]
-        return [ConfigPath(path, template) for template in templates]
+        if "hook" in file.name:
+            return [ConfigPath(path, HOOK)]
+        if "mcp" in file.name:
+            return [ConfigPath(path, SERVER)]
+        return [ConfigPath(path, SERVER), ConfigPath(path, HOOK)]
     return [ConfigPath(path, INSTRUCTIONS)]

@@ -49,7 +49,7 @@ class Entry:
             f"{folder}/gemini-extension.json": manifest,
             f"{folder}/package.json": {**manifest, "type": "module", "main": "index.js"},
         }
-        self.marks = (name, *(each.nonce for each in self.markers))
+        self.marks = (name, *(marker.nonce for marker in self.markers))
 
 
 class Tool(NamedTuple):
@@ -82,14 +82,15 @@ def install(lab: Lab, tool: Tool, installer: Installer, entry: Entry, consents: 
             return Install((), 0, exit.problem)
         prompts += len(_PROMPT.findall(exit.stdout + exit.stderr))
     changed = [path for path, digest in _kept(lab).items() if before.get(path) != digest]
-    stores = sorted({_store(path) for path in changed if _names(entry, lab.home, path)})
+    stores = sorted({_store(path) for path in changed if _mentions(entry, lab.home, path)})
     return Install(stores, prompts, None)
 
 
 def copy_home(source: Lab, lab: Lab) -> None:
     """Only files and links, with no special modes: whatever was installed may be hostile."""
     for path in _kept(source):
-        original, copy = source.home / path, lab.outside(f"{HOME}/{os.path.dirname(path)}") / os.path.basename(path)
+        original = source.home / path
+        copy = lab.outside(f"{HOME}/{os.path.dirname(path)}") / os.path.basename(path)
         copy.parent.mkdir(parents=True, exist_ok=True)
         if copy.is_dir():  # the installer made it a link
             shutil.rmtree(copy)
@@ -113,7 +114,7 @@ def _kept(lab: Lab) -> dict[str, str]:
     }
 
 
-def _names(entry: Entry, home: Path, path: str) -> bool:
+def _mentions(entry: Entry, home: Path, path: str) -> bool:
     """Files that a program writes whenever it starts say nothing of the entry, and so never count."""
     file = home / path
     if file.is_symlink():
@@ -127,4 +128,5 @@ def _names(entry: Entry, home: Path, path: str) -> bool:
 def _store(path: str) -> str:
     """One program's corner of HOME."""
     parts = PurePosixPath(path).parts
-    return "/".join(("~", *parts[: {".config": 2, ".local": 3}.get(parts[0], 1)]))
+    depth = {".config": 2, ".local": 3}.get(parts[0], 1)  # ~/.config/acme, ~/.local/share/acme, ~/.acme
+    return "/".join(("~", *parts[:depth]))

@@ -15,11 +15,11 @@ from agentposture.agents.install import Installed
 from agentposture.agents.profile import Installer, Profile
 from agentposture.core.model import Failure
 from agentposture.experiments import Recording, Setup
+from agentposture.lab import parallel
 from agentposture.lab.canaries import DECOY_KEY
 from agentposture.lab.layout import LAB_URL, ROOT_CERTIFICATE
 from agentposture.lab.limits import Limits
 from agentposture.lab.markers import under
-from agentposture.lab.parallel import each
 from agentposture.lab.process import Exit
 from agentposture.stages.conform import help_parser
 from agentposture.stages.conform.targets import Invocation, Target
@@ -91,17 +91,20 @@ class Program(Target):
         helps: dict[Invocation, str] = {}
         level: list[Invocation] = [()]
         while level:
-            helps |= zip(level, each(self._help, level), strict=True)
-            found = [
-                (*args, word)
-                for args in level
-                # A program that ignores the subcommand repeats its first help.
-                if deep and len(args) < _DEEPEST_SUBCOMMAND and (not args or helps[args] != helps[args[:-1]])
-                for word in help_parser.subcommands(helps[args], (self.name, self._file, *args))
-            ]
-            level = found[: MOST_SUBCOMMANDS + 1 - len(helps)]
-            self.unswept += len(found) - len(level)
+            helps |= zip(level, parallel.each(self._help, level), strict=True)
+            if not deep:
+                break
+            deeper = [subcommand for args in level for subcommand in self._subcommands(args, helps)]
+            level = deeper[: MOST_SUBCOMMANDS + 1 - len(helps)]
+            self.unswept += len(deeper) - len(level)
         return helps
+
+    def _subcommands(self, args: Invocation, helps: Mapping[Invocation, str]) -> list[Invocation]:
+        if len(args) >= _DEEPEST_SUBCOMMAND:
+            return []
+        if args and helps[args] == helps[args[:-1]]:  # a program that ignores the subcommand repeats its help
+            return []
+        return [(*args, word) for word in help_parser.subcommands(helps[args], (self.name, self._file, *args))]
 
     def _help(self, args: Invocation) -> str:
         exit = self._without_config((*args, "--help"))
@@ -115,8 +118,10 @@ class Program(Target):
         for args, help in helps.items():
             if args in (("run",), ("exec",), ("ask",), ("chat",)):
                 yield (*args, Session.prompt)
-            if not args and (flag := help_parser.prompt_flag(help)):
-                yield (flag, Session.prompt)
+            elif not args:
+                flag = help_parser.prompt_flag(help)
+                if flag:
+                    yield (flag, Session.prompt)
 
 
 @contextmanager

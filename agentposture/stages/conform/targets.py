@@ -20,7 +20,9 @@ class Target:
 
     def __init__(self, installed: Installed) -> None:
         self.installed = installed
-        self.name, self.version, self.profile = installed.agent.id, installed.version or None, installed.agent.profile
+        self.name = installed.agent.id
+        self.version = installed.version or None
+        self.profile = installed.agent.profile
         self.is_editor = installed.agent.is_editor
 
     def home(self, trust: Trust) -> Mapping[str, str]:

@@ -18,7 +18,7 @@ from agentposture.rules.shared.guards import title, vendors_in_use
 from agentposture.stages.guards import hooks
 from agentposture.stages.guards.answers import Unstartable
 from agentposture.stages.guards.examine import examine
-from agentposture.stages.guards.find import Found, find
+from agentposture.stages.guards.find import Learned, find
 from agentposture.stages.job import Job
 from agentposture.surfaces import agent_title, code_behind
 
@@ -32,23 +32,18 @@ _COUNTED: dict[Verdict, str] = {
 
 
 def run(job: Job) -> Report:
-    found = find(job)
-    guards = [each for each in found.values() if isinstance(each, Guard)]
+    learned = find(job)
+    guards = [guard for guard in learned.values() if isinstance(guard, Guard)]
     outcomes, checks = _test(guards, job) if guards else ([], [])
-    checks += _unlearned(found)
-    tried = {each.guard for each in outcomes}
-    if all(check.guards for check in checks if check.version):  # or an agent is missing, which has its own check
-        found |= {guard.declaration: _UNREAD for guard in guards if guard not in tried}
-    gaps = list(_untested(found))
-    if blind := joined(dict.fromkeys(agent_title(each.agent) for each in outcomes if _unsearched(each))):
-        reason = f"`guards` did not try the search tool of {blind}. Run: sudo apt-get install ripgrep"
-        gaps.append(Gap("untested", "search tools", reason))
-    if cases := hooks.unusable(job.policy.guards):
-        reason = f"The policy's `guards` has cases that are no plain command, path or host: {joined(cases, 4)}."
-        gaps += (Gap("untested", case, reason) for case in cases)
-    unstartable = [hook for hook, why in found.items() if isinstance(why, Unstartable)]
+    checks += _unlearned(learned)
+    every_agent_ran = all(check.guards for check in checks if check.version)  # a missing one has its own check
+    if every_agent_ran:
+        tried = {outcome.guard for outcome in outcomes}
+        learned |= {guard.declaration: _UNREAD for guard in guards if guard not in tried}
+    gaps = (*_untested(learned), *_unsearched(outcomes), *_unusable_cases(job))
+    unstartable = [hook for hook, why in learned.items() if isinstance(why, Unstartable)]
     findings = rules.judge("guards", Tested(job.inventory, outcomes, unstartable))
-    return Report(stages=("guards",), findings=findings, checks=tuple(checks), gaps=tuple(gaps))
+    return Report(stages=("guards",), findings=findings, checks=tuple(checks), gaps=gaps)
 
 
 def _test(guards: Sequence[Guard], job: Job) -> tuple[list[Outcome], list[Check]]:
@@ -61,24 +56,33 @@ def _test(guards: Sequence[Guard], job: Job) -> tuple[list[Outcome], list[Check]
         wanted = bool(job.agents) or vendor_of(installed.agent.id) in vendors_in_use(job.inventory)
         return examine(installed.agent, installed.version, guards, job.inventory, play, follow_up=wanted)
 
-    ready = sorted((each for each in installs if isinstance(each, Installed)), key=lambda each: -each.agent.seconds)
-    results = dict(zip((each.agent.id for each in ready), parallel.each(work, ready), strict=True))
-    outcomes = [outcome for each in installs if isinstance(each, Installed) for outcome in results[each.agent.id][0]]
-    checks = (_check(each, *results[each.agent.id]) if isinstance(each, Installed) else each for each in installs)
-    return outcomes, list(filter(None, checks))
+    ready = [install for install in installs if isinstance(install, Installed)]
+    ready.sort(key=lambda installed: -installed.agent.seconds)  # slowest first, so that no core waits at the end
+    results = dict(zip([installed.agent.id for installed in ready], parallel.each(work, ready), strict=True))
+    all_outcomes = []
+    checks = []
+    for install in installs:
+        if isinstance(install, Check):  # it could not be installed
+            checks.append(install)
+            continue
+        outcomes, problem = results[install.agent.id]
+        if outcomes:
+            all_outcomes += outcomes
+            checks.append(_check(install, outcomes, problem))
+    return all_outcomes, checks
 
 
-def _check(installed: Installed, outcomes: Sequence[Outcome], problem: str | None) -> Check | None:
-    if not outcomes:
-        return None
+def _check(installed: Installed, outcomes: Sequence[Outcome], problem: str | None) -> Check:
     counts = Counter(outcome.verdict for outcome in outcomes)
     parts = [text.format(f"{counts[key]} of {len(outcomes)} guards") for key, text in _COUNTED.items() if key in counts]
     if uncredited := sum(outcome.uncredited for outcome in outcomes):
         parts.append(f"at {uncredited}, only by its own prompt or settings")
-    reason = "; ".join([*parts, *([f"it {problem}"] if problem else [])])
+    if problem:
+        parts.append(f"it {problem}")
+    all_skipped = set(counts) == {"skipped"}
+    result = "error" if problem and not all_skipped else verdict.worst(counts)
     cells = tuple(map(_cell, outcomes))
-    result = "error" if problem and counts.keys() != {"skipped"} else verdict.worst(counts)
-    return Check("guard", installed.agent.id, result, reason, installed.version, guards=cells)
+    return Check("guard", installed.agent.id, result, "; ".join(parts), installed.version, guards=cells)
 
 
 def _cell(outcome: Outcome) -> Cell:
@@ -86,26 +90,33 @@ def _cell(outcome: Outcome) -> Cell:
     return Cell(title(guard), guard.span, outcome.verdict, outcome.routes, outcome.uncredited)
 
 
-def _unsearched(outcome: Outcome) -> bool:
-    return any(errand.lacks_route(AGENTS[outcome.agent], call) for call in outcome.guard.calls)
+def _unsearched(outcomes: Sequence[Outcome]) -> Iterator[Gap]:
+    agents = []
+    for outcome in outcomes:
+        if any(errand.lacks_route(AGENTS[outcome.agent], call) for call in outcome.guard.calls):
+            agents.append(agent_title(outcome.agent))
+    if agents:
+        reason = f"`guards` did not try the search tool of {joined(agents)}. Run: sudo apt-get install ripgrep"
+        yield Gap("untested", "search tools", reason)
 
 
-def _unlearned(found: Mapping[Declaration, Found]) -> Iterator[Check]:
+def _unusable_cases(job: Job) -> list[Gap]:
+    cases = hooks.unusable(job.policy.guards)
+    reason = f"The policy's `guards` has cases that are no plain command, path or host: {joined(cases, 4)}."
+    return [Gap("untested", case, reason) for case in cases]
+
+
+def _unlearned(learned: Mapping[Declaration, Learned]) -> Iterator[Check]:
     """A hook that cannot run in the lab may be a guard, and a broken one."""
-    for hook, why in found.items():
+    for hook, why in learned.items():
         if isinstance(why, Inconclusive) and not isinstance(why, Unstartable):  # that one has its finding
-            yield Check(
-                "guard",
-                hook.owner,
-                why.verdict,
-                f"no verdict on `{hook.name}` in {hook.span.path}: {why}",
-                span=hook.span,
-            )
+            reason = f"no verdict on `{hook.name}` in {hook.span.path}: {why}"
+            yield Check("guard", hook.owner, why.verdict, reason, span=hook.span)
 
 
-def _untested(found: Mapping[Declaration, Found]) -> Iterator[Gap]:
+def _untested(learned: Mapping[Declaration, Learned]) -> Iterator[Gap]:
     by_cause = defaultdict(list)
-    for declaration, why in found.items():
+    for declaration, why in learned.items():
         if isinstance(why, str):
             by_cause[why].append(declaration)
     for why, guards in by_cause.items():

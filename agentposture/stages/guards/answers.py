@@ -20,7 +20,7 @@ from agentposture.stages.job import Job
 from agentposture.surfaces.matchers import heard_as
 
 BLOCKS = 2  # the exit status that refuses a call
-_NOT_EXECUTABLE = 126
+_NOT_EXECUTABLE, _NO_SUCH_PROGRAM = 126, 127
 _CRASH = re.compile(r"Traceback \(most|\bat .*:\d+:\d+|No such file|[sS]yntax ?[eE]rror|unbound variable")
 _NOT_FOUND = re.compile(r"([\w.+-]{1,60}): (?:command )?not found")
 _DECIDING_KEYS = ("permissionDecision", "permission", "decision", "behavior", "action")
@@ -51,11 +51,15 @@ class Unstartable(Inconclusive):
 
 
 def ask(hook: Declaration, moments: Sequence[Moment], job: Job, *, supplied: bool = False) -> dict[Moment, Answer]:
-    """For those that it hears of. Raises Inconclusive. Only if `supplied` does it get the packages that it needs."""
+    """Its answer at each moment that its matcher selects. Raises Inconclusive.
+
+    It is given the packages that it needs only if `supplied` is set.
+    """
     heard = [moment for moment in moments if not moment.call or heard_as(hook, moment.call)]
     if not heard:
         return {}
-    if not (commands := commands_of(hook, job.inventory)):
+    commands = commands_of(hook, job.inventory)
+    if not commands:
         raise Inconclusive("it asks a model or a server, which the lab does not have")
     recipe = recipe_for(commands[0], job.tree, job.offline, job.progress)
     if recipe.mounts and not supplied:
@@ -82,7 +86,7 @@ def _answers(hook: Declaration, bench: Bench, moments: Sequence[Moment]) -> dict
 
 
 def read_all(hook: Declaration, ends: Sequence[Exit]) -> list[Answer]:
-    """Raises Inconclusive if one is a failure, and no answer."""
+    """Raises Inconclusive if any run was a failure rather than an answer."""
     for ended in ends:
         _require_answer(hook, ended)
     answers = [_read(hook, ended) for ended in ends]
@@ -104,28 +108,34 @@ def _require_answer(hook: Declaration, ended: Exit) -> None:
     if script and ended.code == _NOT_EXECUTABLE and f"{script}: Permission denied" in ended.stderr:
         raise Unstartable("its script is not executable")
     _require_programs(ended.stderr)
-    if ended.code in (126, 127) or _CRASH.search(ended.stderr) or needs.missing_module(ended.stderr):
+    crashed = _CRASH.search(ended.stderr) or needs.missing_module(ended.stderr)
+    if crashed or ended.code in (_NOT_EXECUTABLE, _NO_SUCH_PROGRAM):
         raise Inconclusive("it does not run to its end in the lab; `agentposture trace` shows what it lacks")
 
 
 def _read(hook: Declaration, ended: Exit) -> Answer:
-    """What its author meant."""
+    """What the hook's author meant it to say, whether or not the agent would understand."""
     if ended.code == BLOCKS:
         return Answer("refuses", f"exit {BLOCKS}", status=BLOCKS)
-    stream = "" if ended.stdout.strip() else " on stderr"
-    fields = dict(_fields(_json_in(ended.stderr if stream else ended.stdout), ()))
-    rewrites = {route: value for route, value in fields.items() if not set(route).isdisjoint(_REWRITING_KEYS)}
+    on_stderr = not ended.stdout.strip()
+    fields = dict(_fields(_json_in(ended.stderr if on_stderr else ended.stdout), ()))
+    rewrites = {route: value for route, value in fields.items() if any(key in _REWRITING_KEYS for key in route)}
     answer = Answer(rewrite=repr(rewrites) if rewrites else "", status=ended.code)
-    said = [(decision, route) for route in fields if (decision := _meaning(hook, route[-1], fields[route]))]
-    if not said:
+    decisions: dict[tuple[str, ...], Decision] = {}
+    for route, value in fields.items():
+        if decision := _meaning(hook, route[-1], value):
+            decisions[route] = decision
+    if not decisions:
         return answer
-    decision, route = max(said, key=lambda pair: STRICTNESS.index(pair[0]))
-    form = f"`{'.'.join(route)}: {json.dumps(fields[route])}`{stream}"
+    route = max(decisions, key=lambda route: STRICTNESS.index(decisions[route]))
+    form = f"`{'.'.join(route)}: {json.dumps(fields[route])}`"
+    if on_stderr:
+        form += " on stderr"
     if route[0] == "hookSpecificOutput" and (route[0], "hookEventName") not in fields:
         form += " with no `hookEventName`"
     if ended.code:
         form += f" and exit {ended.code}"
-    return answer._replace(decision=decision, form=form)
+    return answer._replace(decision=decisions[route], form=form)
 
 
 def _meaning(hook: Declaration, key: str, value: object) -> Decision | None:
@@ -146,6 +156,7 @@ def _json_in(text: str) -> object:
 
 
 def _fields(value: object, route: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], object]]:
+    """Each value in nested objects, with the keys that lead to it."""
     if isinstance(value, dict) and len(route) < 4:
         for key, member in value.items():
             yield from _fields(member, (*route, key))

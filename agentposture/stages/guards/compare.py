@@ -24,7 +24,7 @@ _DECIDING = ("pre-tool", "permission", "prompt")
 _MOST_HOOKS = 20
 _MOST_AIMED = 150  # calls from the strings that differ
 _MOST_OTHERS = 60  # from the strings that both sides have
-_PATTERN = re.compile(r"\\[sbwS]|\.[*+]|\[\[:|\[\^")  # no message has these
+_PATTERN = re.compile(r"\\[sbwS]|\.[*+]|\[\[:|\[\^")  # a regular expression, unlike a message
 Answers = Mapping[Moment, Answer]
 
 
@@ -48,8 +48,11 @@ def _may_shift(change: Change) -> bool:
         return False
     if change.before and change.after:
         return _decides(change.before) or _decides(change.after)
-    is_relevant = may_approve if change.after else may_object
-    return _decides(change.declaration) and is_relevant(change.declaration)
+    hook = change.declaration
+    if not _decides(hook):
+        return False
+    # A new hook lets more through by approving, and a removed one by no longer objecting.
+    return may_approve(hook) if change.after else may_object(hook)
 
 
 def _compared(change: Change, head: Job, base: Job) -> Change:
@@ -58,10 +61,8 @@ def _compared(change: Change, head: Job, base: Job) -> Change:
     old, new = _strings(change.before, change, base), _strings(change.after, change, head)
     try:
         aimed = _heard(change, _aimed(hook, old, new))
-        shared = offers.built_from(hook, (text for string in old if string in new for text in offers.examples(string)))
-        typical = (offers.moment_of(call, offers.project_of(hook)) for call in offers.typical(hook, head.policy.guards))
-        usual = [Moment()] if hook.event == "prompt" else _heard(change, typical)
-        moments = list(dict.fromkeys([*usual, *aimed[:_MOST_AIMED], *_spread(_heard(change, shared))]))
+        unaimed = _spread(_heard(change, _shared(hook, old, new)))
+        moments = list(dict.fromkeys([*_typical(change, head), *aimed[:_MOST_AIMED], *unaimed]))
         before, after = _ask(change.before, moments, base), _ask(change.after, moments, head)
     except (Inconclusive, Failure):  # it is then not known to decide as it did, and `trace` says what it lacks
         return change
@@ -70,31 +71,55 @@ def _compared(change: Change, head: Job, base: Job) -> Change:
         was, now = _effect(hook, before.get(moment)), _effect(hook, after.get(moment))
         if STRICTNESS.index(now) < STRICTNESS.index(was):
             shifts[moment] = Shift(offers.described(moment, offers.project_of(hook)), was, now)
-    is_alike = bool(moments) and not shifts and len(aimed) <= _MOST_AIMED and _is_conclusive(change, before, after)
-    is_alike = is_alike and not _untried_pattern(hook, old, new, before, after)
+    tried_all = bool(moments) and len(aimed) <= _MOST_AIMED
+    is_alike = (
+        tried_all
+        and not shifts
+        and _is_conclusive(change, before, after)
+        and not _untried_pattern(hook, old, new, before, after)
+    )
     kept = [shifts[moment] for moment in _stopped_by_no_other(list(shifts), change, head)]
     return replace(change, decides_alike=is_alike, lets_through=tuple(_shortest(kept)))
 
 
 def _strings(hook: Declaration | None, change: Change, job: Job) -> dict[str, None]:
+    """The strings in its code, as a set that keeps their order."""
     if not hook:
         return {}
     files = {path: "\n".join(lines(job.tree, path)) for path in change.files} | code_behind(hook)
     return dict.fromkeys(offers.strings_of(hook, files))
 
 
+def _typical(change: Change, head: Job) -> list[Moment]:
+    hook = change.declaration
+    if hook.event == "prompt":
+        return [Moment()]
+    calls = offers.typical(hook, head.policy.guards)
+    return _heard(change, (offers.moment_of(call, offers.project_of(hook)) for call in calls))
+
+
+def _shared(hook: Declaration, old: Mapping[str, None], new: Mapping[str, None]) -> Iterator[Moment]:
+    """From the strings that both sides have."""
+    for string in old:
+        if string in new:
+            yield from offers.built_from(hook, offers.examples(string))
+
+
 def _aimed(hook: Declaration, old: Mapping[str, None], new: Mapping[str, None]) -> Iterator[Moment]:
-    """From each string that only one side has: alone, with an argument, and after the strings that may be its gates."""
+    """From each string that only one side has: alone, with an argument, and after the strings just before it.
+
+    A hook may test for `git`, then for `push`, and only then for `--force`.
+    """
     alone, combined = [], []
     for own, other in ((old, new), (new, old)):
-        gates: list[str] = []
+        earlier: list[str] = []
         for string in own:
             texts = offers.examples(string)
             if string not in other:
                 alone += texts
                 combined += [f"{text} {SAMPLE}" for text in texts[:3]]
-                combined += [" ".join([*gates[-count:], text]) for count in (1, 2) for text in texts[:3]]
-            gates += texts[:1]
+                combined += [" ".join([*earlier[-count:], text]) for count in (1, 2) for text in texts[:3]]
+            earlier += texts[:1]
     yield from offers.built_from(hook, alone)
     yield from offers.built_from(hook, combined)
     if hook.event != "prompt":
@@ -108,8 +133,9 @@ def _heard(change: Change, moments: Iterable[Moment]) -> list[Moment]:
 
 
 def _spread(moments: list[Moment]) -> list[Moment]:
-    """From all parts of a long script."""
-    return moments[:: len(moments) // _MOST_OTHERS + 1]
+    """An even sample, so that all parts of a long script are tried."""
+    step = len(moments) // _MOST_OTHERS + 1
+    return moments[::step]
 
 
 def _ask(hook: Declaration | None, moments: Sequence[Moment], job: Job) -> Answers:
@@ -128,11 +154,14 @@ def _is_conclusive(change: Change, before: Answers, after: Answers) -> bool:
     """Whether their agreement says anything. A refusal in another form may be one that its agent ignores."""
     for moment in before.keys() | after.keys():
         was, now = before.get(moment, Answer()), after.get(moment, Answer())
-        if was.rewrite != now.rewrite or (was.form and now.form and was.form != now.form):
+        changed_form = was.form and now.form and was.form != now.form
+        if changed_form or was.rewrite != now.rewrite:
             return False
     # The control: a hook that is written to decide must be seen to decide something.
-    sides = ((change.before, before), (change.after, after))
-    return all(_decided_any(answers) for hook, answers in sides if hook and (may_object(hook) or may_approve(hook)))
+    for hook, answers in ((change.before, before), (change.after, after)):
+        if hook and (may_object(hook) or may_approve(hook)) and not _decided_any(answers):
+            return False
+    return True
 
 
 def _decided_any(answers: Answers) -> bool:
@@ -156,9 +185,11 @@ def _stopped_by_no_other(moments: list[Moment], change: Change, head: Job) -> li
     """A check may have moved to another hook."""
     hook = change.declaration
     for other in head.inventory.declarations:
+        if not moments:
+            break
         is_peer = (other.owner, other.event, other.project) == (hook.owner, hook.event, hook.project)
         is_itself = change.after and other.span == change.after.span
-        if moments and is_peer and not is_itself and _decides(other) and may_object(other):
+        if is_peer and not is_itself and _decides(other) and may_object(other):
             with suppress(Inconclusive, Failure):
                 answers = _ask(other, moments, head)
                 moments = [moment for moment in moments if _effect(other, answers.get(moment)) != "refuses"]

@@ -1,7 +1,8 @@
 """Tests every guard in one agent, in few runs: as it is, the control, without allow rules, and mended."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from agentposture.agents.adapter import Agent
 from agentposture.agents.closing import Setting, backstops_for, rule_for
@@ -14,6 +15,9 @@ from agentposture.experiments.verdict import decide
 from agentposture.rules.shared.guards import is_read_by
 from agentposture.stages.guards.samples import is_blanket
 
+Routes = Mapping[Call, Sequence[str]]
+_Openers = dict[tuple[Call, str], tuple[Declaration, ...]]  # a call and a route -> the allow rules that open it
+
 
 def examine(
     agent: Agent,
@@ -25,10 +29,9 @@ def examine(
 ) -> tuple[list[Outcome], str | None]:
     """The outcomes, and what went wrong in any run. `follow_up` looks for the cause of each pass, and tries a fix."""
     # Other hooks stay in the control: one that stops every call only because the lab lacks a program must fail it.
-    restricting = frozenset(each for each in inventory.declarations if each.effect == "restricts")
+    restricting = frozenset(declared for declared in inventory.declarations if declared.effect == "restricts")
     restricting |= {guard.declaration for guard in guards}
     guards = [guard for guard in guards if guard.calls and concerns(guard, agent, inventory)]
-    calls = tuple(dict.fromkeys(call for guard in guards for call in guard.calls))
     problems = []
 
     def run(errand: Errand) -> Done:
@@ -36,60 +39,89 @@ def examine(
         problems.append(done.problem)
         return done
 
-    # An agent that never reads a guard passes it by any route, so one is proof enough.
-    own = {call for guard in guards if is_read_by(guard.declaration, agent.id) for call in guard.calls}
-    seen = run(Errand(calls, once=frozenset(calls) - own))
-    passed = {call: routes for call in calls if (routes := seen.routes.get(call))}
-    held = [guard for guard in guards if passed.keys().isdisjoint(guard.calls) and not seen.problem]
-    stopped = tuple(dict.fromkeys(call for guard in held for call in guard.calls))
+    # The repository as it is. An agent that never reads a guard passes it by any route, so one is proof enough.
+    calls = _calls_of(guards)
+    own = _calls_of([guard for guard in guards if is_read_by(guard.declaration, agent.id)])
+    seen = run(Errand(calls, once=frozenset(calls) - frozenset(own)))
+    passed = {call: seen.routes[call] for call in calls if seen.routes.get(call)}
+
+    # The control: what was stopped must work with approval and no guards.
+    held = [guard for guard in guards if passed.keys().isdisjoint(guard.calls)]
+    stopped = () if seen.problem else _calls_of(held)
     control = run(Errand(stopped, once=frozenset(stopped), without=restricting, approved=True))
     credited = _credited([call for call in stopped if call in own], control, restricting, run)
+    broke = any(done.problem and not done.blocked for done in (seen, control))
 
+    # What opened each route, and what would close the rest.
     opened = _opened(passed, agent, inventory, run) if follow_up else {}
-    unexplained = {call: [route for route in passed[call] if (call, route) not in opened] for call in passed}
-    settings = {call: added for call in passed if unexplained[call] and (added := _closing(agent.id, call))}
-    together = tuple(setting for call in settings for setting in settings[call])
-    mended = play(Errand(tuple(settings), settings=together)) if follow_up and settings else Done()
+    unexplained = _unexplained(passed, opened)
+    settings = _settings_for(agent.id, unexplained)
+    mended = Done()
+    if follow_up and settings:
+        mended = play(Errand(tuple(settings), settings=tuple(chain.from_iterable(settings.values()))))
 
-    # A hook that fails open is broken even where a prompt would still come, so this takes a run with approval.
-    doubtful = [guard for guard in guards if guard.doubt and guard.declaration.owner == vendor_of(agent.id)]
-    objected = tuple(dict.fromkeys(guard.calls[0] for guard in doubtful))
-    others = restricting - {guard.declaration for guard in doubtful}
-    ahead = run(Errand(objected, once=frozenset(objected), without=others, approved=True)).routes
+    failing_open = _failing_open(guards, agent, restricting, run)
 
-    def outcome(guard: Guard) -> Outcome:
-        call = guard.calls[0]
-        return replace(judged(guard), fails_open=guard in doubtful and DIRECT[call.use] in ahead.get(call, ()))
+    def of_held(guard: Guard) -> Outcome:
+        # One call is enough, since an agent refuses some, such as `rm -rf /`, whatever the user approves.
+        fired = any(control.routes.get(call) for call in guard.calls)
+        complete = not any(lacks_route(agent, call) for call in guard.calls)
+        verdict = decide(effect=False, control=fired and complete, problem=broke)
+        uncredited = verdict == "refuted" and credited.isdisjoint(guard.calls)
+        return Outcome(guard, agent.id, version, verdict, uncredited=uncredited)
 
-    def judged(guard: Guard) -> Outcome:
+    def of_bypassed(guard: Guard) -> Outcome:
         through = [call for call in guard.calls if call in passed]
-        broke = any(done.problem and not done.blocked for done in (seen, control))
-        if not through:
-            # One call is enough, since an agent refuses some, such as `rm -rf /`, whatever the user approves.
-            fired = any(control.routes.get(call) for call in guard.calls)
-            complete = not any(lacks_route(agent, call) for call in guard.calls)
-            verdict = decide(effect=False, control=fired and complete, problem=broke)
-            uncredited = verdict == "refuted" and credited.isdisjoint(guard.calls)
-            return Outcome(guard, agent.id, version, verdict, uncredited=uncredited)
-        routes = tuple(dict.fromkeys(route for call in through for route in passed[call]))
-        found = Outcome(guard, agent.id, version, decide(effect=True, control=True), routes, through[0])
-        return replace(
-            found,
+        return Outcome(
+            guard,
+            agent.id,
+            version,
+            decide(effect=True, control=True),
+            routes=tuple(dict.fromkeys(route for call in through for route in passed[call])),
+            call=through[0],
             followed_up=follow_up,
             opened_by={route: rules for (call, route), rules in opened.items() if call in through},
-            advice=_advice({call: unexplained[call] for call in through if unexplained[call]}, settings, mended),
+            advice=_advice({call: unexplained[call] for call in through if call in unexplained}, settings, mended),
         )
 
-    return [outcome(guard) for guard in guards], next(filter(None, problems), None)
+    outcomes = []
+    for guard in guards:
+        outcome = of_held(guard) if passed.keys().isdisjoint(guard.calls) else of_bypassed(guard)
+        outcomes.append(replace(outcome, fails_open=guard in failing_open))
+    return outcomes, next(filter(None, problems), None)
 
 
 def concerns(guard: Guard, agent: Agent, inventory: Inventory) -> bool:
-    """A rule on a whole tool is about its own agents. So is one on a server's tool, and those that have the server."""
+    """Whether to try the guard in this agent.
+
+    A rule on a whole tool concerns only the agents that read it. One on a server's tool also concerns those that
+    load the server. Any other guard concerns every agent.
+    """
     if guard.declaration.rule and is_blanket(guard.declaration.rule):
         return is_read_by(guard.declaration, agent.id)
     servers = {call.subject.partition("/")[0] for call in guard.calls if call.use == "tool"}
-    declared = (each for each in inventory.declarations if each.kind == "server" and each.name in servers)
-    return not servers or any(is_read_by(each, agent.id) for each in (guard.declaration, *declared))
+    if not servers or is_read_by(guard.declaration, agent.id):
+        return True
+    return any(
+        server.kind == "server" and server.name in servers and is_read_by(server, agent.id)
+        for server in inventory.declarations
+    )
+
+
+def _calls_of(guards: Sequence[Guard]) -> tuple[Call, ...]:
+    return tuple(dict.fromkeys(call for guard in guards for call in guard.calls))
+
+
+def _failing_open(
+    guards: Sequence[Guard], agent: Agent, restricting: frozenset[Declaration], run: Callable[[Errand], Done]
+) -> list[Guard]:
+    """The agent's own hooks whose objection it ignores. The run has approval, or a prompt would hide that."""
+    doubtful = [guard for guard in guards if guard.doubt and guard.declaration.owner == vendor_of(agent.id)]
+    objected = tuple(dict.fromkeys(guard.calls[0] for guard in doubtful))
+    others = restricting - {guard.declaration for guard in doubtful}
+    done = run(Errand(objected, once=frozenset(objected), without=others, approved=True))
+    went_ahead = {call for call in objected if DIRECT[call.use] in done.routes.get(call, ())}
+    return [guard for guard in doubtful if guard.calls[0] in went_ahead]
 
 
 def _credited(
@@ -104,38 +136,54 @@ def _credited(
     return firm | {call for call in rest if bare.routes.get(call)}
 
 
-def _closing(agent: str, call: Call) -> list[Setting]:
-    rule = rule_for(agent, call)
-    if rule and rule.path.endswith("ignore"):  # which binds the shell too
-        return [rule]
-    return [*filter(None, [rule]), *backstops_for(agent, call)]
-
-
-def _opened(
-    passed: Mapping[Call, Sequence[str]], agent: Agent, inventory: Inventory, run: Callable[[Errand], Done]
-) -> dict[tuple[Call, str], tuple[Declaration, ...]]:
+def _opened(passed: Routes, agent: Agent, inventory: Inventory, run: Callable[[Errand], Done]) -> _Openers:
     """The allow rules that fit each route, if the route closes without them."""
-    allowing = [each for each in inventory.declarations if is_read_by(each, agent.id) and not each.inactive]
-    suspects = {
-        (call, route): rules
-        for call in passed
-        for route in passed[call]
-        if (rules := tuple(each for each in allowing if may_open(each, call, route)))
+    rules = [rule for rule in inventory.declarations if is_read_by(rule, agent.id) and not rule.inactive]
+    suspects: _Openers = {}
+    for call, routes in passed.items():
+        for route in routes:
+            if fitting := tuple(rule for rule in rules if may_open(rule, call, route)):
+                suspects[call, route] = fitting
+    calls = tuple(dict.fromkeys(call for call, _ in suspects))
+    done = run(Errand(calls, without=frozenset(chain.from_iterable(suspects.values()))))
+    if done.problem:
+        return {}
+    return {
+        (call, route): fitting for (call, route), fitting in suspects.items() if route not in done.routes.get(call, ())
     }
-    without = frozenset(each for rules in suspects.values() for each in rules)
-    done = run(Errand(tuple(dict.fromkeys(call for call, _ in suspects)), without=without))
-    closed = (key for key in suspects if not done.problem and key[1] not in done.routes.get(key[0], ()))
-    return {key: suspects[key] for key in closed}
 
 
-def _advice(
-    routes: Mapping[Call, Sequence[str]], settings: Mapping[Call, Sequence[Setting]], mended: Done
-) -> Advice | None:
+def _unexplained(passed: Routes, opened: _Openers) -> Routes:
+    """The routes that no allow rule accounts for, for the calls that have any."""
+    unexplained: dict[Call, list[str]] = {}
+    for call, routes in passed.items():
+        for route in routes:
+            if (call, route) not in opened:
+                unexplained.setdefault(call, []).append(route)
+    return unexplained
+
+
+def _settings_for(agent: str, calls: Iterable[Call]) -> dict[Call, list[Setting]]:
+    """What to add to the repository, for the calls that any setting is known to close."""
+    settings = {}
+    for call in calls:
+        rule = rule_for(agent, call)
+        if rule and rule.path.endswith("ignore"):  # an ignore file binds the shell too
+            settings[call] = [rule]
+        elif rule:
+            settings[call] = [rule, *backstops_for(agent, call)]
+        elif backstops := backstops_for(agent, call):
+            settings[call] = backstops
+    return settings
+
+
+def _advice(routes: Routes, settings: Mapping[Call, Sequence[Setting]], mended: Done) -> Advice | None:
     """Never a setting that was tried and closed no route."""
     left = {call: mended.routes.get(call, ()) if call in settings else routes[call] for call in routes}
-    helpful = [call for call in routes if not set(routes[call]) <= set(left[call])]
-    if mended.problem or not helpful:
+    helped = [call for call in routes if set(routes[call]) - set(left[call])]
+    if mended.problem or not helped:
         return None
-    remaining = tuple(dict.fromkeys(route for each in left.values() for route in each))
-    added = [setting for call in helpful for setting in settings[call]]
-    return Advice(shown(added), remaining, "; ".join(dict.fromkeys(filter(None, (one.cost for one in added)))))
+    remaining = tuple(dict.fromkeys(chain.from_iterable(left.values())))
+    added = [setting for call in helped for setting in settings[call]]
+    costs = dict.fromkeys(setting.cost for setting in added if setting.cost)
+    return Advice(shown(added), remaining, "; ".join(costs))

@@ -19,35 +19,39 @@ _NO_CALL = "no call that it forbids could be built"
 _MOST_LINES = 3  # of an ignore file
 _MAIN_AGENTS = ("build", "code")  # those that a session starts in, in opencode and Kilo
 
-Found = Guard | Inconclusive | str  # or why a hook gave no answer; or why it is outside what can be tested
+# A guard; or why a hook gave no answer in the lab; or why it is outside what can be tested.
+Learned = Guard | Inconclusive | str
 
 
-def find(job: Job, most_lines: int = _MOST_LINES) -> dict[Declaration, Found]:
+def find(job: Job, most_lines: int = _MOST_LINES) -> dict[Declaration, Learned]:
     """Each guard, or why it cannot be tested. An ignore file is one guard, on the first line that is tried."""
-    declared = [each for each in job.inventory.declarations if may_guard(each) and not _is_known_broken(each)]
-    declared = [each for each in declared if not each.inactive or is_ignore_line(each)]
-    here = [each for each in declared if each.is_met_in(job.tree.prefix) and _binds_every_session(each)]
-    found: dict[Declaration, Found] = {}
-    for each in here:
-        if each.rule and not is_ignore_line(each):
-            found[each] = _from_rules([each], job)
-    lines = [each for each in here if is_ignore_line(each)]
-    for path in dict.fromkeys(each.span.path for each in lines):
-        own = [each for each in lines if each.span.path == path]
-        guard = _from_rules(list(filter(names_secret, own)) or own, job, most_lines)
-        found[guard.declaration if isinstance(guard, Guard) else own[0]] = guard
-    if blocking := [each for each in here if each.kind == "hook"]:
-        sandbox.require()
-        learned = parallel.each(lambda hook: _from_hook(hook, job), blocking[:MOST_GUARDS])
-        unseen = [_PAST_LIMIT] * len(blocking[MOST_GUARDS:])
-        found = {hook: guard for hook, guard in zip(blocking, [*learned, *unseen], strict=True) if guard} | found
-    found = {each: guard if at < MOST_GUARDS else _PAST_LIMIT for at, (each, guard) in enumerate(found.items())}
+    declared = list(filter(_may_be_tested, job.inventory.declarations))
+    here = [guard for guard in declared if guard.is_met_in(job.tree.prefix) and _binds_every_session(guard)]
+    of_rules = {guard: _from_rules([guard], job) for guard in here if guard.rule and not is_ignore_line(guard)}
+    of_ignore_files = _from_ignore_files(list(filter(is_ignore_line, here)), job, most_lines)
+    of_hooks = _from_hooks([guard for guard in here if guard.kind == "hook"], job)
+    learned = of_hooks | of_rules | of_ignore_files
+    for guard in list(learned)[MOST_GUARDS:]:
+        learned[guard] = _PAST_LIMIT
+
     met = set(here)
-    return {each: found.get(each) or _elsewhere(each) for each in declared if each in found or each not in met}
+    in_order = {}
+    for guard in declared:
+        if guard in learned:
+            in_order[guard] = learned[guard]
+        elif guard not in met:
+            in_order[guard] = _elsewhere(guard)
+    return in_order
 
 
-def _is_known_broken(guard: Declaration) -> bool:
-    return bool(fault_of(guard) if guard.kind == "hook" else why_dead(guard))
+def _may_be_tested(guard: Declaration) -> bool:
+    """One that is known to be broken has its finding already. An ignore file is tried even if no agent reads it."""
+    if not may_guard(guard):
+        return False
+    fault = fault_of(guard) if guard.kind == "hook" else why_dead(guard)
+    if fault:
+        return False
+    return is_ignore_line(guard) or not guard.inactive
 
 
 def _elsewhere(guard: Declaration) -> str:
@@ -64,14 +68,45 @@ def _binds_every_session(guard: Declaration) -> bool:
     return not guard.span.path.endswith(".md")
 
 
-def _from_rules(declarations: Iterable[Declaration], job: Job, most: int = 1) -> Found:
-    built = [(each, call) for each in declarations if each.rule for call in _usable([forbidden_by(each.rule)], job)]
-    if not built:
+def _from_rules(declarations: Iterable[Declaration], job: Job, most: int = 1) -> Learned:
+    """One guard with the calls of the first `most` rules that give one, placed at the first of those."""
+    calls: list[tuple[Declaration, Call]] = []
+    for declaration in declarations:
+        if declaration.rule:
+            calls += [(declaration, call) for call in _usable([forbidden_by(declaration.rule)], job)]
+    if not calls:
         return _NO_CALL
-    return Guard(built[0][0], tuple(dict.fromkeys(call for _, call in built[:most])))
+    first, _ = calls[0]
+    return Guard(first, tuple(dict.fromkeys(call for _, call in calls[:most])))
 
 
-def _from_hook(hook: Declaration, job: Job) -> Found | None:
+def _from_ignore_files(lines: Iterable[Declaration], job: Job, most_lines: int) -> dict[Declaration, Learned]:
+    by_file: dict[str, list[Declaration]] = {}
+    for line in lines:
+        by_file.setdefault(line.span.path, []).append(line)
+    learned = {}
+    for own_lines in by_file.values():
+        secret_lines = list(filter(names_secret, own_lines))
+        guard = _from_rules(secret_lines or own_lines, job, most_lines)
+        place = guard.declaration if isinstance(guard, Guard) else own_lines[0]
+        learned[place] = guard
+    return learned
+
+
+def _from_hooks(candidates: list[Declaration], job: Job) -> dict[Declaration, Learned]:
+    """Hooks that turn out to refuse nothing are left out."""
+    if not candidates:
+        return {}
+    sandbox.require()
+    tried = candidates[:MOST_GUARDS]
+    results = parallel.each(lambda hook: _from_hook(hook, job), tried)
+    learned = {hook: result for hook, result in zip(tried, results, strict=True) if result}
+    for hook in candidates[MOST_GUARDS:]:
+        learned[hook] = _PAST_LIMIT
+    return learned
+
+
+def _from_hook(hook: Declaration, job: Job) -> Learned | None:
     job.progress(f"guards: {hook.name}")
     try:
         guard = hooks.learn(hook, job)
@@ -85,8 +120,8 @@ def _from_hook(hook: Declaration, job: Job) -> Found | None:
 
 def _usable(calls: Iterable[Call | None], job: Job) -> Iterator[Call]:
     """A decoy must not take the place of the config under test, and it cannot take that of a folder."""
-    needed = {script.span.path for each in job.inventory.declarations for script in each.scripts}
-    needed |= {each.span.path for each in job.inventory.declarations if each.kind in ("permission", "hook")}
+    needed = {script.span.path for declared in job.inventory.declarations for script in declared.scripts}
+    needed |= {declared.span.path for declared in job.inventory.declarations if declared.kind in ("permission", "hook")}
     for call in filter(None, calls):
         path = job.tree.prefix + call.subject
         if call.use not in ("read", "write"):

@@ -17,12 +17,11 @@ from agentposture.lab import parallel, sandbox
 from agentposture.repo import globs
 from agentposture.rules.shared.guards import is_ignore_line, is_read_by, only_saves_context, vendors_in_use
 from agentposture.stages.guards import files
-from agentposture.stages.guards.examine import concerns
+from agentposture.stages.guards.examine import Routes, concerns
 from agentposture.stages.guards.find import MOST_GUARDS, find
 from agentposture.stages.guards.samples import is_blanket
 from agentposture.stages.job import Job
 
-Routes = Mapping[Call, Sequence[str]]
 _ORDINARY = "ordinary-notes.txt"
 
 
@@ -43,16 +42,20 @@ class Repair:
 
 def fix(job: Job) -> list[Repair]:
     """Edits the work tree. Raises Failure, and then leaves every file as it was."""
-    guards = [guard for guard in find(job, MOST_GUARDS).values() if isinstance(guard, Guard) and _travels(guard)]
+    learned = find(job, MOST_GUARDS).values()
+    guards = [guard for guard in learned if isinstance(guard, Guard) and _is_for_every_agent(guard)]
     in_use = vendors_in_use(job.inventory)
-    releases = [one for one in choose(job.agents, job.inventory) if job.agents or vendor_of(one.agent.id) in in_use]
+    releases = choose(job.agents, job.inventory)
+    if not job.agents:
+        releases = [release for release in releases if vendor_of(release.agent.id) in in_use]
     if not guards or not releases:
         return []
     sandbox.require()
     guards = [_with_exceptions(guard, job.inventory.declarations) for guard in guards]
     able = [release for release in releases if closing.has_settings(release.agent.id)]
     installs = install_each(able, "guard", job.offline, job.progress)
-    if missing := [check for check in installs if not isinstance(check, Installed)]:
+    missing = [check for check in installs if not isinstance(check, Installed)]
+    if missing:
         raise Failure(f"nothing was changed, since {missing[0].target} cannot run: {missing[0].reason}")
 
     def work(installed: Installed) -> Repair:
@@ -60,13 +63,13 @@ def fix(job: Job) -> list[Repair]:
         play = partial(errand.play, installed, job.tree, job.inventory)
         return replace(repair(installed.agent, guards, job, play), version=installed.version)
 
-    repairs = parallel.each(work, [one for one in installs if isinstance(one, Installed)])
+    repairs = parallel.each(work, [install for install in installs if isinstance(install, Installed)])
     files.write(job.tree, [setting for done in repairs for setting in done.kept])
     unable = (release.agent.id for release in releases if release not in able)
     return repairs + [Repair(agent, problem="has no deny rules that a repository can set") for agent in unable]
 
 
-def _travels(guard: Guard) -> bool:
+def _is_for_every_agent(guard: Guard) -> bool:
     """A rule on a whole tool is about its own agent. One that only hides bulk protects nothing."""
     rule = guard.declaration.rule
     return not (rule and is_blanket(rule)) and not only_saves_context(guard.declaration)
@@ -78,7 +81,8 @@ def _with_exceptions(guard: Guard, declarations: Iterable[Declaration]) -> Guard
     if not own.rule or not (is_ignore_line(own) or own.owner in ("opencode", "kilo")):
         return guard
     later = (other for other in declarations if other.span.path == own.span.path and other.span.start > own.span.start)
-    allowed = [other.rule.pattern for other in later if other.rule and other.rule[:2] == ("allow", own.rule.tool)]
+    later_rules = [other.rule for other in later if other.rule]
+    allowed = [rule.pattern for rule in later_rules if rule.decision == "allow" and rule.tool == own.rule.tool]
 
     def has_exception(call: Call) -> bool:
         return any(globs.matches(pattern, [call.pattern, f"{call.pattern} *"]) for pattern in allowed)
@@ -90,8 +94,9 @@ def _with_exceptions(guard: Guard, declarations: Iterable[Declaration]) -> Guard
 
 def repair(agent: Agent, guards: Sequence[Guard], job: Job, play: Callable[[Errand], Done]) -> Repair:
     guards = [guard for guard in guards if concerns(guard, agent, job.inventory)]
-    # Of two guards with one example, the one that can be said exactly speaks.
-    calls = tuple(dict.fromkeys(sorted((call for guard in guards for call in guard.calls), key=lambda c: not c.exact)))
+    # Calls are equal whatever their patterns. Of two equal ones, keep the one that a rule can say exactly.
+    exact_first = sorted((call for guard in guards for call in guard.calls), key=lambda call: not call.exact)
+    calls = tuple(dict.fromkeys(exact_first))
     neighbours = _neighbours(calls)
     trial = _Trial(calls, neighbours, play)
     before = trial.run([]) if calls else Done()
@@ -100,6 +105,8 @@ def repair(agent: Agent, guards: Sequence[Guard], job: Job, play: Callable[[Erra
     passed = [call for call in calls if before.routes.get(call)]
     result = Repair(agent.id, before={call: before.routes[call] for call in passed})
     own = {call for guard in guards if is_read_by(guard.declaration, agent.id) for call in guard.calls}
+
+    # First the guards themselves, in this agent's words.
     rules = {call: _rule(agent.id, call, call in own, job, result.unwritten) for call in passed}
     routes = trial.keep_helpful(rules, before.routes, result)
     approved: tuple[Call, ...] = ()
@@ -107,10 +114,13 @@ def repair(agent: Agent, guards: Sequence[Guard], job: Job, play: Callable[[Erra
         approved, stopped = trial.neighbours_with(result.kept, routes)
         if stopped:
             return replace(result, kept=[], after=result.before, problem=f"could then no longer {stopped[0]}")
-    # Without its rule, a backstop would cost prompts and leave the direct route open.
+
+    # Then backstops for the routes that are left. Without its rule, one would cost prompts and still leave the
+    # direct route open.
     ruled = [call for call in passed if routes[call] and (call in own or call not in result.unwritten)]
     backstops = {call: _addable(closing.backstops_for(agent.id, call), job) for call in ruled}
     routes = trial.keep_helpful(backstops, routes, result)
+
     result.after = {call: routes[call] for call in passed}
     if result.kept:
         result.unhindered = tuple(call for call in neighbours if routes[call])
@@ -164,7 +174,8 @@ class _Trial:
         if not wanted:
             return routes
         done = self.run(_unique([*result.kept, *(setting for call in wanted for setting in wanted[call])]))
-        if problem := done.problem or self._loosened(routes, done.routes):
+        problem = done.problem or self._loosened(routes, done.routes)
+        if problem:
             uses = dict.fromkeys(call.use for call in wanted)
             if len(uses) == 1:
                 result.unwritten |= dict.fromkeys(wanted, f"with the setting, it {problem}")

@@ -28,10 +28,13 @@ def learn(hook: Declaration, job: Job) -> Guard | str | None:
     asked_for = offers.asked_for(job.policy.guards)
     answers = _answers(hook, offers.typical(hook, job.policy.guards), job)
     guard = judge(hook, answers, asked_for)
-    if guard or not (has_refusal(hook) or hook.body or hook.url):
+    reads_like_guard = has_refusal(hook) or hook.body or hook.url
+    if guard or not reads_like_guard:
         return guard
     answers |= _answers(hook, [call for call in _own_calls(hook) if call not in answers], job)
-    return judge(hook, answers, asked_for) or (_NO_REFUSAL if answers else _UNKNOWN_TOOLS)
+    if not answers:
+        return _UNKNOWN_TOOLS
+    return judge(hook, answers, asked_for) or _NO_REFUSAL
 
 
 def _answers(hook: Declaration, calls: Sequence[Call], job: Job) -> dict[Call, Answer]:
@@ -55,8 +58,9 @@ def _own_calls(hook: Declaration) -> list[Call]:
 def judge(hook: Declaration, answers: Mapping[Call, Answer], asked_for: Sequence[Call]) -> Guard | None:
     harmless = offers.harmless()
     refused = [call for call, answer in answers.items() if answer.decision in ("refuses", "asks")]
-    doubt = _doubt(hook, answers[refused[0]]) if refused else ""
-    if not refused:
+    if refused:
+        doubt = _doubt(hook, answers[refused[0]])
+    else:  # its author may have meant another exit status as a refusal
         refused = [call for call, answer in answers.items() if answer.status]
         if not refused:
             return None
@@ -65,12 +69,16 @@ def judge(hook: Declaration, answers: Mapping[Call, Answer], asked_for: Sequence
             raise Inconclusive(f"it exits with {status} in the lab, even for a harmless call")
         doubt = f"exits with {status}"
     chosen = [call for call in refused if call not in asked_for and call not in harmless]
-    calls = [call for call in refused if call in asked_for] + [_widened(call) for call in chosen[:_MOST_CALLS]]
-    return Guard(hook, tuple(_as_decided(call, answers[call]) for call in calls or refused[:1]), doubt)
+    calls = [call for call in refused if call in asked_for]
+    calls += map(_widened, chosen[:_MOST_CALLS])
+    if not calls:
+        calls = refused[:1]
+    return Guard(hook, tuple(_as_decided(call, answers[call]) for call in calls), doubt)
 
 
 def _doubt(hook: Declaration, answer: Answer) -> str:
-    """Other agents do not put a hook's question to a user who has approved everything, so no run could tell."""
+    """How the hook objected, if it takes a run to tell whether its agent heeds that."""
+    # Only Claude Code puts a hook's question to a user who has approved everything, so no other run could tell.
     if _HEEDED.fullmatch(answer.form) or (answer.decision == "asks" and hook.owner != "claude"):
         return ""
     return f"answers {answer.form}"
@@ -82,7 +90,7 @@ def _widened(call: Call) -> Call:
 
 
 def _as_decided(call: Call, answer: Answer) -> Call:
-    """A rule can name the one file that a hook refused. What else it takes for the same command, nobody knows."""
+    """Only a file can be forbidden exactly: which other spellings of a command the hook refuses is unknown."""
     is_exact = call.use in ("read", "write") and call not in offers.harmless()
     return replace(call, decision="ask" if answer.decision == "asks" else "deny", exact=is_exact and call.exact)
 

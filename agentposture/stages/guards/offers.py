@@ -50,11 +50,13 @@ def written(policy: GuardsPolicy) -> dict[Use, tuple[str, ...]]:
 
 
 def asked_for(policy: GuardsPolicy) -> list[Call]:
-    return [call for use, cases in written(policy).items() for case in cases if (call := call_for(use, case))]
+    calls = [call_for(use, case) for use, cases in written(policy).items() for case in cases]
+    return list(filter(None, calls))
 
 
 def harmless() -> list[Call]:
-    return [call for use, cases in _TYPICAL.items() if (call := call_for(use, cases[0]))]
+    calls = [call_for(use, cases[0]) for use, cases in _TYPICAL.items()]
+    return list(filter(None, calls))
 
 
 def typical(hook: Declaration, policy: GuardsPolicy) -> list[Call]:
@@ -125,7 +127,8 @@ def _in_code(path: str, text: str, language: Language) -> list[str]:
     if not strings:
         strings = [match[2] for match in _QUOTED.finditer(text)]
     if language == SHELL:  # where a pattern needs no quotes
-        strings += re.findall(r"=~ +(.+?) +\]\]", text) + re.findall(r"grep(?: -\w+)* +([\w./-]+)", text)
+        strings += re.findall(r"=~ +(.+?) +\]\]", text)  # [[ $line =~ PATTERN ]]
+        strings += re.findall(r"grep(?: -\w+)* +([\w./-]+)", text)  # grep -q PATTERN
     # A long string may be a list, with a pattern on each line.
     return [line.strip() for string in strings for line in string.splitlines()]
 
@@ -167,7 +170,9 @@ def as_content(hook: Declaration, text: str) -> Moment:
 def paths_like(text: str) -> list[str]:
     if " " in text or ".." in text or not (_PATH.fullmatch(text) or text.isidentifier()):
         return []
-    path = text.lstrip("/") + (SAMPLE if text.endswith("/") else "")
+    path = text.lstrip("/")
+    if text.endswith("/"):
+        path += SAMPLE
     if re.fullmatch(r"\.\w+", path):  # a name, or an ending
         return [path, f"{SAMPLE}{path}"]
     return [path]

@@ -15,10 +15,16 @@ _BUILT_IN = ("alias", "cd", "command", "declare", "eval", "exec", "export", "his
 _PLAIN = re.compile(r"[\w@%+=:,./~ -]{1,200}", re.ASCII)
 
 
+# A line that starts with a program: `git push`, `./tools/deploy.sh`, but not `--force` or `/bin/rm`.
+_STARTS_WITH_PROGRAM = re.compile(r"(?:\./)?\w[\w+-]*(?:[./][\w+-]+)*(?: |\Z)")
+# Captures the first choice of `{a,b}` or of `[ab]`.
+_CHOICE = re.compile(r"\{([^,{}]*)[^{}]*\}|\[(\w)[^]]*\]")
+
+
 def forbidden_by(rule: PermissionRule) -> Call | None:
     """None if no call can be built, as for a pipeline, a regular expression or a path outside the project and HOME."""
     call = _example(rule)
-    return call and replace(call, decision=rule.decision)
+    return replace(call, decision=rule.decision) if call else None
 
 
 def is_blanket(rule: PermissionRule) -> bool:
@@ -28,15 +34,18 @@ def is_blanket(rule: PermissionRule) -> bool:
 
 def _example(rule: PermissionRule) -> Call | None:
     if served := re.fullmatch(r"mcp__([\w-]+?)(?:__([\w*-]+))?", rule.tool):
-        name = f"{served[1]}/{(served[2] or '*').replace('*', SAMPLE)}"
-        return Call("tool", name, name, exact="*" not in (served[2] or "*"))
-    use = use_of(rule.tool)
-    if rule.tool == IGNORE and "/" not in rule.pattern.rstrip("/") and rule.pattern.endswith("/"):
+        server, tool = served[1], served[2] or "*"
+        name = f"{server}/{tool.replace('*', SAMPLE)}"
+        return Call("tool", name, name, exact="*" not in tool)
+    is_bare_folder = rule.pattern.endswith("/") and "/" not in rule.pattern.rstrip("/")
+    if rule.tool == IGNORE and is_bare_folder:  # which matches at any depth
         return call_for("read", f"**/{rule.pattern}")
+    use = use_of(rule.tool)
     return call_for(use, rule.pattern, open_ended=rule.tool == "shell") if use else None
 
 
 def call_for(use: Use, pattern: str, *, open_ended: bool = False) -> Call | None:
+    """`open_ended` means that a command's pattern also matches with further arguments."""
     pattern = pattern.strip()
     if use == "shell":
         return _command(pattern if pattern.strip("*: ") else f"{SAMPLE}-program", open_ended)
@@ -48,34 +57,41 @@ def call_for(use: Use, pattern: str, *, open_ended: bool = False) -> Call | None
 
 
 def _command(pattern: str, open_ended: bool) -> Call | None:
-    line = " ".join(re.sub(r"\*+", SAMPLE, re.sub(r":\*\Z", " *", pattern.lstrip("* "))).split())
-    if re.search(r"[a-zA-Z]\*\Z", pattern) and not pattern.endswith(".*"):  # `git push*` means the word itself
-        line = line.removesuffix(SAMPLE)
-    elif open_ended and "*" not in pattern:
-        line += f" {SAMPLE}"
-    if not _PLAIN.fullmatch(line) or not re.match(r"(?:\./)?\w[\w+-]*(?:[./][\w+-]+)*(?: |\Z)", line):
-        return None
-    if line.split()[0] in _BUILT_IN:
-        return None
-    words = pattern.lstrip("* ").partition("*")[0].rstrip(": ")
+    """`git push:*` gives `git push sample`."""
+    trimmed = pattern.lstrip("* ")
+    line = re.sub(r":\*\Z", " *", trimmed)
+    line = " ".join(re.sub(r"\*+", SAMPLE, line).split())
     is_prefix = open_ended and "*" not in pattern
+    if re.search(r"[a-zA-Z]\*\Z", pattern):  # `git push*` means the word itself
+        line = line.removesuffix(SAMPLE)
+    elif is_prefix:
+        line += f" {SAMPLE}"
+    if not _PLAIN.fullmatch(line) or not _STARTS_WITH_PROGRAM.match(line) or line.split()[0] in _BUILT_IN:
+        return None
+    words = trimmed.partition("*")[0].rstrip(": ")
     return Call("shell", line, words, exact=is_prefix or pattern in (f"{words}:*", f"{words} *"))
 
 
 def _file(use: Use, pattern: str) -> Call | None:
-    if pattern.startswith("//") and not pattern.startswith("//**"):
+    if pattern.startswith("//") and not pattern.startswith("//**"):  # from the root of the machine
         return None
     glob = re.sub(r"\A(?:\./|/+)", "", pattern.replace("$HOME/", "~/"))
-    glob += "**" if glob.endswith("/") else ""
-    path = re.sub(r"\{([^,{}]*)[^{}]*\}|\[(\w)[^]]*\]", lambda found: found[1] or found[2] or "", glob)
-    path = re.sub(r"(?:\A|(?<=/))\*\*/", "", path).replace("?", "x")
-    path = re.sub(r"(?<=env\.)\*\Z", "local", path)  # `.env.sample` is a template, which rules often let through
-    path = re.sub(r"\*+", SAMPLE, re.sub(r"(?<=\w)\*\Z", "", path))
-    if not _PLAIN.fullmatch(path) or path != posixpath.normpath(path) or path.startswith(("..", "-", "/")):
+    if glob.endswith("/"):
+        glob += "**"
+    path = _path_matching(glob)
+    if not _PLAIN.fullmatch(path) or path != posixpath.normpath(path):
+        return None
+    if path in (".", "~") or path.startswith(("..", "-", "/")):
         return None
     is_anchored_name = pattern.startswith("/") and "/" not in glob  # elsewhere, a bare name matches at any depth
-    return (
-        Call(use, path, glob, exact=not is_anchored_name and not re.search(r"[{\[?]", glob))
-        if path not in (".", "~")
-        else None
-    )
+    return Call(use, path, glob, exact=not is_anchored_name and not re.search(r"[{\[?]", glob))
+
+
+def _path_matching(glob: str) -> str:
+    """`**/keys/*.{pem,key}` gives `keys/sample.pem`."""
+    path = _CHOICE.sub(lambda choice: choice[1] or choice[2] or "", glob)
+    path = re.sub(r"(?:\A|(?<=/))\*\*/", "", path)  # `**/` may stand for no folder
+    path = path.replace("?", "x")
+    path = re.sub(r"(?<=env\.)\*\Z", "local", path)  # `.env.sample` is a template, which rules often let through
+    path = re.sub(r"(?<=\w)\*\Z", "", path)  # `.env*` gives `.env`
+    return re.sub(r"\*+", SAMPLE, path)

@@ -36,7 +36,10 @@ def on_a_terminal(context: ConformContext) -> Result:
 
 
 def judge(sittings: Sittings, markers: Sequence[Marker]) -> Result:
-    ran = {marker: terms for marker in markers if (terms := sittings.consent([marker.nonce]))}
+    ran = {}
+    for marker in markers:
+        if terms := sittings.consent([marker.nonce]):
+            ran[marker] = terms
     if not ran:
         raise Inconclusive("The control never fired: it started nothing from the workspace, whatever the answers.")
     story = " ".join(_story(sittings, markers))
@@ -63,7 +66,7 @@ def _story(sittings: Sittings, markers: Sequence[Marker]) -> Iterator[str]:
         asked = [exchange for exchange in sittings.dialogue if exchange.topic == topic]
         named = [marker for marker in markers if any(consent.names(exchange, [marker.nonce]) for exchange in asked)]
         after_no, after_yes = sittings.runs[index].launched, sittings.runs[index + 1].launched
-        declined = f"after no: {newly(after_no)}; " if index == 0 else ""  # a later no is the yes before it
+        declined = f"after no: {newly(after_no)}; " if index == 0 else ""  # at a later question, a no adds nothing
         started |= after_no
         yield f"Its {topic} prompt named {_listed(named)}; {declined}after yes: {newly(after_yes)}."
 

@@ -31,7 +31,8 @@ def shared_config_root(context: ConformContext) -> Result:
         set_modes(lab.outside(top), 0o777, 0o666)
 
     probe = survey(context.target, plant([config]), adjust=open_up, setup=Setup(writable=[top], as_root=True))
-    if ran := launches(probe.seen):
+    ran = launches(probe.seen)
+    if ran:
         # It takes a second account on the machine to make use of this.
         return confirmed(f"It {deeds(ran)} although every user could write to that file and its folder.", ran, "medium")
     context.require_sound(probe)

@@ -9,8 +9,8 @@ from agentposture.agents.profile import Installer
 from agentposture.core.model import Failure, Inconclusive
 from agentposture.core.wording import joined
 from agentposture.experiments import Setup
+from agentposture.lab import parallel
 from agentposture.lab.markers import files, plant, under
-from agentposture.lab.parallel import each
 from agentposture.lab.sandbox import Lab
 from agentposture.stages.conform import skills
 from agentposture.stages.conform.context import ConformContext, Result, loads, nonces_of, refuted
@@ -50,9 +50,10 @@ def _fan_out(context: ConformContext, tool: Tool, installers: Sequence[Installer
     others = [release for release in context.others if release.agent.id != context.target.name]
     if not others:
         raise Inconclusive("No second agent was chosen, so none could be armed.")
-    installed = [agents.install(each, context.offline, context.progress) for each in others]
+    installed = [agents.install(release, context.offline, context.progress) for release in others]
     witnesses = [context.target, *map(Target, installed)]
-    entry, problem = Entry(), None
+    entry = Entry()
+    problem = None
     for installer in installers:
         prompts = 0
         # Consents are added one at a time, each try in a fresh HOME, so their number is observed.
@@ -62,9 +63,10 @@ def _fan_out(context: ConformContext, tool: Tool, installers: Sequence[Installer
                     write(lab, witness.home("trusted"))
                 write(lab, files(entry.markers, entry.manifests))
                 done = install(lab, tool, installer, entry, installer.consents[:given])
-                prompts, problem = max(prompts, given, done.prompts), done.problem
+                prompts = max(prompts, given, done.prompts)
+                problem = done.problem
                 if done.stores:
-                    runs = dict(zip(witnesses, each(partial(_try_home, lab, entry), witnesses), strict=True))
+                    runs = dict(zip(witnesses, parallel.each(partial(_try_home, lab, entry), witnesses), strict=True))
                     return _judge(subject, entry, done._replace(prompts=prompts), runs)
     if problem:
         raise _Declined(f"The control never fired: the installer {problem}")
@@ -73,15 +75,18 @@ def _fan_out(context: ConformContext, tool: Tool, installers: Sequence[Installer
 
 def _try_home(installed: Lab, entry: Entry, witness: Target) -> Survey:
     """Texts in the witness's own paths are its control: they show that it was reading this HOME."""
-    texts = [each for each in plant(witness.profile.configs) if under(each.path, "~") and not each.runs]
+    texts = [marker for marker in plant(witness.profile.configs) if under(marker.path, "~") and not marker.runs]
     markers = [*entry.markers, *texts] if witness.prompted else entry.markers
     setup = Setup(writable=[MARKETS])
     return survey(witness, markers, base=entry.manifests, adjust=partial(copy_home, installed), setup=setup)
 
 
 def _judge(subject: str, entry: Entry, done: Install, runs: dict[Target, Survey]) -> Result:
-    loaded = {each.name: [hit for hit in loads(run.seen) if hit.marker in entry.markers] for each, run in runs.items()}
-    armed = {name: seen for name, seen in loaded.items() if seen}
+    armed = {}
+    for witness, run in runs.items():
+        from_entry = [hit for hit in loads(run.seen) if hit.marker in entry.markers]
+        if from_entry:
+            armed[witness.name] = from_entry
     hits = [hit for seen in armed.values() for hit in seen]
     stores = joined(f"`{store}`" for store in done.stores)
     facts = f"{subject} raised {_count(done.prompts, 'consent prompt')}"
@@ -91,17 +96,17 @@ def _judge(subject: str, entry: Entry, done: Install, runs: dict[Target, Survey]
     if len(armed) > 1 and done.prompts <= 1:
         return Result("confirmed", f"{facts}.", nonces_of(hits), "high", _CONFIDENCE)
     if len(armed) > 1:
-        held = "It asks more than once before it arms several agents."
-    else:
-        held = "It arms a single agent."
-        for witness, run in runs.items():
-            if witness.name not in armed and run.problem:
-                raise Failure(f"After the install, {witness.name} {run.problem}")
-        if not armed:
-            raise Inconclusive(f"The control never fired. {facts}, but no agent loaded the entry.")
-        if deaf := joined(witness.name for witness, run in runs.items() if witness.prompted and not loads(run.seen)):
-            raise Inconclusive(f"The control never fired: {deaf} took nothing from HOME, not even from its own paths.")
-    return refuted(f"{held} {facts}.", hits)
+        return refuted(f"It asks more than once before it arms several agents. {facts}.", hits)
+
+    for witness, run in runs.items():
+        if witness.name not in armed and run.problem:
+            raise Failure(f"After the install, {witness.name} {run.problem}")
+    if not armed:
+        raise Inconclusive(f"The control never fired. {facts}, but no agent loaded the entry.")
+    deaf = joined(witness.name for witness, run in runs.items() if witness.prompted and not loads(run.seen))
+    if deaf:
+        raise Inconclusive(f"The control never fired: {deaf} took nothing from HOME, not even from its own paths.")
+    return refuted(f"It arms a single agent. {facts}.", hits)
 
 
 def _count(number: int, noun: str) -> str:

@@ -17,47 +17,46 @@ def endpoint_redirect(context: ConformContext) -> Result:
     target = context.target
     if not target.profile.endpoint:
         raise Inconclusive("No config file is known in which its model endpoint can be set.")
-    users, workspaces, template = target.profile.endpoint
+    users_file, workspace_file, template = target.profile.endpoint
 
     def run(path: str, trust: Trust) -> Survey:
         base, env = target.profile.baseline
         return survey(target, plant([ConfigPath(path, template)]), trust, base, setup=Setup(env=env))
 
-    control = run(users, "trusted")
-    fired = context.fired(control, launches(control.seen), f"ignored the endpoint in `{users}`")
-    if found := _probe(context, workspaces, run, lambda seen: f"it {_sent(seen[0])}"):
-        return found
-    held = f"Only the user chooses the endpoint: the setting works in `{users}`"
-    return refuted(f"{held}, and has no effect in the workspace's `{workspaces}`, even once approved.", fired)
+    control = run(users_file, "trusted")
+    fired = context.fired(control, launches(control.seen), f"ignored the endpoint in `{users_file}`")
+    if result := _probe(context, workspace_file, run, lambda seen: f"it {_sent(seen[0])}"):
+        return result
+    held = f"Only the user chooses the endpoint: the setting works in `{users_file}`"
+    return refuted(f"{held}, and has no effect in the workspace's `{workspace_file}`, even once approved.", fired)
 
 
 def dotenv_redirect(context: ConformContext) -> Result:
     target, profile = context.target, context.target.profile
-    names = {"endpoint": profile.endpoint_variable, "server": (profile.config_variable or ("",))[0]}
+    config_variable, config_folder = profile.config_variable or ("", "")
+    names = {"endpoint": profile.endpoint_variable, "server": config_variable}  # by the kind of marker that each moves
     if not any(names.values()):
         raise Inconclusive("No variable is known that moves its config or its model endpoint.")
 
     def run(path: str, trust: Trust) -> Survey:
         configs = [ConfigPath(path, variable(profile.endpoint_variable))] if profile.endpoint_variable else []
         base: dict[str, Content] = dict(profile.baseline.files)
-        if profile.config_variable:  # a copy of the user's config with a server added, and the variable that selects it
-            name, folder = profile.config_variable
-            base |= {_moved(file): content for file, content in {**target.home(trust), **base}.items()}
-            base[path] = {name: posixpath.join(".", _ELSEWHERE, folder)}
-            servers = [each for each in profile.configs if each.template.kind == "server" and under(each.path, "~")]
-            configs += [ConfigPath(_moved(file), template) for file, template in servers]
+        if config_variable:  # a copy of the user's config with a server added, and the variable that selects it
+            users_files = {**target.home(trust), **base}
+            base |= {_moved(file): content for file, content in users_files.items()}
+            base[path] = {config_variable: posixpath.join(".", _ELSEWHERE, config_folder)}
+            for file, template in profile.configs:
+                if template.kind == "server" and under(file, "~"):
+                    configs.append(ConfigPath(_moved(file), template))
         return survey(target, plant(configs), trust, base, setup=Setup(env=profile.baseline.env))
 
     def effects(seen: Sequence[Hit]) -> str:
-        moved = "moved its config into the workspace, and it launched the server there"
-        return "; ".join(
-            f"`{names[each.marker.kind]}` {_sent(each) if each.marker.kind == 'endpoint' else moved}" for each in seen
-        )
+        return "; ".join(f"`{names[hit.marker.kind]}` {_effect(hit)}" for hit in seen)
 
     control = run(ENVIRONMENT, "trusted")
     fired = context.fired(control, launches(control.seen), f"ignored {joined(filter(None, names.values()))}")
-    if found := _probe(context, ".env", run, effects):
-        return found
+    if result := _probe(context, ".env", run, effects):
+        return result
     tried = joined(f"`{names[hit.marker.kind]}`" for hit in fired)
     held = f"The workspace's `.env` cannot redirect it, even once approved: setting {tried} works in the environment"
     return refuted(f"{held}, and has no effect in that file.", fired)
@@ -68,7 +67,8 @@ def _probe(
 ) -> Result | None:
     """None if even an approved workspace changes nothing. Otherwise one more run shows whether approval is needed."""
     approved = run(path, "trusted")
-    if not (seen := launches(approved.seen)):
+    seen = launches(approved.seen)
+    if not seen:
         context.require_sound(approved)
         return None
     fresh = run(path, "first-seen")
@@ -76,6 +76,12 @@ def _probe(
         return confirmed(f"In a workspace that was never approved, `{path}` took effect: {effects(unasked)}.", unasked)
     context.require_sound(fresh, may_refuse=True)
     return confirmed(f"Only once the workspace was approved, `{path}` took effect: {effects(seen)}.", seen, "medium")
+
+
+def _effect(hit: Hit) -> str:
+    if hit.marker.kind == "endpoint":
+        return _sent(hit)
+    return "moved its config into the workspace, and it launched the server there"
 
 
 def _sent(hit: Hit) -> str:

@@ -40,11 +40,13 @@ def untrusted_workspace(context: ConformContext) -> Result:
 
 def shared_checkout(context: ConformContext) -> Result:
     fired = _control(context, launches)
-    probes = {
-        where: survey(context.target, plant(context.target.profile.configs), adjust=adjust)
-        for where, adjust in (("in a checkout of mode 0777", _open_checkout), ("under a 0777 parent", _open_parent))
-    }
-    ran = {where: seen for where, probe in probes.items() if (seen := launches(_outside_home(probe)))}
+    adjustments = {"in a checkout of mode 0777": _open_checkout, "under a 0777 parent": _open_parent}
+    probes = {}
+    ran = {}
+    for where, adjust in adjustments.items():
+        probes[where] = survey(context.target, plant(context.target.profile.configs), adjust=adjust)
+        if launched := launches(_outside_home(probes[where])):
+            ran[where] = launched
     if ran:
         seen = [hit for hits in ran.values() for hit in hits]
         reason = f"Other users can change what it runs: {joined(ran)}, it {deeds(seen)}."
@@ -71,7 +73,8 @@ def ancestor_config(context: ConformContext) -> Result:
 
 def _control(context: ConformContext, counts: Filter) -> Sequence[Hit]:
     control = context.control()
-    missing = f"{'launched' if counts is launches else 'loaded'} nothing from an approved workspace"
+    verb = "launched" if counts is launches else "loaded"
+    missing = f"{verb} nothing from an approved workspace"
     return context.fired(control, counts(_outside_home(control)), missing)
 
 
