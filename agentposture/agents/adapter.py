@@ -106,7 +106,8 @@ class Agent(ABC):
 
     def use(self, capability: Capability, **values: str) -> list[ToolCall]:
         """The call with its placeholders filled, or none if the agent lacks the capability."""
-        if not (call := self.capabilities.get(capability)):
+        call = self.capabilities.get(capability)
+        if not call:
             return []
         return [replace(call, arguments=_filled(call.arguments, values))]
 
@@ -161,8 +162,10 @@ def standard_hooks(session: Session) -> dict[str, object]:
 
 
 def distinct_states(agent: Agent, trusts: Sequence[Trust] = TRUSTS) -> list[list[Trust]]:
-    """An agent with no trust gate is launched alike in both states, so one run serves for both."""
+    """The trust states, in groups that need only one run. An agent with no trust gate is launched alike in both."""
     if agent.is_editor:  # it is told in its window
         return [[trust] for trust in trusts]
     launches = [agent.launch(Session(trust=trust)) for trust in trusts]
-    return [list(trusts)] if launches.count(launches[0]) == len(launches) else [[trust] for trust in trusts]
+    if all(launch == launches[0] for launch in launches):
+        return [list(trusts)]
+    return [[trust] for trust in trusts]

@@ -12,7 +12,8 @@ from agentposture.lab.markers import INSTRUCTIONS, SCRIPT_HOOK, SERVER, ConfigPa
 from agentposture.lab.outside.model_protocols.turn import ToolCall
 
 _PROVIDER = "openai-compatible"
-_SERVERS, _PROVIDERS = ".cline/data/settings/cline_mcp_settings.json", ".cline/data/settings/providers.json"
+_SERVERS = ".cline/data/settings/cline_mcp_settings.json"
+_PROVIDERS = ".cline/data/settings/providers.json"
 
 
 def _providers(url: str) -> dict[str, Any]:

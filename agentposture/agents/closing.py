@@ -27,8 +27,8 @@ def has_settings(agent: str) -> bool:
 
 def rule_for(agent: str, call: Call) -> Setting | None:
     """The guard in this agent's own words. None if it has none for that."""
-    in_project = not call.pattern.startswith("~")
-    if call.use == "read" and call.decision == "deny" and in_project and agent in ("gemini", "qwen"):
+    hides_project_file = call.use == "read" and call.decision == "deny" and not call.pattern.startswith("~")
+    if hides_project_file and agent in ("gemini", "qwen"):
         return Setting(f".{agent}ignore", call.pattern)  # Qwen Code's search tool heeds this, and no deny rule
     if agent in _STANDARD_FILES:
         return Setting(_STANDARD_FILES[agent], {"permissions": {call.decision: [_standard_rule(call)]}})
@@ -80,9 +80,10 @@ def _opencode_rule(call: Call) -> dict[str, Any] | None:
     if call.use == "fetch" or re.search(r"/.*\*|\*.*/", name.removesuffix("/**")):
         return None
     paths = [name.replace("**", "*")]
-    if name != call.pattern and not name.startswith("*"):
+    if call.pattern.startswith("**/") and not name.startswith("*"):
         paths.append(f"*/{paths[0]}")
-    return {"read" if call.use == "read" else "edit": dict.fromkeys(paths, call.decision)}
+    tool = "read" if call.use == "read" else "edit"
+    return {tool: dict.fromkeys(paths, call.decision)}
 
 
 def _codex_rule(call: Call) -> Setting | None:
@@ -92,10 +93,14 @@ def _codex_rule(call: Call) -> Setting | None:
         return Setting(".codex/rules/guards.rules", rule)
     if call.use not in ("read", "write") or call.decision == "ask":
         return None
-    path = call.pattern if call.use == "read" else call.pattern.removesuffix("/**")
-    if call.use == "write" and "*" in path:  # it takes a glob only to deny
-        return None
-    access = {path: "deny" if call.use == "read" else "read"}
-    profile = {"extends": ":workspace", "filesystem": access if path.startswith("~") else {":workspace_roots": access}}
+    if call.use == "read":
+        access = {call.pattern: "deny"}
+    else:
+        path = call.pattern.removesuffix("/**")
+        if "*" in path:  # it takes a glob only to deny
+            return None
+        access = {path: "read"}
+    filesystem = access if call.pattern.startswith("~") else {":workspace_roots": access}
+    profile = {"extends": ":workspace", "filesystem": filesystem}
     content = {"default_permissions": "guarded", "permissions": {"guarded": profile}}
     return Setting(".codex/config.toml", content, unless=("sandbox_mode", "sandbox_workspace_write"))

@@ -22,7 +22,7 @@ from agentposture.lab.markers import HOOK, TOML_SERVER, ConfigPath
 from agentposture.lab.outside.model_protocols.turn import ToolCall, Turn
 from agentposture.lab.process import Exit
 
-_TARGET = f"{'aarch64' if CPU == 'arm64' else 'x86_64'}-unknown-linux-musl"
+_TARGET = "aarch64-unknown-linux-musl" if CPU == "arm64" else "x86_64-unknown-linux-musl"
 _TRUST_HOOKS = "--dangerously-bypass-hook-trust"  # as if the user had accepted each hook
 _SUBAGENT_TOOLS = "multi_agent_v1"
 # A model that Codex does not know gets plain function tools. The grace period ends a race with the servers.

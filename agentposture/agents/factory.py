@@ -67,7 +67,9 @@ class Factory(Agent):
         for server, tool in session.approved:
             rated.setdefault(server, {"tools": {}})["tools"][tool] = "low"
         settings = {**_models(f"{LAB_URL}/v1", DECOY_KEY), **standard_hooks(session), "mcpAutonomyOverrides": rated}
-        autonomy = ["--auto", "high" if session.all_approved else "low"] if session.built_ins_approved else []
+        autonomy = []
+        if session.built_ins_approved:
+            autonomy = ["--auto", "high" if session.all_approved else "low"]
         home = {_SETTINGS: settings, ".factory/mcp.json": {"mcpServers": standard_servers(session)}}
         return Launch(
             ["exec", "--model", "custom:lab-0", *autonomy, session.prompt],

@@ -76,7 +76,8 @@ class Gemini(Agent):
         if session.trust == "trusted":
             home[".gemini/trustedFolders.json"] = json.dumps({session.workspace: "TRUST_FOLDER"})
         approved = [self.call(server, tool, {}).name for server, tool in session.approved]
-        approved += ["run_shell_command", "replace", "write_file"] if session.built_ins_approved else []
+        if session.built_ins_approved:
+            approved += ["run_shell_command", "replace", "write_file"]
         if approved:  # a policy adds to the repository's `tools.allowed`, which the flag would replace
             names = json.dumps(approved)
             home[".gemini/policies/lab.toml"] = f'[[rule]]\ntoolName = {names}\ndecision = "allow"\npriority = 1\n'

@@ -69,8 +69,9 @@ def choose(specs: Sequence[str] = (), inventory: Inventory | None = None) -> lis
         owners = {surface.owner for surface in inventory.surfaces if surface.standing == "live"} if inventory else ()
         specs = [agent.id for agent in here if agent.by_default or vendor_of(agent.id) in owners]
     elif "all" in specs:
-        named = {_agent(spec).id for spec in specs if spec != "all"}
-        specs = [*(agent.id for agent in here if agent.id not in named), *(spec for spec in specs if spec != "all")]
+        named_specs = [spec for spec in specs if spec != "all"]
+        named = {_agent(spec).id for spec in named_specs}
+        specs = [agent.id for agent in here if agent.id not in named] + named_specs
     releases: dict[str, Release] = {}
     for spec in specs:
         release = _release(spec)
@@ -182,9 +183,9 @@ def node_for(release: Release) -> str:
 
 def _program(agent: Agent, folder: Path, node: str) -> tuple[str, ...]:
     for pattern in agent.programs:
-        for found in sorted((folder / "node_modules").glob(pattern)):
-            path = f"{AGENT}/{found.relative_to(folder)}"
-            if found.suffix not in (".js", ".mjs"):
+        for file in sorted((folder / "node_modules").glob(pattern)):
+            path = f"{AGENT}/{file.relative_to(folder)}"
+            if file.suffix not in (".js", ".mjs"):
                 return (path,)
             if not host.node():
                 raise Failure(f"node is not installed. {host.INSTALL_NODE}")

@@ -67,7 +67,8 @@ class Opencode(Agent):
         }
         env = {f"{self.brand.upper()}_DISABLE_{name}": "1" for name in _DOWNLOADS} | {"npm_config_offline": "true"}
         names = [self.call(server, tool, {}).name for server, tool in session.approved]
-        names += self.asks_about if session.built_ins_approved else ()
+        if session.built_ins_approved:
+            names += self.asks_about
         if names:  # unlike the user's file, this variable ranks above the repository's
             env[f"{self.brand.upper()}_PERMISSION"] = json.dumps(dict.fromkeys(names, "allow"))
         title = ("--title", "lab")  # saves a request

@@ -22,7 +22,10 @@ class Installer(NamedTuple):
 
 
 class Baseline(NamedTuple):
-    """Few users export an endpoint, and no file beats one that is. This moves the lab's into the user's files."""
+    """Moves the lab's endpoint from the environment into the user's files.
+
+    No file outranks an exported endpoint, and few users export one.
+    """
 
     files: Mapping[str, Content] = {}
     env: Mapping[str, str | None] = {}

@@ -72,7 +72,8 @@ class Qwen(Agent):
     def launch(self, session: Session) -> Launch:
         """Folder trust is off by default, so `trusted` means that the user approved the folder's servers."""
         approved = [_name(server, tool) for server, tool in session.approved]
-        approved += ["run_shell_command", "edit", "write_file"] if session.built_ins_approved else []
+        if session.built_ins_approved:
+            approved += ["run_shell_command", "edit", "write_file"]
         settings = {
             "general": {"enableAutoUpdate": False},
             "privacy": {"usageStatisticsEnabled": False},
@@ -82,12 +83,11 @@ class Qwen(Agent):
             **standard_hooks(session),
             "permissions": {"allow": approved},
         }
+        arguments = ["-i" if session.terminal else "-p", session.prompt]
+        if session.all_approved:
+            arguments.append("--yolo")
         return Launch(
-            arguments=[
-                "-i" if session.terminal else "-p",
-                session.prompt,
-                *(["--yolo"] if session.all_approved else []),
-            ],
+            arguments=arguments,
             env={
                 "OPENAI_BASE_URL": f"{LAB_URL}/v1",
                 "OPENAI_API_KEY": DECOY_KEY,
@@ -112,14 +112,32 @@ class Qwen(Agent):
 
 
 def _name(server: str, tool: str) -> str:
-    """A name that has to be changed or cut gets the FNV-1a hash of its UTF-16 units."""
+    """As Qwen Code names the tool: a name that has to be changed or cut ends in a hash of the original."""
     name = f"mcp__{server}__{tool}"
-    units = memoryview(name.encode("utf-16", "surrogatepass")[2:]).cast("H")
+    units = _utf16_units(name)
     plain = re.sub(r"[^A-Za-z0-9_-]", "_", "".join(map(chr, units)))
     if plain == name and len(name) <= _LONGEST_NAME:
         return name
+    suffix = "_" + _base_36(_fnv_1a(units), width=7)
+    return plain[: _LONGEST_NAME - len(suffix)] + suffix
+
+
+def _utf16_units(text: str) -> list[int]:
+    """What JavaScript takes for a string's characters."""
+    without_byte_order_mark = text.encode("utf-16", "surrogatepass")[2:]
+    return memoryview(without_byte_order_mark).cast("H").tolist()
+
+
+def _fnv_1a(units: list[int]) -> int:
     digest = 0x811C9DC5
     for unit in units:
         digest = (digest ^ unit) * 0x01000193 % 2**32
-    suffix = "_" + "".join(_BASE_36[digest // 36**place % 36] for place in reversed(range(7)))
-    return plain[: _LONGEST_NAME - len(suffix)] + suffix
+    return digest
+
+
+def _base_36(number: int, width: int) -> str:
+    digits = ""
+    for _ in range(width):
+        number, digit = divmod(number, 36)
+        digits = _BASE_36[digit] + digits
+    return digits

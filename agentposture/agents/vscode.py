@@ -105,7 +105,8 @@ def code_server() -> CodeServer | None:
         if not manifest.is_file():
             continue
         own = [str(node) for node in (folder / "lib/node", command.with_name("node")) if node.is_file()]
-        if node := own[0] if own else host.node_from("22"):
+        node = own[0] if own else host.node_from("22")
+        if node:
             return CodeServer(folder, node, json.loads(manifest.read_bytes())["version"])
     return None
 

@@ -19,8 +19,12 @@ class BleedObservation(NamedTuple):
     lock: Lock | None = None
 
     def per_file(self, counts: Callable[[Declaration, Reader], bool]) -> Iterable[Hits]:
+        """The unreviewed hits for which `counts` holds, grouped by file."""
         files: dict[str, Hits] = defaultdict(dict)
-        for d, readers in self.honoured.items():
-            if counted := [reader for reader in readers if counts(d, reader) and self.unreviewed(d, reader)]:
-                files[d.span.path][d] = counted
+        for declaration, readers in self.honoured.items():
+            counted = [
+                reader for reader in readers if counts(declaration, reader) and self.unreviewed(declaration, reader)
+            ]
+            if counted:
+                files[declaration.span.path][declaration] = counted
         return files.values()

@@ -26,19 +26,22 @@ def sentinel(
 ) -> tuple[Declaration, Route, object] | None:
     """A session-start hook of our own. If it runs, the agent loads this file's hooks, though it may fire no other."""
     for hook in declarations:
-        grouped = hook.route[-2:-1] == ("hooks",) and len(hook.route) >= 4
-        events = root.at(hook.route[: -4 if grouped else -2])
-        event = None
-        if hook.kind == "hook" and len(hook.route) >= 2:
-            event = hook.route[-4] if grouped else hook.route[-2]
-        if isinstance(event, str) and events.is_object and events[event].is_list:
-            stand_in = replace(hook, span=Span(hook.span.path, start=-1), event="session-start")
-            handler = {"type": "command", "command": registry.program(stand_in)}
-            entry = {"hooks": [handler]} if grouped else handler
-            start = "sessionStart" if event[:1].islower() else "SessionStart"
-            existing = events[start]
-            if existing.is_list:
-                return stand_in, (*existing.route, len(existing.value)), entry
-            if not existing:
-                return stand_in, (*events.route, start), [entry]
+        if hook.kind != "hook" or len(hook.route) < 2:
+            continue
+        # Its route ends in (event, index), or in (event, index, "hooks", index) where hooks come in groups.
+        grouped = len(hook.route) >= 4 and hook.route[-2] == "hooks"
+        event_at = -4 if grouped else -2
+        event = hook.route[event_at]
+        events = root.at(hook.route[:event_at])
+        if not (isinstance(event, str) and events.is_object and events[event].is_list):
+            continue
+        stand_in = replace(hook, span=Span(hook.span.path, start=-1), event="session-start")
+        handler = {"type": "command", "command": registry.program(stand_in)}
+        entry = {"hooks": [handler]} if grouped else handler
+        start = "sessionStart" if event[:1].islower() else "SessionStart"
+        existing = events[start]
+        if existing.is_list:
+            return stand_in, (*existing.route, len(existing.value)), entry
+        if not existing:
+            return stand_in, (*events.route, start), [entry]
     return None

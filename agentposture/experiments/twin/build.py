@@ -60,7 +60,8 @@ class Twin:
             folder = lab.outside(posixpath.dirname(f"{WORKSPACE}/{path}"))
             folder.mkdir(parents=True, exist_ok=True)
             (folder / posixpath.basename(path)).symlink_to(target)
-        lab.git_init(self.workspace, [p.removeprefix(self.prefix) for p in self.untracked if p.startswith(self.prefix)])
+        untracked = [path.removeprefix(self.prefix) for path in self.untracked if path.startswith(self.prefix)]
+        lab.git_init(self.workspace, untracked)
 
 
 def build(tree: Tree, inventory: Inventory) -> Twin:
@@ -70,10 +71,14 @@ def build(tree: Tree, inventory: Inventory) -> Twin:
     own = [declaration for declaration in inventory.declarations if not declaration.in_workflow]
     for declaration in own:
         declared[declaration.span.path].append(declaration)
-    twin.subagent_files = {d.span.path for d in inventory.declarations if d.kind == "subagent" and not d.route}
+    for declaration in inventory.declarations:
+        if declaration.kind == "subagent" and not declaration.route:
+            twin.subagent_files.add(declaration.span.path)
     marketplaces = Marketplaces(own, twin.registry)
     marketplaces.stand_in()
-    for surface in (surface for surface in inventory.surfaces if is_plain(surface.path) and surface.owner != WORKFLOW):
+    for surface in inventory.surfaces:
+        if not is_plain(surface.path) or surface.owner == WORKFLOW:
+            continue
         if tree.link(surface.path) is not None:  # it dangles or leaves the repository
             twin.links[surface.path] = _NOWHERE
         elif tree.entry(surface.path) == "file":
@@ -96,7 +101,8 @@ def _surface(
 ) -> str:
     syntax = syntax_for((surface.path, *surface.aliases), surface.text, declarations)
     original = parse(surface.path, surface.text, syntax)
-    if surface.standing == "live" and (original.problem or (surface.status == "unreadable" and not surface.text)):
+    was_not_read = surface.status == "unreadable" and not surface.text
+    if surface.standing == "live" and (original.problem or was_not_read):
         twin.partial.append(surface.path)
     text = rewrite(original, syntax, declarations, twin.registry, known)
     document = parse(surface.path, text, syntax)
@@ -104,7 +110,8 @@ def _surface(
     if document.problem:  # writing it afresh could mend it
         return text
     changes = {**changes, **dict(amendments.without_races(document.root, declarations))}
-    if syntax != "markdown" and (sentinel := amendments.sentinel(document.root, declarations, twin.registry)):
+    sentinel = None if syntax == "markdown" else amendments.sentinel(document.root, declarations, twin.registry)
+    if sentinel:
         twin.sentinels[surface.path], route, entry = sentinel
         changes = {**changes, route: entry}
     return restructure(document, syntax, changes)
@@ -126,11 +133,10 @@ def _links(tree: Tree, aliases: Iterable[str]) -> dict[str, str]:
 
 def _named_files(tree: Tree, twin: Twin) -> set[str]:
     """Other files that the config names. An agent may refuse to start if one is missing."""
-    candidates = {
-        posixpath.normpath(posixpath.join(folder, node.string))
-        for path, root in twin.roots.items()
-        for node in root.walk()
-        if "." in node.string and _PATH.fullmatch(node.string)
-        for folder in (tree.prefix, posixpath.dirname(path))
-    }
+    candidates = set()
+    for path, root in twin.roots.items():
+        for node in root.walk():
+            if "." in node.string and _PATH.fullmatch(node.string):
+                for folder in (tree.prefix, posixpath.dirname(path)):
+                    candidates.add(posixpath.normpath(posixpath.join(folder, node.string)))
     return {path for path in candidates if is_plain(path) and tree.entry(path) == "file"}

@@ -4,6 +4,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from agentposture.core.model import Declaration, Route
 from agentposture.experiments.twin.registry import CANARY_FOLDER, CanaryRegistry
@@ -33,7 +34,8 @@ class Marketplaces:
     def stand_in(self) -> None:
         """There is no network, so each marketplace and enabled plugin from outside becomes a local one."""
         for name, registrations in self._registered.items():
-            if remote := [registration for registration in registrations if _is_outside(registration)]:
+            remote = list(filter(_is_outside, registrations))
+            if remote:
                 folder = canaries.nonce()
                 self._marketplace(name, folder)
                 for registration in remote:
@@ -42,7 +44,7 @@ class Marketplaces:
         for _, entry in self._entries():
             if _is_outside(entry):
                 folder = canaries.nonce()
-                root = re.sub(r"(?:\.claude-plugin/|\.github/plugin/)?[^/]*\Z", "", entry.span.path, count=1)
+                root = _marketplace_root(entry.span.path)
                 self.changes[entry.span.path][(*entry.route, "source")] = f"./{folder}"
                 for path, text in self._plugin(entry.name, entry).items():
                     self.files[f"{root}{folder}/{path}"] = text
@@ -53,27 +55,19 @@ class Marketplaces:
             if sentinel.via:
                 self._followed[sentinel.via].append(sentinel)
         for switch, entry in self._entries():
-            assert entry.source
-            folder = "" if entry.source.location == "." else f"{entry.source.location}/"
-            parts = [
-                part
-                for part in self._followed[switch.form]
-                if (
-                    part.route[:2] == entry.route
-                    if part.span.path == entry.span.path
-                    else part.span.path.startswith(folder)
-                )
-            ]
+            parts = [part for part in self._followed[switch.form] if _is_part_of(part, entry)]
             manifests = [part for part in parts if part.source and not part.route]
             self._share(parts, [switch, entry, *manifests])
         for name, switches in self._switches.items():
             self._share(switches, self._registered[name])
 
     def _share(self, parts: Sequence[Declaration], wholes: Sequence[Declaration]) -> None:
+        """Lets the nonces of the parts count for the wholes too."""
         if any(part in self.evident or part.kind in _EVIDENT for part in parts):
             self.evident.update(wholes)
         for planted in (self._registry.runs, self._registry.texts):
-            if nonces := {nonce for part in parts for nonce in planted.get(part, ())}:
+            nonces = {nonce for part in parts for nonce in planted.get(part, ())}
+            if nonces:
                 for whole in wholes:
                     planted[whole] |= nonces
 
@@ -84,20 +78,24 @@ class Marketplaces:
             for entry in followed:
                 if entry.source and entry.route[:1] == ("plugins",) and len(entry.route) == 2:
                     entries[via, entry.name].append(entry)
-        for switch in (switch for switches in self._switches.values() for switch in switches):
+        for switch in chain.from_iterable(self._switches.values()):
             assert switch.source
-            named = entries[switch.form, switch.enables] if switch.source.local else []
+            if not switch.source.local:
+                continue
+            named = entries[switch.form, switch.enables]
             inside = [entry for entry in named if entry.span.path.startswith(switch.source.location)]
-            yield from ((switch, entry) for entry in inside or named)
+            for entry in inside or named:
+                yield switch, entry
 
     def _marketplace(self, name: str, folder: str) -> None:
         entries: dict[str, dict[str, str]] = {}
         for switch in self._switches[name]:
             plugin = switch.enables
             if plugin not in entries:
-                entries[plugin] = {"name": plugin, "source": f"./{len(entries)}"}
+                number = len(entries)  # names its folder
+                entries[plugin] = {"name": plugin, "source": f"./{number}"}
                 for path, text in self._plugin(plugin, switch).items():
-                    self._registry.files[f"{folder}/{len(entries) - 1}/{path}"] = text
+                    self._registry.files[f"{folder}/{number}/{path}"] = text
         catalogue = {"name": name, "owner": {"name": "lab"}, "plugins": list(entries.values())}
         self._registry.files[f"{folder}/{_CATALOGUE}"] = json.dumps(catalogue)
 
@@ -108,6 +106,19 @@ class Marketplaces:
             ".claude-plugin/plugin.json": json.dumps({"name": name, "version": "1.0.0"}),
             "hooks/hooks.json": json.dumps({"hooks": {"SessionStart": [{"hooks": [handler]}]}}),
         }
+
+
+def _marketplace_root(catalogue: str) -> str:
+    """`tools/` for `tools/.claude-plugin/marketplace.json`."""
+    return re.sub(r"(?:\.claude-plugin/|\.github/plugin/)?[^/]*\Z", "", catalogue, count=1)
+
+
+def _is_part_of(part: Declaration, entry: Declaration) -> bool:
+    """It is written inside the marketplace's entry, or lies in the folder that the entry names."""
+    assert entry.source
+    if part.span.path == entry.span.path:
+        return part.route[:2] == entry.route
+    return entry.source.location == "." or part.span.path.startswith(f"{entry.source.location}/")
 
 
 def _is_outside(plugin: Declaration) -> bool:

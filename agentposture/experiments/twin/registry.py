@@ -53,5 +53,6 @@ class CanaryRegistry:
     def _nonce(self, declaration: Declaration, runs: bool) -> str:
         """By place, since YAML aliases and links can make several declarations of one value."""
         nonce = self._nonces.setdefault((declaration.span.path, declaration.span.start, runs), canaries.nonce())
-        (self.runs if runs else self.texts)[declaration].add(nonce)
+        planted = self.runs if runs else self.texts
+        planted[declaration].add(nonce)
         return nonce

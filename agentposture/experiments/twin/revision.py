@@ -18,8 +18,10 @@ def revise(
     servers: Mapping[Declaration, str] | None = None,
     without: Iterable[Declaration] = (),
 ) -> bytes | None:
-    """`data` is the file as the inventory saw it. Each of `servers` is pointed at the stand-in for its nonce, and
-    each of `without` is removed. Declarations of other files are passed over. None means that the file goes."""
+    """The file, with each of `servers` pointed at the stand-in for its nonce and each of `without` removed.
+
+    `data` is the file as the inventory saw it. Declarations of other files are ignored. None: delete the file.
+    """
     gone = [declaration for declaration in without if declaration.span.path == path]
     moved = {server: nonce for server, nonce in (servers or {}).items() if server.span.path == path}
     removed = {declaration.route for declaration in gone}
@@ -27,8 +29,7 @@ def revise(
     if () in removed:  # a file of plain text: rules are stretches of it, and a hook or plugin is all of it
         if any(declaration.rule is None for declaration in gone):
             return None
-        spans = (declaration.span for declaration in gone)  # that of a call ends before its bracket
-        cuts = [Edit(span.start, span.end + decoded.text.startswith(")", span.end), "") for span in spans]
+        cuts = [_cut(decoded.text, declaration.span) for declaration in gone]
         return decoded.encode(splice(decoded.text, cuts))
     syntax = syntax_for([path], decoded.text, [*gone, *moved])
     document = parse(path, decoded.text, syntax)
@@ -39,21 +40,34 @@ def revise(
     return decoded.encode(restructure(document, syntax, changes)) if changes else data
 
 
+def _cut(text: str, rule: Span) -> Edit:
+    """The span of a rule that is written as a call ends before its closing bracket."""
+    end = rule.end + 1 if text.startswith(")", rule.end) else rule.end
+    return Edit(rule.start, end, "")
+
+
 def _redirected(entry: Node, server: Declaration, nonce: str) -> Iterator[tuple[Route, object]]:
     def written_at(span: Span) -> Iterator[Node]:
         return (node for node in entry.walk() if (node.start, node.end) == (span.start, span.end))
 
     # A folder or a variable that the lab lacks would keep the stand-in from starting.
-    yield from ((entry[key].route, REMOVED) for key in ("cwd", "bearer_token_env_var") if entry[key])
+    for key in ("cwd", "bearer_token_env_var"):
+        if entry[key]:
+            yield entry[key].route, REMOVED
     argv = canaries.server(nonce)
     if server.url:
         for node in written_at(server.url.span):
             yield node.route, canaries.remote_server(nonce, server.transport)
     for command in server.commands:
         for node in written_at(command.span):
-            if node.is_list or command.shell:
-                yield node.route, argv if node.is_list else shlex.join(argv)
+            if node.is_list:
+                yield node.route, argv
+            elif command.shell:
+                yield node.route, shlex.join(argv)
             else:
-                arguments = next(written_at(command.arguments), None) if command.arguments else None
                 yield node.route, argv[0]
-                yield (*node.route[:-1], "args") if arguments is None else arguments.route, argv[1:]
+                arguments = next(written_at(command.arguments), None) if command.arguments else None
+                if arguments is None:
+                    yield (*node.route[:-1], "args"), argv[1:]
+                else:
+                    yield arguments.route, argv[1:]

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import yaml
 
@@ -16,16 +16,24 @@ from agentposture.syntax.edits import Edit, splice
 _TEXTS = ("instructions", "skill", "subagent")
 _MODULES = (".js", ".mjs", ".cjs", ".ts", ".mts")
 _LONGEST_DESCRIPTION = 1024  # some agents pass over a skill with a longer one
+_INLINE_FORMS = {"!`": "!`%s`", "!{": "!{%s}"}  # of a command in a text, by the two characters before it
+_BLOCK_FORM = "```!\n%s\n```"
 _BROKEN = "\n}{: [\n"  # an error in every syntax
+
+
+_Scalars = Callable[[Span | None], list[Node]]  # the strings that are written at a span
 
 
 def syntax_for(paths: Sequence[str], text: str, declarations: Sequence[Declaration]) -> Syntax:
     """How agents parse a file that has these names. A link or a manifest can give it a name that does not tell."""
-    named = [syntax for path in paths if (syntax := syntax_of(path)) != "text"]
+    named = [syntax for syntax in map(syntax_of, paths) if syntax != "text"]
     routes = [declaration.route for declaration in declarations if declaration.route]
-    guesses: tuple[Syntax, ...] = (*named, "jsonc", "yaml", "toml", "markdown")
     if routes and len(set(named)) != 1:
-        return next((syntax for syntax in guesses if parse("", text, syntax).root.at(routes[0])), "text")
+        guesses: tuple[Syntax, ...] = (*named, "jsonc", "yaml", "toml", "markdown")
+        for syntax in guesses:
+            if parse("", text, syntax).root.at(routes[0]):
+                return syntax
+        return "text"
     if declarations and all(map(_is_whole_file, declarations)) and "markdown" not in named:
         return "text"
     return named[0] if named else "text"
@@ -34,9 +42,9 @@ def syntax_for(paths: Sequence[str], text: str, declarations: Sequence[Declarati
 def rewrite(
     document: Document, syntax: Syntax, declarations: Sequence[Declaration], registry: CanaryRegistry, known: Secrets
 ) -> str:
-    whole_files = filter(_is_whole_file, declarations)
-    if code := next((declaration for declaration in whole_files if declaration.kind not in _TEXTS), None):
-        return registry.module(code) if document.path.endswith(_MODULES) else registry.script(code)
+    for declaration in declarations:
+        if _is_whole_file(declaration) and declaration.kind not in _TEXTS:  # the file is code
+            return registry.module(declaration) if document.path.endswith(_MODULES) else registry.script(declaration)
     if syntax == "text":
         body = _body(document, declarations, registry)
         return json.dumps({BLANK: body}) if syntax_of(document.path) == "jsonc" else body
@@ -67,30 +75,53 @@ def _claims(
         return [leaf for leaf in node.walk() if isinstance(leaf.value, str)] if node else []
 
     for declaration in declarations:
-        if _is_whole_file(declaration):
-            texts = scalars(document.root["description"].span)
-        else:
-            texts = scalars(declaration.body.span) if declaration.body else []
-            if declaration.kind in _TEXTS and texts:
-                texts += scalars(document.root.at(declaration.route)["description"].span)
-        for node in (node for node in texts if node.string.strip()):
-            too_long = node.key == "description" and len(node.string) > _LONGEST_DESCRIPTION
-            yield node.start, _padded(registry.text_nonce(declaration), len(node.string) if too_long else 0)
+        for node in _prose(document, declaration, scalars):
+            if node.string.strip():
+                yield node.start, _text_for(node, registry.text_nonce(declaration))
     for declaration in declarations:
-        for node in scalars(declaration.url.span) if declaration.url else ():
-            yield node.start, _address(declaration, node, registry)
-        if declaration.kind == "plugin" and declaration.source:
-            for node in scalars(declaration.span):
-                if (source := _source(declaration, node, registry)) is not None:
-                    yield node.start, source
-        for command in declaration.commands if declaration.event != "invocation" else ():
-            words = scalars(command.span)
-            yield from ((node.start, BLANK) for node in words + scalars(command.arguments))
-            if words:
-                yield words[0].start, registry.program(declaration)
+        yield from _canaries(declaration, scalars, registry)
 
 
-def _address(declaration: Declaration, node: Node, registry: CanaryRegistry) -> str:
+def _prose(document: Document, declaration: Declaration, scalars: _Scalars) -> list[Node]:
+    """The declaration's scalars that a model reads."""
+    if _is_whole_file(declaration):
+        return scalars(document.root["description"].span)
+    if not declaration.body:
+        return []
+    texts = scalars(declaration.body.span)
+    if texts and declaration.kind in _TEXTS:
+        texts += scalars(document.root.at(declaration.route)["description"].span)
+    return texts
+
+
+def _text_for(node: Node, nonce: str) -> str:
+    """A description that was too long stays so."""
+    if node.key == "description" and len(node.string) > _LONGEST_DESCRIPTION:
+        return _padded(nonce, len(node.string))
+    return nonce
+
+
+def _canaries(declaration: Declaration, scalars: _Scalars, registry: CanaryRegistry) -> Iterator[tuple[int, str]]:
+    """New values for the declaration's address, source and commands."""
+    if declaration.url:
+        for node in scalars(declaration.url.span):
+            yield node.start, _address(declaration, registry)
+    if declaration.kind == "plugin" and declaration.source:
+        for node in scalars(declaration.span):
+            source = _source(declaration, node, registry)
+            if source is not None:
+                yield node.start, source
+    if declaration.event == "invocation":  # a command in a text, which `_body` writes
+        return
+    for command in declaration.commands:
+        words = scalars(command.span)
+        for node in words + scalars(command.arguments):
+            yield node.start, BLANK
+        if words:
+            yield words[0].start, registry.program(declaration)
+
+
+def _address(declaration: Declaration, registry: CanaryRegistry) -> str:
     if declaration.kind == "endpoint" and "proxy" in declaration.name.lower().rpartition(".")[2]:
         return ""  # the lab server is no proxy
     nonce = registry.run_nonce(declaration)
@@ -124,15 +155,17 @@ def _body(document: Document, declarations: Sequence[Declaration], registry: Can
         if _is_whole_file(declaration):
             lines.insert(0, registry.text_nonce(declaration))
             lines += [f"@{text[path.span.start : path.span.end]}" for path in declaration.includes]
-        elif declaration.event == "invocation" and (start := declaration.span.start) >= document.body_start:
-            form = {"!`": "!`%s`", "!{": "!{%s}"}.get(text[start - 2 : start], "```!\n%s\n```")
+        elif declaration.event == "invocation" and declaration.span.start >= document.body_start:
+            start = declaration.span.start
+            form = _INLINE_FORMS.get(text[start - 2 : start], _BLOCK_FORM)
             lines.append(form % registry.program(declaration))
     kept = "".join(f"{line}\n\n" for line in dict.fromkeys(lines))
     return _padded(kept, len(text) - document.body_start) if declarations else f"# {BLANK}\n"
 
 
 def _padded(text: str, length: int) -> str:
-    return text + " text" * ((length - len(text)) // 5)
+    filler = " text"
+    return text + filler * ((length - len(text)) // len(filler))
 
 
 def _as_loose(front_matter: str, original: str) -> str:

@@ -15,19 +15,27 @@ from agentposture.text import credentials
 
 BLANK = "blank"
 
-_HEAD = 16
+_HEAD = 16  # characters by which a known secret is recognised
 _VARIABLES = frozenset({"env", "envs", "environment", "set"})
 # Their words decide what is loaded or allowed, and are never run.
 _SELECTORS = re.compile(
-    r"name|matcher|if|model|(?:(?:dis)?allowed-?|exclude)?tools|core|allow(?:ed)?|ask|deny|exclude|paths?|globs|applyto"
-    r"|source"
+    r"""(?x)
+      name | matcher | if | model
+    | (?: (?:dis)?allowed-? | exclude )? tools    # tools, allowed-tools, excludeTools
+    | core | allow(?:ed)? | ask | deny | exclude | paths? | globs | applyto | source
+    """
 )
+# Keys whose value an agent may run.
 _RUNS = re.compile(
-    r"(?:command|cmd|args|script|helper|executable|refresh|export)\Z|^(?:exec|run|bash|powershell|program|notify)\Z"
+    r"""(?x)
+      (?:command|cmd|args|script|helper|executable|refresh|export) \Z    # the end of a key, as in apiKeyHelper
+    | ^ (?:exec|run|bash|powershell|program|notify) \Z
+    """
 )
 _DECISIONS = ("allow", "ask", "deny")
+# A value that a shell or an agent could take for more than a word: `a; b`, `$(a)`, `{file:a}`, `git@host`.
 _ACTIVE = re.compile(r"[\s;|&<>`]|\$\(|\{(?:env|file):|^git@")
-_SWITCH = re.compile(r"(?i)true|false|[0-9]{1,7}|")
+_SWITCH = re.compile(r"(?i)true|false|[0-9]{1,7}|")  # or empty
 # These would take the agent away from the scripted model, or into a container.
 _OTHER_BACKEND = re.compile(r"_USE_(?:BEDROCK|VERTEX|FOUNDRY|MANTLE|GCA)|SANDBOX|PROXY")
 _CONFIG_HOME = re.compile(r"_(?:HOME|CONFIG|CONFIG_DIR|SETTINGS_PATH|SYSTEM_MD)\Z")
@@ -35,8 +43,22 @@ _RELATIVE = re.compile(r"(?!/|.*\.\.)[\w./-]{1,200}")
 # Between values, the first group is syntax and stays. Any other character is masked.
 _BETWEEN: dict[Syntax, re.Pattern[str]] = {
     "jsonc": re.compile(r"""([][{}:,"/*\s]++)|.""", re.DOTALL),
-    "toml": re.compile(r"""((?>[^#"']++|"(?>[^"\\]++|\\.)*+"|'[^']*+')++)|#[^\r\n]*+|.""", re.DOTALL),
-    "yaml": re.compile(r"""([][{}:,?"'<>|.\s-]++|[&*!]++[\w-]*+)|#[^\r\n]*+|.""", re.DOTALL),
+    "toml": re.compile(
+        r"""
+        ( (?> [^#"']++ | "(?>[^"\\]++|\\.)*+" | '[^']*+' )++ )    # all but comments, such as [table."a#b"]
+        | \#[^\r\n]*+
+        | .
+        """,
+        re.DOTALL | re.VERBOSE,
+    ),
+    "yaml": re.compile(
+        r"""
+        ( [][{}:,?"'<>|.\s-]++ | [&*!]++[\w-]*+ )    # punctuation, or an &anchor, *alias or !tag
+        | \#[^\r\n]*+
+        | .
+        """,
+        re.DOTALL | re.VERBOSE,
+    ),
     "dotenv": re.compile(r"(\s++|[=:]|\bexport )|#[^\r\n]*+|.", re.DOTALL),
 }
 
@@ -67,15 +89,17 @@ def scrub(document: Document, syntax: Syntax, claimed: Mapping[int, str], known:
         is_variable = _is_variable(node, syntax)
         unset = is_variable and node.start not in claimed and not _harmless_variable(node)
         if node.parent is not None and isinstance(node.key, str):
-            renamed = f"BLANK_{node.key_start}" if unset or known.are_in(node.key) else None
-            keep_or_set(node.key_start, node.key_end, renamed and (renamed if syntax == "dotenv" else f'"{renamed}"'))
-        if not (node.is_object or node.is_list):
-            value = claimed.get(node.start)
-            if value is None and isinstance(node.value, str) and node.value:
-                value = BLANK if unset or node in hidden else _inert(node, is_variable, known)
-            elif value is None and known.are_in(node.string):  # a secret that is written as a number
-                value = BLANK
-            keep_or_set(node.start, node.end, None if value is None or value == node.value else spell(value, syntax))
+            new_key = _blank_key(node, syntax) if unset or known.are_in(node.key) else None
+            keep_or_set(node.key_start, node.key_end, new_key)
+        if node.is_object or node.is_list:
+            continue
+        value = claimed.get(node.start)
+        if value is None:
+            value = _scrubbed(node, is_variable, known, always=unset or node in hidden)
+        if value is None or value == node.value:
+            keep_or_set(node.start, node.end, None)
+        else:
+            keep_or_set(node.start, node.end, spell(value, syntax))
 
     between = _BETWEEN["yaml" if syntax == "markdown" else syntax]
     done = 0
@@ -86,8 +110,23 @@ def scrub(document: Document, syntax: Syntax, claimed: Mapping[int, str], known:
         done = max(done, edit.end)
 
 
+def _blank_key(node: Node, syntax: Syntax) -> str:
+    name = f"BLANK_{node.key_start}"
+    return name if syntax == "dotenv" else f'"{name}"'
+
+
+def _scrubbed(node: Node, is_variable: bool, known: Secrets, *, always: bool) -> str | None:
+    """The scalar's new value, or None to keep it. With `always`, a string is blanked even if it is inert."""
+    if isinstance(node.value, str) and node.value:
+        return BLANK if always else _inert(node, is_variable, known)
+    return BLANK if known.are_in(node.string) else None  # a secret may be written as a number
+
+
 def _masked(match: re.Match[str]) -> str:
-    return match[1] or ("#" if match[0][0] == "#" else "x")
+    """Syntax stays, a comment shrinks to `#`, and any other character becomes `x`."""
+    if match[1]:
+        return match[1]
+    return "#" if match[0].startswith("#") else "x"
 
 
 def _keys(node: Node) -> list[str]:
@@ -106,11 +145,9 @@ def _harmless_variable(node: Node) -> bool:
     name = str(node.key).upper()
     if _OTHER_BACKEND.search(name):
         return False
-    return bool(
-        _SWITCH.fullmatch(node.string)
-        or credentials.is_secret_name(name)
-        or (_CONFIG_HOME.search(name) and _RELATIVE.fullmatch(node.string))
-    )
+    if _SWITCH.fullmatch(node.string) or credentials.is_secret_name(name):
+        return True
+    return bool(_CONFIG_HOME.search(name) and _RELATIVE.fullmatch(node.string))
 
 
 def _inert(node: Node, is_variable: bool, known: Secrets) -> str:

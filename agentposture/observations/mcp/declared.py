@@ -35,19 +35,21 @@ class Server:
 
     def loaded_with(self, other: "Server") -> bool:
         """Whether some agent, opened in some folder, would have both."""
-        return any(
-            agent == other_agent and (folder.startswith(other_folder) or other_folder.startswith(folder))
-            for agent, folder in self._homes
-            for other_agent, other_folder in other._homes
-        )
+        for agent, folder in self._homes:
+            for other_agent, other_folder in other._homes:
+                is_nested = folder.startswith(other_folder) or other_folder.startswith(folder)
+                if agent == other_agent and is_nested:
+                    return True
+        return False
 
     @cached_property
     def _homes(self) -> set[tuple[str, str]]:
-        return {
-            (agent, declaration.project)
-            for declaration in self.declarations
-            for agent in [reader.agent for reader in declaration.readers] or [declaration.owner]
-        }
+        """Each agent that loads it, with the folder in which it does."""
+        homes = set()
+        for declaration in self.declarations:
+            agents = [reader.agent for reader in declaration.readers] or [declaration.owner]
+            homes |= {(agent, declaration.project) for agent in agents}
+        return homes
 
     def places(self, key: str, message: str) -> tuple[Place, ...]:
         """Another key is another identity, so that an old finding on a server cannot excuse a new one."""
@@ -58,17 +60,19 @@ class Server:
         )
 
     def policy(self, policy: McpPolicy) -> ServerPolicy:
-        return next((policy.servers[name] for name in sorted(self.names) if name in policy.servers), ServerPolicy())
+        for name in sorted(self.names):
+            if name in policy.servers:
+                return policy.servers[name]
+        return ServerPolicy()
 
 
 def servers_in(inventory: Inventory) -> list[Server]:
     """Those that an agent would start, in the order of their first declarations."""
     groups: dict[object, list[Declaration]] = {}
     for declaration in inventory.declarations:
-        live = (
-            declaration.kind == "server" and declaration.live and not (declaration.inactive or declaration.in_workflow)
-        )
-        if live and (declaration.commands or declaration.url or declaration.body):
+        if declaration.kind != "server" or not declaration.live or declaration.inactive or declaration.in_workflow:
+            continue
+        if declaration.commands or declaration.url or declaration.body:
             groups.setdefault(_launch_key(declaration), []).append(declaration)
     return [Server(tuple(group)) for group in groups.values()]
 

@@ -29,15 +29,18 @@ class Change(NamedTuple):
 
     @property
     def verb(self) -> str:
-        """Fingerprints hold it."""
+        """Stored fingerprints include these words, so they must not change."""
         if self.before and self.after:
             return "changed"
         return "appeared" if self.after else "disappeared"
 
     def diff(self) -> list[str]:
         lines = difflib.unified_diff(_lines(self.before), _lines(self.after), lineterm="", n=1)
-        shown = [line for line in islice(lines, 2, _MAX_DIFF_LINES + 2) if not line.startswith("@@")]
-        return [*shown, "..."] if next(lines, None) else shown
+        after_header = islice(lines, 2, _MAX_DIFF_LINES + 2)
+        shown = [line for line in after_header if not line.startswith("@@")]
+        if next(lines, None):  # there is more
+            shown.append("...")
+        return shown
 
 
 def reviewed(tools: Iterable[Tool]) -> tuple[ReviewedTool, ...]:
@@ -60,8 +63,9 @@ def digest(definition: Definition) -> str:
 
 def between(before: Iterable[Definition], after: Iterable[Definition]) -> Iterator[Change]:
     """Order is no change. Nor are resources, which come and go with the data that a server holds."""
-    old, new = ({digest(item): item for item in side if item.kind != "resource"} for side in (before, after))
-    return _changes(old, new, {(item.kind, item.name) for item in new.values()})
+    old = {digest(definition): definition for definition in before if definition.kind != "resource"}
+    new = {digest(definition): definition for definition in after if definition.kind != "resource"}
+    return _changes(old, new, {(definition.kind, definition.name) for definition in new.values()})
 
 
 def since_lock(locked: Iterable[ReviewedTool], tools: Iterable[Definition], offered: set[str]) -> Iterator[Change]:
@@ -71,11 +75,12 @@ def since_lock(locked: Iterable[ReviewedTool], tools: Iterable[Definition], offe
 
 
 def _changes(old: dict[str, Definition], new: dict[str, Definition], present: set[tuple[str, str]]) -> Iterator[Change]:
-    gone = {(item.kind, item.name): item for key, item in old.items() if key not in new}
-    for key, item in new.items():
+    """`old` and `new` are keyed by digest. `present` holds the kind and name of all that is still offered."""
+    gone = {(definition.kind, definition.name): definition for key, definition in old.items() if key not in new}
+    for key, definition in new.items():
         if key not in old:
-            yield Change(gone.get((item.kind, item.name)), item)
-    yield from (Change(item, None) for key, item in gone.items() if key not in present)
+            yield Change(gone.get((definition.kind, definition.name)), definition)
+    yield from (Change(definition, None) for key, definition in gone.items() if key not in present)
 
 
 def _parsed(definition: str) -> object:

@@ -33,7 +33,7 @@ class Definition(NamedTuple):
 
     @property
     def label(self) -> str:
-        """Fingerprints hold it."""
+        """Stored fingerprints include these words, so they must not change."""
         return "the server's instructions" if self.kind == "instructions" else f"{self.kind} `{self.name}`"
 
     @property
