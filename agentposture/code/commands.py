@@ -34,7 +34,7 @@ _STATEMENT = r"""(?:^|[;&|{\n]|(?:eval|exec|iex)[( ]["']{0,3})[ \t]{0,80}+(?:\$\
 _VARIABLE = r"(?:\$\{?(?:env:)?|%)(\w++|[@*])(?!:?\+)"  # `${NAME:+yes}` only tells that it is set
 _EXPANSION = r"\$(?:\{(\w++|[@*])(?::?-[^{}]*+)?\}|([A-Za-z_]\w*+|[\d@*]))"
 # They steer the shell or other programs, exported or not.
-_STEERING = r"(?i)PATH|HOME|ENV|PS4|PROMPT_COMMAND|(?:BASH|LD|DYLD|GIT|NODE|PYTHON|XDG)_\w+|\w+_PROXY"
+_STEERING = r"PATH|HOME|ENV|PS4|PROMPT_COMMAND|(?:BASH|LD|DYLD|GIT|NODE|PYTHON|XDG)_\w+|\w+_(?i:PROXY)"
 _CHOICES = r"(?<!\$)\{((?>\$\{\w++\}|[^{}\s\"'])++)\}"  # `{a,b}`, which also stands for a loop's variable
 _SOCKETS = ("/dev/tcp/", "/dev/udp/")
 _MOST = 16  # sources of one stream, and values of one variable
@@ -210,7 +210,9 @@ class _Walk:
             self.labels(word)
             if not call.words:
                 self.assigned[name] = [*self.assigned.get(name, ())[-_MOST:], word]
-            if call.exported or (call.words and has_powers) or re.fullmatch(_STEERING, name):
+            # `path` is an ordinary variable in a POSIX shell, but Windows ignores the case of names.
+            steers = re.fullmatch(_STEERING, name if call.dialect == "posix" else name.upper())
+            if steers or call.exported or (call.words and has_powers):
                 self.flow.power("write", f"${name}={places.shown(word.value)}", word)
 
     def _blame_variables(self, call: ShellCall, first_use: int) -> None:

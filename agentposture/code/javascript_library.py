@@ -77,7 +77,7 @@ TextEncoder TextDecoder AbortController AbortSignal btoa clearTimeout clearInter
 path url querystring util.format util.inspect util.parseArgs readline crypto zlib assert events string_decoder
 os.platform os.hostname os.userInfo os.arch os.type os.release os.cpus os.totalmem os.freemem os.uptime
 process.exit process.argv process.stdin process.stdout process.stderr process.on process.once process.platform
-process.hrtime process.uptime process.version process.versions process.memoryUsage process.getuid
+process.hrtime process.uptime process.version process.versions process.memoryUsage process.getuid process.pid
 Bun.stdin Bun.sleep Bun.argv Deno.exit Deno.stdin Deno.args
 """
 _METHODS = {

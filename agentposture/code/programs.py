@@ -91,6 +91,8 @@ def files_filtered(call: ShellCall) -> list[Word]:
     words = operands(call)
     if call.program == "find":
         return words[:1]
+    if call.program == "sed":  # on macOS, `sed -i '' SCRIPT FILE` edits without a backup
+        words = [word for word in words if word.value]
     return words[1:] if call.program in WITH_PATTERN and "-f" not in call.arguments else words
 
 

@@ -117,6 +117,7 @@ logging.Formatter logging.StreamHandler io.TextIOWrapper gzip.compress
 os.getpid os.getppid os.getuid os.geteuid os.uname os.urandom os.isatty os.cpu_count os.getlogin os.close os.fsync
 os.name os.sep os.linesep os.get_terminal_size os._exit shutil.get_terminal_size shutil.disk_usage getpass.getuser
 socket.gethostname ssl.create_default_context select.select fcntl.flock threading.Lock threading.Event
+fcntl.lockf msvcrt.locking winsound
 asyncio.sleep asyncio.gather signal.alarm signal.signal subprocess.CalledProcessError subprocess.TimeoutExpired
 sys.exit sys.argv sys.stdin sys.stdout sys.stderr sys.platform sys.version sys.version_info sys.exc_info sys.path
 abs ascii bin complex divmod exit filter format hex iter map max min next object oct ord pow print property quit
@@ -158,11 +159,11 @@ _METHODS = {
     "submit": computing.later,
     "search match fullmatch findall finditer group groups groupdict partition rpartition readline": computing.pick,
     """startswith endswith count find rfind index isdigit isalpha isalnum isspace isupper islower isnumeric exists
-    is_file is_dir is_symlink is_absolute is_relative_to stat samefile isatty close flush seek tell start end span
+    is_file is_dir is_symlink is_absolute is_relative_to stat samefile isatty close flush seek tell fileno start end span
     issubset issuperset isdisjoint""": computing.measure,
     """title capitalize casefold swapcase center ljust rjust zfill expandtabs removeprefix removesuffix translate hex
     sub subn sort reverse remove discard clear union intersection difference popleft most_common readlines getvalue
-    json text as_string as_bytes sections relative_to
+    json text as_string as_bytes sections relative_to substitute safe_substitute
     isoformat strftime timestamp total_seconds date time astimezone weekday encrypt map result
     add_argument add_parser add_subparsers set_defaults parse_args parse_known_args print_help
     add_mutually_exclusive_group debug info warning error exception critical setLevel addHandler setFormatter

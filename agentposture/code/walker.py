@@ -138,7 +138,8 @@ class Walker:
 
     def _catch_up(self) -> None:
         while self.program.postponed:
-            self.apply(*self.program.postponed.pop())
+            function, call = self.program.postponed.pop()
+            function.walker.apply(function, call)  # it may stand in another file
 
     def visit(self, node: "Node | None") -> Value:
         if node is None:

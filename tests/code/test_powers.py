@@ -1,5 +1,6 @@
 import pytest
 
+from agentposture.code import reading
 from agentposture.code.powers import powers, same_code
 from agentposture.syntax.excerpts import whole
 
@@ -73,6 +74,31 @@ def test_everyday_code_has_none(path):
 
 
 @pytest.mark.parametrize(
+    ("path", "line"),
+    [
+        ("a.sh", 'path="$1"; env=test; git_branch=main'),
+        ("a.py", "def lock(file): return file.fileno()"),
+        ("a.py", "import winsound; winsound.PlaySound('done.wav', 1)"),
+        ("a.js", "process.pid.toString()"),
+    ],
+)
+def test_a_harmless_line_has_none(path, line):
+    assert by_line(path, f"\n{line}\n") == {}
+
+
+def test_the_empty_suffix_of_macos_sed_is_no_script():
+    assert by_line("a.sh", "sed -i '' s/a/b/ a.txt\n") == {1: ["write a.txt"]}
+
+
+def test_a_call_that_is_nested_too_deeply_is_read_later_in_its_own_module():
+    chain = "".join(f"def step{n}(line): step{n + 1}(line)\n" for n in range(12))
+    module = f"import os\n{chain}def step12(line): os.system(line)\n"
+    script = whole("a.py", "import steps\nsteps.step0('git push')\n")
+    uses = reading.of_script(script, {"steps.py": whole("steps.py", module)}).uses
+    assert {use.power for use in uses} == {("run", "git push")}
+
+
+@pytest.mark.parametrize(
     ("path", "line", "power"),
     [
         ("a.sh", "git -C . push --force", "run git push"),
@@ -88,6 +114,7 @@ def test_everyday_code_has_none(path):
         ("a.sh", "rm -rf build", "write build"),
         ("a.sh", "sed -i s/a/b/ a.txt", "write a.txt"),
         ("a.sh", "export PATH=bin", "write $PATH=bin"),
+        ("a.sh", "https_proxy=a.invalid", "write $https_proxy=a.invalid"),
         ("a.sh", "grep a ../b", "read ../b"),
         ("a.sh", "echo $GITHUB_TOKEN", "read $GITHUB_TOKEN"),
         ("a.sh", 'eval "$1"', "evaluate"),
