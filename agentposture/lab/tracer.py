@@ -133,6 +133,14 @@ class _Line(NamedTuple):
                 start = folder
 
 
+def from_the_command_on(log: list[str]) -> list[str]:
+    """Without the thousand calls that set the sandbox up, which take longer to parse than a short command's own."""
+    announcement = next((line for line in log if f'"{START}"' in line), "")
+    process = announcement.partition(" ")[0]
+    first = next((index for index, line in enumerate(log) if line.startswith(f"{process} ")), len(log))
+    return log[first:]
+
+
 def parse(log: Iterable[str]) -> Iterator[Syscall]:
     """In the order in which the calls began."""
     programs: dict[str, Program] = {}

@@ -99,7 +99,7 @@ class Watch:
     def calls(self) -> list[Syscall]:
         """Those of the command and its children, once it has ended. The sandbox's own come first, and are left out."""
         with self._log.open(errors="replace") as log:
-            calls = list(tracer.parse(log))
+            calls = list(tracer.parse(tracer.from_the_command_on(log.readlines())))
         ours = [index for index, call in enumerate(calls) if call.action == "look" and call.target == tracer.START]
         return calls[ours[0] + 1 :] if ours else []
 
