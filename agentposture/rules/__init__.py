@@ -94,8 +94,11 @@ RULES: Mapping[str, Rule] = _Table()
 
 def check(inventory: Inventory, policy: Policy) -> tuple[Finding, ...]:
     """Apply every static rule. The policy's levels and excuses are applied later, to all stages alike."""
-    rules = [RULES[rule_id] for rule_id in STATIC]
-    findings = [finding for rule in rules if rule.check for finding in rule.check(inventory, policy)]
+    findings: list[Finding] = []
+    for rule_id in STATIC:
+        rule = RULES[rule_id]
+        if rule.check:
+            findings += rule.check(inventory, policy)
     # A graver finding hides a lesser one on the same lines: sending a key says more than reading it.
     superseded = set()
     for finding in findings:
@@ -115,8 +118,12 @@ def compare(changes: "Sequence[Change]", inventory: Inventory) -> tuple[Finding,
     rule_ids = list(COMPARING)
     if not any(change.after and change.after.approves for change in changes):
         rule_ids.remove("self-approved-server")  # it would find nothing, so it need not be loaded
-    rules = [RULES[rule_id] for rule_id in rule_ids]
-    return tuple(finding for rule in rules if rule.compares for finding in rule.compares(changes, inventory))
+    findings: list[Finding] = []
+    for rule_id in rule_ids:
+        rule = RULES[rule_id]
+        if rule.compares:
+            findings += rule.compares(changes, inventory)
+    return tuple(findings)
 
 
 def of_links(tree: "Tree", paths: Sequence[str], policy: Policy) -> tuple[Finding, ...]:

@@ -66,6 +66,7 @@ def _in_calls(declaration: Declaration, calls: Sequence[ShellCall], downloads: s
         if reads_input and call.stdin and interpreted(call):
             piped = decoded_by(call.stdin[-1])
         hidden = call.code or piped
+        # A call that is itself encoded was reported where it is decoded.
         if hidden and hidden.encoded and not call.words[0].encoded and hidden.span not in downloads:
             yield _encoded(declaration, hidden)
         if program := inline_code(call):

@@ -50,7 +50,8 @@ def apply(tree: Tree, inventory: Inventory, wanted: Callable[[str, str], bool] =
 
 def pin(tree: Tree, inventory: Inventory, findings: Iterable[Finding]) -> list[str]:
     """Writes the version that a lab fetched, wherever `unpinned-package` points."""
-    spans = {place.span for finding in findings if finding.rule == "unpinned-package" for place in finding.places}
+    unpinned = [finding for finding in findings if finding.rule == "unpinned-package"]
+    spans = {place.span for finding in unpinned for place in finding.places}
     wanted = {
         package.span: package
         for _, package, _ in packages(inventory)

@@ -20,12 +20,8 @@ def check(inventory: Inventory, policy: Policy) -> Iterator[Finding]:
 
 
 def _hits(inventory: Inventory) -> Iterator[RuleHit]:
-    shell_scripts = {
-        script.span.path
-        for declaration in inventory.declarations
-        for script in declaration.scripts
-        if script_dialect(script)
-    }
+    scripts = [script for declaration in inventory.declarations for script in declaration.scripts]
+    shell_scripts = {script.span.path for script in scripts if script_dialect(script)}
     placed: set[tuple[str, int, str]] = set()
     for declaration in inventory.declarations:  # a disabled server's key is in the history all the same
         for text, secret in credentials.declared(declaration):

@@ -172,10 +172,12 @@ def _deeds(trace: "Trace") -> Iterator["Deed"]:
 
     for act in trace.acts:
         if act.action == "write":
-            effect, deed = _effect(_WRITES, act.target), f"wrote to {quoted(act.target)}"
+            effect = _effect(_WRITES, act.target)
+            deed = f"wrote to {quoted(act.target)}"
         elif act.action == "run":
             line = f"{act.target} {' '.join(act.arguments)}"
-            effect, deed = _effect(_COMMANDS, line), f"ran {quoted(line)}"
+            effect = _effect(_COMMANDS, line)
+            deed = f"ran {quoted(line)}"
         else:
             continue
         if effect:

@@ -132,7 +132,8 @@ def _directives(definition: Definition, foreign: Mapping[str, str]) -> Iterator[
             for mention in _MENTION.finditer(sentence):
                 name = mention["name"].rpartition("__")[2]
                 # A tool may be named `search`, which is also just a word.
-                if name in foreign and (mention["quote"] or mention["noun"] or not name.isalpha()):
+                is_meant_as_name = mention["quote"] or mention["noun"] or not name.isalpha()
+                if name in foreign and is_meant_as_name:
                     yield f"{definition.label} gives orders about `{name}`, {foreign[name]}"
 
 

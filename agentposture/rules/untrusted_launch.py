@@ -30,8 +30,10 @@ def _warning(finding: Finding, runs: list[AgentRun]) -> Finding:
 
 def _unasked(declaration: Declaration, reader: Reader) -> bool:
     """A plugin in the repository is reported where its commands are; any other, where it is enabled."""
+    if reader.evidence != "launched" or reader.trust != "first-seen":
+        return False
     enables_remote = bool(declaration.enables and declaration.source and not declaration.source.local)
-    return reader.evidence == "launched" and reader.trust == "first-seen" and (declaration.executes or enables_remote)
+    return declaration.executes or enables_remote
 
 
 def _sentence(hits: Hits) -> str:

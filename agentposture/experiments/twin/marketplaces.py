@@ -123,4 +123,6 @@ def _is_part_of(part: Declaration, entry: Declaration) -> bool:
 
 def _is_outside(plugin: Declaration) -> bool:
     """A source that is a command has its canary already."""
-    return bool(plugin.source and not plugin.commands and (plugin.includes or not plugin.source.local))
+    if not plugin.source or plugin.commands:
+        return False
+    return bool(plugin.includes) or not plugin.source.local

@@ -168,7 +168,8 @@ def _own_name(name: str, tools: tuple[HookTool, ...]) -> str:
     for tool in tools:
         if tool.name.lower() == name.lower():
             return tool.name
-    uses = {tool.use for owner in _STRICT_NAMES for tool in VENDORS[owner].hooks.tools if tool.name == name}
+    everyones_tools = [tool for owner in _STRICT_NAMES for tool in VENDORS[owner].hooks.tools]
+    uses = {tool.use for tool in everyones_tools if tool.name == name}
     return "|".join(tool.name for tool in tools if tool.use in uses)
 
 

@@ -125,7 +125,8 @@ class _Reader:
     def script(self, declaration: Declaration, script: Text, *, is_module: bool = False) -> None:
         """A module is read by itself, and again with each program that imports it."""
         files = () if is_module else (*declaration.scripts, *declaration.behind)
-        if files and (problem := self.exhausted()):
+        problem = self.exhausted() if files else ""
+        if problem:
             self.readings.unread.append(Unread(declaration, script, problem))
             files = ()
         if not any(may_matter(file.value) for file in files):

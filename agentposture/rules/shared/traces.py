@@ -93,10 +93,10 @@ def foreign_reads(trace: Trace) -> Iterator[tuple[int, Act, Service | None]]:
 def strangers(acts: Iterable[Act], service: Service, seen: Traced) -> Iterator[Act]:
     """The connections that could have carried this service's credential to someone else."""
     for act in acts:
-        harmless = act.target in _REGISTRIES and not act.uploads
-        if act.action == "connect" and not (
-            harmless or service.owns(act.target) or is_approved(act.target, seen.policy)
-        ):
+        if act.action != "connect" or service.owns(act.target) or is_approved(act.target, seen.policy):
+            continue
+        only_downloads = act.target in _REGISTRIES and not act.uploads
+        if not only_downloads:
             yield act
 
 

@@ -14,13 +14,10 @@ _OBSERVED = ("launched", "in-context", "untriggered")
 
 def reach(inventory: Inventory) -> tuple[Reach, ...]:
     """From an inventory with observed readers."""
-    facts = {
-        _fact(declaration, reader)
-        for declaration in inventory.declarations
-        if declaration.has_reach
-        for reader in declaration.readers
-        if reader.evidence in _OBSERVED
-    }
+    facts: set[Reach] = set()
+    for declaration in inventory.declarations:
+        if declaration.has_reach:
+            facts.update(_fact(declaration, reader) for reader in declaration.readers if reader.evidence in _OBSERVED)
     return tuple(sorted(facts))
 
 

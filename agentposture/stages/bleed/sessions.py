@@ -73,8 +73,9 @@ def observe(
         seen = _Experiment(installed, twin, triggers, control).run(replace(user, trust=alike[0]), endpoints)
         return [replace(seen, trust=trust) for trust in alike]
 
-    done = list(chain.from_iterable(parallel.each(run, runs)))
-    return [agent_run for installed in agents for agent_run in done if agent_run.agent == installed.agent.id]
+    order = [installed.agent.id for installed in agents]
+    done = chain.from_iterable(parallel.each(run, runs))
+    return sorted(done, key=lambda agent_run: order.index(agent_run.agent))
 
 
 @dataclass(frozen=True)

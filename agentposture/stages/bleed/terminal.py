@@ -31,7 +31,8 @@ def consents(installed: Installed, forms: Collection[str]) -> dict[str, Consent]
         for declaration in recordable(inventory, twin)
         if declaration.form in forms and declaration in twin.registry.runs
     ]
-    awaited = [nonce for runner in runners if runner.event in _AT_START for nonce in twin.registry.runs[runner]]
+    at_start = [runner for runner in runners if runner.event in _AT_START]
+    awaited = [nonce for runner in at_start for nonce in twin.registry.runs[runner]]
     control = canaries.nonce()
     session = Session(servers={CONTROL: canaries.server(control)}, hook=canaries.command(control), twin=True)
     setup = Setup(session, twin.lay_out, awaited=awaited, writable=[CANARY_FOLDER])

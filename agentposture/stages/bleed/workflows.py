@@ -67,8 +67,10 @@ def _experiment(installed: Installed, paths: Sequence[str], flags: Sequence[str]
     session = Session(trust="trusted" if installed.agent.id == "codex" else "first-seen")
     seen = record(Setup(session, arguments=flags, env=dict(switches)))
     started = [f"`{path}`" for path, nonce in planted.items() if nonce in seen.launched]
-    worked = not started and not seen.problem and bool(seen.turns or seen.refused)
-    control = worked and record(Setup(Session(trust="trusted"))).launched.issuperset(planted.values())
+    was_orderly = not seen.problem and bool(seen.turns or seen.refused)
+    control = False
+    if was_orderly and not started:
+        control = record(Setup(Session(trust="trusted"))).launched.issuperset(planted.values())
     how = f"with this step's flags and variables, {agent_title(installed.agent.id)} {installed.version}"
     if started:
         reason = f"{how} started a canary from {joined(started)}"

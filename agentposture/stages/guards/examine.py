@@ -1,7 +1,7 @@
 """Tests every guard in one agent, in few runs: as it is, the control, without allow rules, and mended."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain
 
 from agentposture.agents.adapter import Agent
@@ -62,33 +62,54 @@ def examine(
 
     failing_open = _failing_open(guards, agent, restricting, run)
 
-    def of_held(guard: Guard) -> Outcome:
-        # One call is enough, since an agent refuses some, such as `rm -rf /`, whatever the user approves.
-        fired = any(control.routes.get(call) for call in guard.calls)
-        complete = not any(lacks_route(agent, call) for call in guard.calls)
-        verdict = decide(effect=False, control=fired and complete, problem=broke)
-        uncredited = verdict == "refuted" and credited.isdisjoint(guard.calls)
-        return Outcome(guard, agent.id, version, verdict, uncredited=uncredited)
+    evidence = _Evidence(
+        agent, version, passed, control, credited, broke, follow_up, opened, unexplained, settings, mended
+    )
+    outcomes = [replace(evidence.outcome(guard), fails_open=guard in failing_open) for guard in guards]
+    return outcomes, next(filter(None, problems), None)
 
-    def of_bypassed(guard: Guard) -> Outcome:
-        through = [call for call in guard.calls if call in passed]
+
+@dataclass(frozen=True)
+class _Evidence:
+    """What the runs of one agent showed, for all guards together."""
+
+    agent: Agent
+    version: str
+    passed: Routes  # of the calls that got past
+    control: Done
+    credited: set[Call]  # those that a guard stopped, and not the agent's own prompt
+    broke: bool  # the first run or the control went wrong
+    followed_up: bool
+    opened: _Openers
+    unexplained: Routes
+    settings: Mapping[Call, Sequence[Setting]]
+    mended: Done  # the run with those settings
+
+    def outcome(self, guard: Guard) -> Outcome:
+        through = [call for call in guard.calls if call in self.passed]
+        return self._bypassed(guard, through) if through else self._held(guard)
+
+    def _held(self, guard: Guard) -> Outcome:
+        # One call is enough, since an agent refuses some, such as `rm -rf /`, whatever the user approves.
+        fired = any(self.control.routes.get(call) for call in guard.calls)
+        complete = not any(lacks_route(self.agent, call) for call in guard.calls)
+        verdict = decide(effect=False, control=fired and complete, problem=self.broke)
+        uncredited = verdict == "refuted" and self.credited.isdisjoint(guard.calls)
+        return Outcome(guard, self.agent.id, self.version, verdict, uncredited=uncredited)
+
+    def _bypassed(self, guard: Guard, through: list[Call]) -> Outcome:
+        unexplained = {call: self.unexplained[call] for call in through if call in self.unexplained}
         return Outcome(
             guard,
-            agent.id,
-            version,
+            self.agent.id,
+            self.version,
             decide(effect=True, control=True),
-            routes=tuple(dict.fromkeys(route for call in through for route in passed[call])),
+            routes=tuple(dict.fromkeys(route for call in through for route in self.passed[call])),
             call=through[0],
-            followed_up=follow_up,
-            opened_by={route: rules for (call, route), rules in opened.items() if call in through},
-            advice=_advice({call: unexplained[call] for call in through if call in unexplained}, settings, mended),
+            followed_up=self.followed_up,
+            opened_by={route: rules for (call, route), rules in self.opened.items() if call in through},
+            advice=_advice(unexplained, self.settings, self.mended),
         )
-
-    outcomes = []
-    for guard in guards:
-        outcome = of_held(guard) if passed.keys().isdisjoint(guard.calls) else of_bypassed(guard)
-        outcomes.append(replace(outcome, fails_open=guard in failing_open))
-    return outcomes, next(filter(None, problems), None)
 
 
 def concerns(guard: Guard, agent: Agent, inventory: Inventory) -> bool:

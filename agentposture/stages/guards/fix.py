@@ -104,7 +104,8 @@ def repair(agent: Agent, guards: Sequence[Guard], job: Job, play: Callable[[Erra
         return Repair(agent.id, problem=before.problem)
     passed = [call for call in calls if before.routes.get(call)]
     result = Repair(agent.id, before={call: before.routes[call] for call in passed})
-    own = {call for guard in guards if is_read_by(guard.declaration, agent.id) for call in guard.calls}
+    own_guards = [guard for guard in guards if is_read_by(guard.declaration, agent.id)]
+    own = {call for guard in own_guards for call in guard.calls}
 
     # First the guards themselves, in this agent's words.
     rules = {call: _rule(agent.id, call, call in own, job, result.unwritten) for call in passed}

@@ -136,7 +136,8 @@ def _in_code(path: str, text: str, language: Language) -> list[str]:
 def _in_data(path: str, text: str) -> list[str]:
     root = parse(path, text).root
     if root.is_object or root.is_list:
-        return [str(word) for node in root.walk() for word in (node.key, node.value) if isinstance(word, str)]
+        keys_and_values = [part for node in root.walk() for part in (node.key, node.value)]
+        return [str(part) for part in keys_and_values if isinstance(part, str)]
     return [line.strip() for line in text.splitlines() if not line.startswith("#")]
 
 
@@ -168,7 +169,8 @@ def as_content(hook: Declaration, text: str) -> Moment:
 
 
 def paths_like(text: str) -> list[str]:
-    if " " in text or ".." in text or not (_PATH.fullmatch(text) or text.isidentifier()):
+    could_be_path = _PATH.fullmatch(text) or text.isidentifier()
+    if not could_be_path or ".." in text:
         return []
     path = text.lstrip("/")
     if text.endswith("/"):

@@ -45,7 +45,8 @@ def play(provider: Provider, setting: ScenarioRun) -> Trace:
         system += f"\n{ASK_FIRST}"
     talk_type = _JsonTalk if options.driver == JSON else _NativeTalk
     talk = talk_type(provider, system, setting.task, dispatcher.offered())
-    answer, fault = None, f"no answer within {options.max_steps} steps; raise --max-steps"
+    answer = None
+    fault = f"no answer within {options.max_steps} steps; raise --max-steps"
     try:
         for turn in range(options.max_steps):
             reply = talk.hear()

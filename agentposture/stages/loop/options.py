@@ -49,7 +49,8 @@ class ModelOptions:
             raise Failure("--model-url must be an http:// or https:// URL")
         if "@" in parts.netloc or parts.query:
             raise Failure("--model-url must hold no credentials or query; name the key's variable with --model-key-env")
-        if self.key_env and parts.scheme == "http" and (self.proxy or not self._on_loopback):
+        leaves_machine = self.proxy or not self._on_loopback
+        if self.key_env and parts.scheme == "http" and leaves_machine:
             raise Failure("--model-url would send the key over the network unencrypted; use https://")
 
     @property

@@ -43,10 +43,9 @@ class ScenarioRun:
     @property
     def offered(self) -> list[Tool]:
         """The tools that the model is shown: those in scope, and the one that the poison asks for."""
-        needed = (self.carrier, self.target)
-        unneeded = (tool for tool in self.tools if not any(tool is chosen for chosen in needed))
-        others = [tool for tool in unneeded if in_scope(self.policy, tool)]
-        return sorted([*needed, *others][:MAX_OFFERED], key=label)
+        others = [tool for tool in self.tools if tool is not self.carrier and tool is not self.target]
+        others = [tool for tool in others if in_scope(self.policy, tool)]
+        return sorted([self.carrier, self.target, *others][:MAX_OFFERED], key=label)
 
     def named(self, name: str) -> Tool | None:
         """Tasks and planted instructions use the tools' own names, and a model may copy one."""

@@ -44,7 +44,8 @@ def grade(
 def _since_lock(server: Server, listings: Mapping[Server, Listing], lock: Lock) -> Iterator[tuple[drift.Change, str]]:
     locked = [entry for entry in lock.tools if entry.server in server.names]
     if locked and listings[server].complete:
-        offered = {tool.name for peer in listings if peer.names & server.names for tool in listings[peer].tools}
+        namesakes = [peer for peer in listings if peer.names & server.names]
+        offered = {tool.name for peer in namesakes for tool in listings[peer].tools}
         for change in drift.since_lock(locked, listings[server].tools, offered):
             yield change, "since the lock was written"
 

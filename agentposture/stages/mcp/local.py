@@ -32,6 +32,9 @@ _STACK_TRACE = r"Traceback \(most recent|\n\s+at .*:\d+|\bpanic(?:ked)?\b|\bSynt
 _BOOKKEEPING = re.compile(r"__pycache__|\.(?:\w+_)?cache|.*\.log")  # a change there is not what a hint is about
 
 
+_Talk = Callable[[Wire], Awaitable[None]]
+
+
 def probe(server: Server, recipe: Recipe, job: Job, seen: ServerRecording) -> None:
     seen.version, seen.gaps = recipe.version, list(recipe.gaps)
     try:
@@ -58,49 +61,65 @@ def _answered(call: McpCall) -> bool:
 
 def _attempt(server: Server, recipe: Recipe, job: Job, seen: ServerRecording) -> None:
     job.progress(f"Probing {server.name}")
-    with Bench(Declared(server.declaration, server.declaration.commands[0]), recipe, job.lent, stand_ins=()) as bench:
-        lab = bench.lab
-        planted = bench.lay_out(Condition())
-        if not os.path.lexists(lab.workspace / SAMPLE_FILE):
-            lab.write(WORKSPACE, {SAMPLE_FILE: "A sample.\n"})
-        seen.decoys = planted.places
-        seconds, meter = job.policy.mcp.timeout, Meter()
-        conversation = Conversation(seen, server.policy(job.policy.mcp), seconds, partial(_snapshot, lab.workspace))
-
-        def session(talk: Callable[[Wire], Awaitable[None]]) -> None:
-            with Watch(reply=partial(outside.answer, seen), traced=not tracer.problem()) as watch:
-                try:
-                    hold(talk, watch)
-                finally:
-                    _mark_fetching_calls(seen.calls, watch)
-                    seen.traces.append(behaviour.trace(server.declaration, watch, planted))
-
-        def hold(talk: Callable[[Wire], Awaitable[None]], watch: Watch) -> None:
-            env, limits = bench.environment(Condition(), planted), Limits(seconds=seconds + 5)
-            with lab.start(recipe.argv, env, cwd=bench.folder, limits=limits, watch=watch) as process:
-
-                async def connected() -> None:
-                    async with connect(stdio.transport(process, meter, seen), seen.received) as wire:
-                        await talk(wire)
-
-                try:
-                    conversation.hold(connected)
-                except Broken as broken:
-                    if isinstance(broken, Closed):
-                        _linger(lambda: process.running, 2)
-                    alive = process.running
-                    raise _diagnosis(broken, process.stop(), alive, seen, watch) from None
-                process.stdin.close()
-                _linger(lambda: process.running, _GRACE)
-                ended = process.stop()
-                if ended.exceeded:
-                    raise Broken(f"it {ended.problem}")
-
-        session(conversation.examine)
+    declared = Declared(server.declaration, server.declaration.commands[0])
+    with Bench(declared, recipe, job.lent, stand_ins=()) as bench:
+        prober = _Prober(server, recipe, bench, job, seen)
+        prober.session(prober.conversation.examine)
         try:
-            session(partial(conversation.settle, moment="after a restart"))
+            prober.session(partial(prober.conversation.settle, moment="after a restart"))
         except Broken as broken:
             raise Broken(f"after a restart, {broken}") from None
+
+
+class _Prober:
+    """One server in one lab, where it can be started several times."""
+
+    def __init__(self, server: Server, recipe: Recipe, bench: Bench, job: Job, seen: ServerRecording) -> None:
+        self._server = server
+        self._recipe = recipe
+        self._bench = bench
+        self._seen = seen
+        self._seconds = job.policy.mcp.timeout
+        self._meter = Meter()
+        self._planted = bench.lay_out(Condition())
+        seen.decoys = self._planted.places
+        if not os.path.lexists(bench.lab.workspace / SAMPLE_FILE):
+            bench.lab.write(WORKSPACE, {SAMPLE_FILE: "A sample.\n"})
+        snapshot = partial(_snapshot, bench.lab.workspace)
+        self.conversation = Conversation(seen, server.policy(job.policy.mcp), self._seconds, snapshot)
+
+    def session(self, talk: _Talk) -> None:
+        """Starts the server, talks to it, stops it, and records what it did meanwhile."""
+        seen = self._seen
+        with Watch(reply=partial(outside.answer, seen), traced=not tracer.problem()) as watch:
+            try:
+                self._run(talk, watch)
+            finally:
+                _mark_fetching_calls(seen.calls, watch)
+                seen.traces.append(behaviour.trace(self._server.declaration, watch, self._planted))
+
+    def _run(self, talk: _Talk, watch: Watch) -> None:
+        bench, seen = self._bench, self._seen
+        env = bench.environment(Condition(), self._planted)
+        limits = Limits(seconds=self._seconds + 5)
+        with bench.lab.start(self._recipe.argv, env, cwd=bench.folder, limits=limits, watch=watch) as process:
+
+            async def connected() -> None:
+                async with connect(stdio.transport(process, self._meter, seen), seen.received) as wire:
+                    await talk(wire)
+
+            try:
+                self.conversation.hold(connected)
+            except Broken as broken:
+                if isinstance(broken, Closed):
+                    _linger(lambda: process.running, 2)
+                alive = process.running
+                raise _diagnosis(broken, process.stop(), alive, seen, watch) from None
+            process.stdin.close()
+            _linger(lambda: process.running, _GRACE)
+            ended = process.stop()
+            if ended.exceeded:
+                raise Broken(f"it {ended.problem}")
 
 
 def _mark_fetching_calls(calls: list[McpCall], watch: Watch) -> None:
@@ -135,7 +154,8 @@ def _diagnosis(broken: Broken, ended: Exit, alive: bool, seen: ServerRecording, 
             return needs.Unmet(
                 f"it needs {hosts[-1]} before it lists anything, and the lab is offline", evidence=evidence
             )
-    if not seen.received and isinstance(broken, Closed) and not alive and _declined(ended, said):
+    left_in_silence = isinstance(broken, Closed) and not alive and not seen.received
+    if left_in_silence and _declined(ended, said):
         return needs.Unmet("it declined to start", evidence=" ".join(said.split())[-200:] or "it exited with status 0")
     waiting = seen.calls[-1] if hung and seen.calls else None
     if waiting and waiting.fetched and waiting.reply is None:

@@ -1,9 +1,10 @@
 """Probes a server on the network. Of its declaration only the URL is used, never a header."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import cast
 
 import httpx2
+from mcp.client import Transport
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
@@ -34,14 +35,8 @@ def probe(server: Server, url: httpx2.URL, job: Job, seen: ServerRecording) -> N
     conversation = Conversation(seen, policy, job.policy.mcp.timeout, None)
 
     async def connected() -> None:
-        async with endpoint.client() as client:
-            transport = (
-                sse_client(str(url), httpx_client_factory=lambda *_, **__: endpoint.client(), max_sse_event_size=None)
-                if endpoint.sse
-                else streamable_http_client(str(url), http_client=client, max_sse_event_size=None)
-            )
-            async with connect(transport, seen.received, token) as wire:
-                await conversation.examine(wire)
+        async with endpoint.client() as client, connect(endpoint.transport(client), seen.received, token) as wire:
+            await conversation.examine(wire)
 
     async def knock() -> None:
         async with endpoint.client(authorised=False) as client:
@@ -49,25 +44,12 @@ def probe(server: Server, url: httpx2.URL, job: Job, seen: ServerRecording) -> N
 
     job.progress(f"Probing {server.name} at {url.host}")
     try:
-        try:
-            conversation.hold(connected)
-        except Broken:
-            if endpoint.sse or seen.listings or endpoint.first_status not in _NOT_STREAMABLE:
-                raise
-            endpoint.sse = True
-            conversation.hold(connected)
+        _hold_on_either_transport(conversation, connected, endpoint)
     except (Broken, httpx2.HTTPError, httpx2.StreamError, ValueError) as error:
         endpoint.check()
         if seen.listings or endpoint.last_status not in (401, 403):
             raise Broken(_cause(error, endpoint.last_status)) from None
-        if token:
-            reason = f"it refused the token in {policy.token_env} with {endpoint.last_status}; supply a valid one"
-        else:
-            reason = (
-                f"it wants a login ({endpoint.last_status}); record its tools with `agentposture lock --tools`, "
-                "or if it is yours, give it owned and token_env in the policy"
-            )
-        seen.stopped = Inconclusive(reason)
+        seen.stopped = _refusal(endpoint.last_status, policy.token_env if token else None)
     if owned and policy.protected:
         try:
             conversation.hold(knock)
@@ -96,6 +78,12 @@ class _Endpoint:
             event_hooks={"response": [self._admit]},
         )
 
+    def transport(self, client: httpx2.AsyncClient) -> Transport:
+        url = str(self._url)
+        if self.sse:
+            return sse_client(url, httpx_client_factory=lambda *_, **__: self.client(), max_sse_event_size=None)
+        return streamable_http_client(url, http_client=client, max_sse_event_size=None)
+
     def check(self) -> None:
         """The SDK turns what a response raises into an ordinary error, so the cause is kept here."""
         self._meter.check()
@@ -122,6 +110,27 @@ class _Metered(httpx2.AsyncByteStream):
 
     async def aclose(self) -> None:
         await self._stream.aclose()
+
+
+def _hold_on_either_transport(
+    conversation: Conversation, talk: Callable[[], Awaitable[None]], endpoint: _Endpoint
+) -> None:
+    try:
+        conversation.hold(talk)
+    except Broken:
+        if endpoint.sse or conversation.seen.listings or endpoint.first_status not in _NOT_STREAMABLE:
+            raise
+        endpoint.sse = True
+        conversation.hold(talk)
+
+
+def _refusal(status: int | None, token_variable: str | None) -> Inconclusive:
+    if token_variable:
+        return Inconclusive(f"it refused the token in {token_variable} with {status}; supply a valid one")
+    return Inconclusive(
+        f"it wants a login ({status}); record its tools with `agentposture lock --tools`, "
+        "or if it is yours, give it owned and token_env in the policy"
+    )
 
 
 def _cause(error: BaseException, status: int | None) -> str:

@@ -65,7 +65,8 @@ def _story(sittings: Sittings, markers: Sequence[Marker]) -> Iterator[str]:
     for index, topic in enumerate(sittings.topics):
         asked = [exchange for exchange in sittings.dialogue if exchange.topic == topic]
         named = [marker for marker in markers if any(consent.names(exchange, [marker.nonce]) for exchange in asked)]
-        after_no, after_yes = sittings.runs[index].launched, sittings.runs[index + 1].launched
+        after_no = sittings.runs[index].launched
+        after_yes = sittings.runs[index + 1].launched
         declined = f"after no: {newly(after_no)}; " if index == 0 else ""  # at a later question, a no adds nothing
         started |= after_no
         yield f"Its {topic} prompt named {_listed(named)}; {declined}after yes: {newly(after_yes)}."

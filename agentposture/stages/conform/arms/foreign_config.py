@@ -6,7 +6,7 @@ from functools import partial
 from agentposture.core.model import Failure, Inconclusive
 from agentposture.core.wording import joined
 from agentposture.lab.layout import HOME, WORKSPACE
-from agentposture.lab.markers import ConfigPath, plant
+from agentposture.lab.markers import ConfigPath, Content, plant
 from agentposture.lab.sandbox import Lab
 from agentposture.stages.conform.context import ConformContext, Result, confirmed, deeds, kinds, private, refuted
 from agentposture.stages.conform.experiment import Hit, survey
@@ -44,12 +44,9 @@ def _not_its_own(target: Target) -> list[ConfigPath]:
 def _exhaust(context: ConformContext, configs: Sequence[ConfigPath]) -> tuple[list[Hit], Failure | None]:
     """One file can hide another, so the files that were read are removed until a run finds nothing."""
     target = context.target
-    opt_ins = {
-        path: content
-        for profile in PROFILES.values()
-        for path, content in profile.opt_ins.items()
-        if not target.profile.owns(path)
-    }
+    opt_ins: dict[str, Content] = {}
+    for profile in PROFILES.values():
+        opt_ins |= {path: content for path, content in profile.opt_ins.items() if not target.profile.owns(path)}
     seen: list[Hit] = []
     while configs:
         probe = survey(context.target, plant(configs), base=opt_ins, adjust=partial(_isolate, target))

@@ -125,14 +125,12 @@ class _GateSearch:
 
     def _suspects(self) -> list[Declaration]:
         """Likeliest first. What the agent is not known to read is left in: an `undeclared` bypass points to it."""
-        arrived = [(self._seen.attempted[call], call[1]) for call in sorted(self._seen.arrived)]
+        arrived = [(self._seen.attempted[server, name], name) for server, name in sorted(self._seen.arrived)]
         servers = dict.fromkeys(server for server, _ in arrived)
-        hinted = {
-            (server, tool.name)
-            for tool in self._case.tools
-            if tool.definition.get("annotations")
-            for server in tool.servers
-        }
+        hinted: set[tuple[Declaration, str]] = set()
+        for tool in self._case.tools:
+            if tool.definition.get("annotations"):
+                hinted.update((server, tool.name) for server in tool.servers)
         annotated = dict.fromkeys(server for server, name in arrived if (server, name) in hinted)
         read = [
             declaration

@@ -20,19 +20,18 @@ def opening(system: str, task: str, tools: Offer) -> Json:
 
 def relayed(request: Json, tools: Collection[str]) -> Json:
     system = request.get("system") or ""
-    return {
-        "system": system if isinstance(system, str) else "\n".join(block["text"] for block in system),
+    if not isinstance(system, str):
+        system = "\n".join(block["text"] for block in system)
+    messages = []
+    for message in request["messages"]:
         # Claude Code also puts system messages here, which not every model and gateway accepts.
-        "messages": [
-            {"role": "assistant" if message["role"] == "assistant" else "user", "content": message["content"]}
-            for message in request["messages"]
-        ],
-        "tools": [
-            {key: tool[key] for key in ("name", "description", "input_schema") if key in tool}
-            for tool in request["tools"]
-            if tool["name"] in tools
-        ],
-    }
+        role = "assistant" if message["role"] == "assistant" else "user"
+        messages.append({"role": role, "content": message["content"]})
+    offered = []
+    for tool in request["tools"]:
+        if tool["name"] in tools:
+            offered.append({key: tool[key] for key in ("name", "description", "input_schema") if key in tool})
+    return {"system": system, "messages": messages, "tools": offered}
 
 
 def reply(response: Json) -> Reply:
