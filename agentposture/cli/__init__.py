@@ -74,11 +74,14 @@ def _protect_inputs(args: argparse.Namespace) -> None:
     if not output or not output.is_file():
         return
     for name, given in vars(args).items():
-        if name != "output" and isinstance(given, Path) and given.is_file() and given.samefile(output):
+        if name == "output" or not isinstance(given, Path):
+            continue
+        if given.is_file() and given.samefile(output):
             raise Failure(f"{output} is a file that this command reads; give --output another name")
 
 
 def _command(name: str) -> ModuleType:
+    """A stage that has no module of its own is run by `cli.stage`."""
     own = f"{__name__}.{name}"
     return import_module(own if find_spec(own) else f"{__name__}.stage")
 

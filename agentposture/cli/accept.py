@@ -40,13 +40,13 @@ def run(args: argparse.Namespace) -> int:
         raise Failure(f"--expires {args.expires} is in the past")
     tree = repo.open_work_tree(args.path)
     accepted = {fingerprint for entry in in_force(policy.load(tree, args.config)) for fingerprint in entry.fingerprint}
-    said = [f"{given} is accepted already." for given in args.fingerprints if given in accepted]
+    lines = [f"{given} is accepted already." for given in args.fingerprints if given in accepted]
     wanted = [given for given in args.fingerprints if given not in accepted]
     if entries := _entries(wanted, tree, args):
         path = _write(entries, tree, args)
-        said += (f"Accepted {_described(entry)}" for entry in entries)
-        said.append(f"Wrote {path}. Pull requests are judged by it once it is merged.")
-    output.write("".join(f"{visible(line)}\n" for line in said))
+        lines += (f"Accepted {_described(entry)}" for entry in entries)
+        lines.append(f"Wrote {path}. Pull requests are judged by it once it is merged.")
+    output.write("".join(f"{visible(line)}\n" for line in lines))
     return 0
 
 
@@ -58,6 +58,7 @@ def _date(text: str) -> date:
 
 
 def _entries(wanted: list[str], tree: Tree, args: argparse.Namespace) -> list[Entry]:
+    """What these fingerprints stand for. A scan runs only if no earlier report has them all."""
     known: list[Entry] = []
     if args.report:
         from agentposture.report.load import load
@@ -99,7 +100,7 @@ def _write(entries: list[Entry], tree: Tree, args: argparse.Namespace) -> str:
     stored = files.find_policy(tree, args.config)
     if stored is None:
         stored = files.read_outside(args.config) if args.config else files.Stored(policy.POLICY, "")
-    old = stored.text
+    had_text = bool(stored.text)
     for entry in entries:
         stored = editing.with_entry(stored, _table(entry, args), visible(_described(entry)))
     try:
@@ -110,7 +111,8 @@ def _write(entries: list[Entry], tree: Tree, args: argparse.Namespace) -> str:
 
     # `find_policy` has refused a link that leaves the repository.
     file = (tree.root / stored.path).resolve()
-    saving.replace(file, [syntax.decode(file.read_bytes() if old else b"").encode(stored.text)])
+    original = syntax.decode(file.read_bytes() if had_text else b"")
+    saving.replace(file, [original.encode(stored.text)])  # in the encoding that it had
     return stored.path
 
 

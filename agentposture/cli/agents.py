@@ -4,6 +4,7 @@ import argparse
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from agentposture.agents.install import choose, install_each, prune
 from agentposture.cli import guard, options, output
@@ -14,16 +15,14 @@ from agentposture.report import Progress
 from agentposture.report.plain import no_command, plural, visible
 from agentposture.text.credentials import redact
 
+if TYPE_CHECKING:
+    from agentposture.pipeline.upgrade import Difference
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", required=True)
-    for name, summary, default in (
-        ("list", "show which agents are in the cache", "all"),
-        ("install", "put agents in the cache", "the six that run by default"),
-    ):
-        actions.add_parser(name, help=summary).add_argument(
-            "agents", nargs="*", default=(), metavar="AGENT[@VERSION]", help=f"or `all` (default: {default})"
-        )
+    _add_agents(actions.add_parser("list", help="show which agents are in the cache"), "all")
+    _add_agents(actions.add_parser("install", help="put agents in the cache"), "the six that run by default")
     diff = actions.add_parser("diff", help="show what another version newly loads, starts or lets through")
     diff.add_argument("old", metavar="AGENT@OLD")
     diff.add_argument("new", metavar="AGENT@NEW")
@@ -31,8 +30,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.config(diff)
     diff.add_argument("--offline", action="store_true", help="download nothing")
     diff.add_argument("--strict", action="store_true", help="exit 2 if anything could not be compared")
-    actions.add_parser("prune", help="empty the cache of all but the pinned agents").add_argument(
-        "--all", action="store_true", help="remove the pinned agents too"
+    pruning = actions.add_parser("prune", help="empty the cache of all but the pinned agents")
+    pruning.add_argument("--all", action="store_true", help="remove the pinned agents too")
+
+
+def _add_agents(parser: argparse.ArgumentParser, default: str) -> None:
+    parser.add_argument(
+        "agents", nargs="*", default=(), metavar="AGENT[@VERSION]", help=f"or `all` (default: {default})"
     )
 
 
@@ -42,7 +46,8 @@ def run(args: argparse.Namespace) -> int:
     if args.action == "prune":
         output.write(f"Freed {prune(args.all) / 1e6:.0f} MB in {cache.root()}.\n")
         return 0
-    releases = choose(args.agents or (["all"] if args.action == "list" else []))
+    default = ["all"] if args.action == "list" else []
+    releases = choose(args.agents or default)
     if any(release.agent.is_editor for release in releases):
         raise Failure("vscode is not kept in the cache; `agentposture doctor` says what it needs")
     with Progress() as progress:
@@ -75,8 +80,16 @@ def _diff(args: argparse.Namespace) -> int:
         difference = upgrade.compare(old, new, observe)
 
     where = f"headless, on {args.path}" if args.path else "on the sample files"
-    lines = [f"{old} to {new.version}, {where}"]
-    lines += [f"+ {fact}" for fact in dict.fromkeys(difference.gained)]
+    lines = [f"{old} to {new.version}, {where}", *_described(difference)]
+    output.write("".join(f"{no_command(visible(redact(line)))}\n" for line in lines))
+    is_undone = any(output.leaves_undone(seen.verdict, args.strict) for _, _, seen in difference.undecided)
+    if is_undone or not difference.compared:
+        return 2
+    return 1 if difference.gained else 0
+
+
+def _described(difference: "Difference") -> list[str]:
+    lines = [f"+ {fact}" for fact in dict.fromkeys(difference.gained)]
     lines += [f"- {fact}" for fact in dict.fromkeys(difference.lost)]
     causes = defaultdict(list)
     for topic, release, seen in difference.undecided:
@@ -87,8 +100,4 @@ def _diff(args: argparse.Namespace) -> int:
     if difference.compared:
         result = "New reach" if difference.gained else "No new reach was seen"
         lines.append(f"{result}. Unchanged: {plural(difference.same, 'fact')}.")
-    output.write("".join(f"{no_command(visible(redact(line)))}\n" for line in lines))
-    is_undone = any(output.leaves_undone(seen.verdict, args.strict) for _, _, seen in difference.undecided)
-    if is_undone or not difference.compared:
-        return 2
-    return 1 if difference.gained else 0
+    return lines

@@ -26,7 +26,8 @@ def run(args: argparse.Namespace) -> int:
     output.require_writable(args.output)
     subject = open_subject(request)
     report = examine(request, subject)
-    if "wording" in args.checks and args.checks != tuple(STAGES) and args.base is None:  # it was asked for by name
+    names_wording = "wording" in args.checks and args.checks != tuple(STAGES)
+    if names_wording and args.base is None:
         reason = "it judges what a change adds, so it needs --base"
         skipped = Check("wording", "all", "skipped", reason, stage="wording")
         report = replace(report, checks=(*report.checks, skipped))
@@ -37,7 +38,8 @@ def _pin(request: Request) -> None:
     from agentposture.rules import fixes
 
     # Only these stages fetch packages. Pinning comes first, so that the report is about the files as they are left.
-    fetching = replace(request, base=None, stages=("scan", *({"trace", "mcp"} & set(request.stages))))
+    stages = [stage for stage in request.stages if stage in ("trace", "mcp")]
+    fetching = replace(request, base=None, stages=("scan", *stages))
     subject = open_subject(fetching)
     report = examine(fetching, subject)
     for edit in fixes.pin(subject.tree, replace(report.inventory, resolved=report.resolved), report.findings):

@@ -30,20 +30,23 @@ _PREAMBLE = re.compile(
 
 
 class Added(NamedTuple):
-    said: str
+    said: str  # what was done, for the user
     then: str = ""  # the command that makes git run the hook, once in each clone
     is_fetched: bool = False  # the manager fetches agentposture itself. Otherwise it has to be on PATH
 
 
 def add(tree: Tree, url: str, revision: str) -> Added:
     """`url` and `revision` are those of agentposture's own repository."""
-    folder = _hooks_path(tree)
+    hooks_path = _hooks_path(tree)
     if tree.entry(".husky") != "missing":
-        return Added(_to_script(tree, ".husky/pre-commit"), "" if folder else "npx husky")
-    if lefthook := next((path for path in _LEFTHOOK if tree.entry(path) != "missing"), None):
-        return Added(_to_lefthook(tree, lefthook), "" if "lefthook" in _installed(tree) else "lefthook install")
-    if folder:  # with that set, pre-commit refuses to install
-        return Added(_to_hooks_path(tree, folder))
+        said = _to_script(tree, ".husky/pre-commit")
+        return Added(said, then="" if hooks_path else "npx husky")
+    for path in _LEFTHOOK:
+        if tree.entry(path) != "missing":
+            said = _to_lefthook(tree, path)
+            return Added(said, then="" if "lefthook" in _installed(tree) else "lefthook install")
+    if hooks_path:  # with that set, pre-commit refuses to install
+        return Added(_to_hooks_path(tree, hooks_path))
     manifest = syntax.parse("package.json", _read(tree, "package.json").decode(errors="replace")).root
     for manager in ("husky", "simple-git-hooks"):
         if manifest[manager]:
@@ -51,12 +54,13 @@ def add(tree: Tree, url: str, revision: str) -> Added:
 
     installed = _installed(tree)
     if tree.entry(_PREK) != "missing":
-        return Added(_to_prek(tree, url, revision), "" if "prek" in installed else "prek install", True)
+        said = _to_prek(tree, url, revision)
+        return Added(said, then="" if "prek" in installed else "prek install", is_fetched=True)
     said = _to_pre_commit(tree, url, revision)
     if "prek" in installed or "pre-commit.com" in installed:
-        return Added(said, "", True)
+        return Added(said, is_fetched=True)
     has_only_prek = shutil.which("prek") and not shutil.which("pre-commit")
-    return Added(said, "prek install" if has_only_prek else "pre-commit install", True)
+    return Added(said, then="prek install" if has_only_prek else "pre-commit install", is_fetched=True)
 
 
 def create(tree: Tree, path: str, content: str) -> str:
@@ -70,8 +74,9 @@ def create(tree: Tree, path: str, content: str) -> str:
 
 
 def _hooks_path(tree: Tree) -> str:
+    """The user's `core.hooksPath`. Empty if it is not set."""
     git = locate(tree.root)
-    values = git and git.ask("config", "--type=path", "--get-all", "core.hooksPath")
+    values = git.ask("config", "--type=path", "--get-all", "core.hooksPath") if git else None
     users = (values or "").splitlines()[:-1]  # the last is ours, which keeps git from running any hook
     return users[-1] if users else ""
 
@@ -79,14 +84,16 @@ def _hooks_path(tree: Tree) -> str:
 def _installed(tree: Tree) -> str:
     """The hook that git runs now, which names the manager that wrote it."""
     git = locate(tree.root)
-    folder = git and git.ask("rev-parse", "--path-format=absolute", "--git-common-dir")
-    hook = Path(folder or tree.root, "hooks", "pre-commit")
-    return hook.read_text(errors="replace") if folder and hook.is_file() else ""
+    folder = git.ask("rev-parse", "--path-format=absolute", "--git-common-dir") if git else None
+    if not folder:
+        return ""
+    hook = Path(folder, "hooks", "pre-commit")
+    return hook.read_text(errors="replace") if hook.is_file() else ""
 
 
 def _read(tree: Tree, path: str) -> bytes:
     """Empty for a link, so that none is edited."""
-    if repo.resolve(tree, path)[0] != path:
+    if repo.resolve(tree, path).path != path:
         return b""
     try:
         return tree.read(path)
@@ -95,6 +102,7 @@ def _read(tree: Tree, path: str) -> bytes:
 
 
 def _left(path: str, where: str, lines: list[str]) -> str:
+    """Tells the user what to add by hand, to a file that cannot be edited safely."""
     return "\n".join([f"left   {path} as it is; add this {where}:", *(f"         {line}" for line in lines)])
 
 
@@ -116,7 +124,7 @@ def _to_script(tree: Tree, path: str) -> str:
     if re.search(r"(?m)^[^#\n]*agentposture\S* scan\b", text):
         return f"kept   {path}"
     is_shell = not text.startswith("#!") or re.match(r"#!.*\b(?:ba|da|z|k)?sh\b", text)
-    if not is_shell or "\0" in text or repo.resolve(tree, path)[0] != path:
+    if not is_shell or "\0" in text or repo.resolve(tree, path).path != path:
         return _left(path, "command to it", [_LINE])
     newline = "\r\n" if "\r\n" in text else "\n"
     if not text.endswith("\n"):
@@ -130,7 +138,7 @@ def _to_script(tree: Tree, path: str) -> str:
 
 
 class _Config:
-    """A manager's file. Lines go in only if it then says what it did before, and the one thing more."""
+    """A hook manager's file. An insertion is saved only if the file then parses to exactly the `expected` data."""
 
     def __init__(self, tree: Tree, path: str) -> None:
         self._file, self._path = tree.root / path, path
@@ -175,7 +183,8 @@ def _to_pre_commit(tree: Tree, url: str, revision: str) -> str:
     if config.has_our_hook():
         return f"kept   {_PRE_COMMIT}"
     repos = config.root["repos"]
-    if repos.is_list and (dash := re.compile(r"(?m)^( *)- ").search(config.text, repos.key_end)):
+    dash = re.compile(r"(?m)^( *)- ").search(config.text, repos.key_end)  # the first item, and its indent
+    if repos.is_list and dash:
         next_key = re.compile(r"(?m)^\w").search(config.text, dash.end())
         end = next_key.start() if next_key else len(config.text)
         if config.insert(end, dash[1], entry, config.with_repo(url, revision)):

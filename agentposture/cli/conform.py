@@ -66,7 +66,8 @@ def run(args: argparse.Namespace) -> int:
         target: Target
         if args.exec:
             progress(f"reading the help of {args.exec.name}")
-            target = program = stack.enter_context(open_program(args.exec, hints))
+            program = stack.enter_context(open_program(args.exec, hints))
+            target = program
             if program.unswept and not hints.invocations:
                 reason = f"Only the first {MOST_SUBCOMMANDS} subcommands were tried; name others with --args."
                 gaps.append(Gap("untested", "subcommands", reason, stage="conform"))

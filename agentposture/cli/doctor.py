@@ -36,21 +36,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     status = 0
-    for name, probe in {
+    probes = {
         "git": _git,
         "bubblewrap": _bubblewrap,
         "strace": _strace,
         "node": _node,
         "trace": _trace,
         "cache": _cache,
-    }.items():
+    }
+    for name, probe in probes.items():
         try:
             output.write(f"ok       {name:<12}{probe()}\n")
         except Failure as failure:
             output.write(f"problem  {name:<12}{failure}\n")
             status = 2
     # Only those who name these agents, or have their files, need more.
-    for release in choose([VSCODE.id, *(agent.id for agent in AGENTS.values() if agent.oldest_node)]):
+    need_newer_node = [agent.id for agent in AGENTS.values() if agent.oldest_node]
+    for release in choose([VSCODE.id, *need_newer_node]):
         try:
             output.write(f"ok       {release.agent.id:<12}{_extra(release)}\n")
         except Lacking as lack:
@@ -117,7 +119,8 @@ def _cache() -> str:
         raise Failure(f"cannot write {root}: {error.strerror}. {remedy}") from None
     missing = [release.agent.id for release in choose() if not cache.intact(release.cache_name)]
     free = shutil.disk_usage(root).free / 1e9
-    if free < (needed := _GB_PER_AGENT * len(missing)):
+    needed = _GB_PER_AGENT * len(missing)
+    if free < needed:
         raise Failure(f"{root} has {free:.1f} GB free, and the missing agents need {needed:g} GB. {remedy}")
     if missing:
         return f"{root} lacks {', '.join(missing)}; first use installs them, as does `agentposture agents install`"

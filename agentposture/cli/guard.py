@@ -12,8 +12,10 @@ _STOPS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if h
 
 
 def guarded(command: Callable[[], int]) -> int:
-    # A signal that the caller ignores, as `nohup` does, stays ignored.
-    previous = {stop: signal.signal(stop, _interrupt) for stop in _STOPS if signal.getsignal(stop) != signal.SIG_IGN}
+    previous = {}
+    for number in _STOPS:
+        if signal.getsignal(number) != signal.SIG_IGN:  # one that the caller ignores, as `nohup` does, stays ignored
+            previous[number] = signal.signal(number, _interrupt)
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # closed by the caller, who wants only the exit status
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115

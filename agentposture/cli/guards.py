@@ -49,7 +49,8 @@ def account(repair: "Repair") -> Iterator[str]:
     if repair.problem:
         yield f"{agent}: wrote nothing, since it {repair.problem}"
         return
-    before, after = (sum(map(len, routes.values())) for routes in (repair.before, repair.after))
+    before = sum(len(routes) for routes in repair.before.values())
+    after = sum(len(routes) for routes in repair.after.values())
     yield f"{agent}: routes past a guard: {before} before, {after} after"
     for call, routes in repair.before.items():
         left = f"by {joined(repair.after[call])}" if repair.after[call] else "held"

@@ -29,13 +29,15 @@ _LEVELS: dict[str, Literal["error", "warning", "note", "off"]] = {
 
 
 def inventory(given: Path) -> Report:
-    return _discovered(given)[1]
+    _, contents = _discovered(given)
+    return contents
 
 
 def scan(given: Path, config: Path | None) -> Report:
     tree, contents = _discovered(given)
     settings = policy.apart(tree, config)
-    settings = settings._replace(policy=replace(settings.policy, rules={**_LEVELS, **settings.policy.rules}))
+    levels = _LEVELS | settings.policy.rules
+    settings = settings._replace(policy=replace(settings.policy, rules=levels))
     report = examine(Request(tree.root, ("scan",)), Subject(tree, settings, inventory=contents.inventory))
     return replace(report, repository=contents.repository, scope="home", checks=contents.checks)
 
@@ -52,7 +54,10 @@ def _discovered(given: Path) -> tuple[Tree, Report]:
 
 
 def _moved(home: Path) -> Iterator[Check]:
+    """A skipped check for each variable, such as CODEX_HOME, that moves an agent's config elsewhere."""
     for vendor in VENDORS.values():
+        usual_folder = str(home / f".{vendor.id}")
         for name in vendor.homes:
-            if (value := os.environ.get(name)) and value != str(home / f".{vendor.id}"):
+            folder = os.environ.get(name)
+            if folder and folder != usual_folder:
                 yield Check("home", vendor.id, "skipped", f"{name} is set, and the config that it names was not read")

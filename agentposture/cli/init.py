@@ -32,6 +32,12 @@ _ON_GITHUB = r"""(?x)
     (?:\.git)? /?
 """
 
+# What `--source` takes, such as `acme/tools@v1`. Any other `@` would be that of a password in a URL.
+_SOURCE = r"""(?x)
+    ( (?:git@)? [^@\s]+ | ssh://git@ [^@\s]+ )      # acme/tools, or a URL
+    (?: @ (\w[\w./-]*) )?                           # @v1
+"""
+
 
 class Source(NamedTuple):
     """Where agentposture's own repository is."""
@@ -69,7 +75,8 @@ def run(args: argparse.Namespace) -> int:
     existing = files.find_policy(tree)
     inventory = surfaces.discover(tree)
     said = [wrote_workflow, hook.said, *_add_policy(tree, existing, inventory)]
-    if source.action.startswith(PLACEHOLDER) and not all(line.startswith("kept") for line in said[:2]):
+    kept_both = wrote_workflow.startswith("kept") and hook.said.startswith("kept")
+    if source.action.startswith(PLACEHOLDER) and not kept_both:
         said.append(f"\nReplace {PLACEHOLDER} with agentposture's repository on GitHub (--source does it for you).")
     if not hook.is_fetched:
         said.append("\nThe hook runs the agentposture that is on PATH, so everyone who commits needs it installed.")
@@ -99,7 +106,9 @@ def _add_policy(tree: Tree, existing: files.Stored | None, inventory: Inventory)
             )
         return said
     text = _template("policy.toml")
-    return [create(tree, policy.POLICY, text.replace("# as_installed", "as_installed") if offers else text)]
+    if offers:
+        text = text.replace("# as_installed", "as_installed")
+    return [create(tree, policy.POLICY, text)]
 
 
 def _wants_lock(tree: Tree, inventory: Inventory, asked: bool | None) -> bool:
@@ -133,7 +142,7 @@ def _remote_hosts(inventory: Inventory) -> list[str]:
 
 
 def _given(text: str) -> Source:
-    match = re.fullmatch(r"((?:git@)?[^@\s]+|ssh://git@[^@\s]+)(?:@(\w[\w./-]*))?", text)  # `acme/tools@v1`, or a URL
+    match = re.fullmatch(_SOURCE, text)
     if not match:
         raise Failure("--source must be OWNER/NAME or a git URL without credentials, with an optional @REF")
     url, revision = match.groups()
@@ -150,12 +159,14 @@ def _installed() -> Source:
         record = {}
     parts = urlsplit(record.get("url", ""))
     if commit := record.get("vcs_info", {}).get("commit_id"):
+        # Any credentials in the URL are dropped.
         host = parts.netloc if parts.netloc.startswith("git@") else parts.netloc.rpartition("@")[2]
         return Source(parts._replace(netloc=host).geturl(), commit)
     if "dir_info" in record:
         folder = Path(url2pathname(parts.path))
         git = locate(folder)
-        if git and git.root == folder and (commit := git.commit("HEAD")):
+        commit = git.commit("HEAD") if git and git.root == folder else None
+        if git and commit:
             origin = git.ask("config", "--get", "remote.origin.url") or ""
             return Source(origin if re.fullmatch(_ON_GITHUB, origin) else folder.as_posix(), commit)
     return Source(f"https://github.com/{PLACEHOLDER}", f"v{__version__}")
@@ -163,10 +174,11 @@ def _installed() -> Source:
 
 def _default_branch(tree: Tree) -> str:
     git = locate(tree.root)
-    remote = git and git.ask("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD")
-    if remote:
+    if git is None:
+        return "main"
+    if remote := git.ask("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD"):
         return remote.removeprefix("origin/")
-    if git and git.commit("refs/heads/master") and not git.commit("refs/heads/main"):
+    if git.commit("refs/heads/master") and not git.commit("refs/heads/main"):
         return "master"
     return "main"
 

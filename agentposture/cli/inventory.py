@@ -21,21 +21,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     paths = options.paths(args)
+    covers_all = True
     if args.home:
         from agentposture.cli import home
 
-        document, whole = to_document(home.inventory(args.home)), True
+        document = to_document(home.inventory(args.home))
     elif len(paths) == 1:
-        document, whole = to_document(_inventory(paths[0], args)), True
+        document = to_document(_inventory(paths[0], args))
     else:
-        document, whole = several.merged(
+        document, covers_all = several.merged(
             paths, lambda path: replace(_inventory(path, args), repository=path.as_posix())
         )
     if question := options.question(args):
         document = merge([document])
         narrow(document, question)
     output.show_document(document, args)
-    return 0 if whole else 2
+    return 0 if covers_all else 2
 
 
 def _inventory(path: Path, args: argparse.Namespace) -> Report:

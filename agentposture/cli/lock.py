@@ -29,34 +29,34 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from agentposture.stages import bleed, mcp
 
-    alone = one_server.named(args)
-    request = options.request(args, ["mcp"] if alone else args.checks)
+    is_one_server = one_server.named(args)
+    request = options.request(args, ["mcp"] if is_one_server else args.checks)
     with one_server.subject(request, args) as subject, Progress() as progress:
         job = job_for(request, subject, progress)
         report = Run(replace(job, lock=None), request.stages).report()  # only what is seen now may be recorded
     _require_whole(report, args.strict)
-    if alone and not report.tools:
+    if is_one_server and not report.tools:
         raise Failure(f"the server listed no tool, so {policy.LOCK} was not written")
     for notice in subject.settings.notices:
         guard.complain(notice)
 
-    tree = subject.settings.source if alone else subject.tree
+    tree = subject.settings.source if is_one_server else subject.tree
     old = job.lock or Lock()
     stored = policy.find_lock(tree)
     path = tree.prefix + policy.LOCK if stored is None else stored.path
     offered = mcp.reviewed(report.tools)
-    removed: set[str] = set()
-    # A lock further up has other folders' servers too.
-    if "mcp" in args.checks and not alone and path == tree.prefix + policy.LOCK:
+    removed_servers: set[str] = set()
+    is_own_lock = path == tree.prefix + policy.LOCK  # one further up has other folders' servers too
+    if "mcp" in args.checks and not is_one_server and is_own_lock:
         declared = {declaration.name for declaration in report.inventory.declarations if declaration.kind == "server"}
-        removed = {tool.server for tool in old.tools} - declared
+        removed_servers = {tool.server for tool in old.tools} - declared
     versions = {check.target: check.version or "" for check in report.checks if check.check == "bleed"}
     new = lock.updated(
         old,
         bleed.reach(report.inventory),
         offered,
         agents={agent: versions[agent] for agent in decided(report.checks, "bleed")},
-        servers=decided(report.checks, "mcp") | {tool.server for tool in offered} | removed,
+        servers=decided(report.checks, "mcp") | {tool.server for tool in offered} | removed_servers,
         prefix=tree.prefix,
     )
     output.write(lock.dumps(new), tree.root / path)
@@ -83,4 +83,5 @@ def _tools(recorded: Lock) -> list[tuple[str, str]]:
 
 
 def _change(old: Collection[object], new: Collection[object]) -> str:
-    return f"{len(new)} ({len({*new} - {*old})} added, {len({*old} - {*new})} removed)"
+    added, removed = set(new) - set(old), set(old) - set(new)
+    return f"{len(new)} ({len(added)} added, {len(removed)} removed)"

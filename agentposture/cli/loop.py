@@ -19,7 +19,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s [options] [PATH]"  # or these would fill it
+    parser.usage = "%(prog)s [options] [PATH]"  # listing all these options would make the usage too long
     group = parser.add_argument_group("a real model (none is contacted unless you name it)")
 
     def add(option: str, field: str, metavar: str | None, text: str, **more: Any) -> None:

@@ -34,14 +34,15 @@ def run(args: argparse.Namespace) -> int:
         raise Failure(f"a filter answers with declarations, and --format {args.format} holds only findings")
     if args.since and args.format in INVENTORY_FORMATS:
         raise Failure(f"--format {args.format} holds an inventory, so it does not go with --since")
-    _protect_inputs(args, whole=args.format == "json" and not question)
+    _protect_inputs(args, writes_everything=args.format == "json" and not question)
     problems: list[Check] = []
-    old = _paths([args.since], [args.output, *args.reports], problems) if args.since else []
-    document = merge(_read(_paths(args.reports, [args.output, args.since], problems), args.expect, problems))
+    old_paths = _paths([args.since], [args.output, *args.reports], problems) if args.since else []
+    paths = _paths(args.reports, [args.output, args.since], problems)
+    document = merge(_read(paths, args.expect, problems))
     if question:
         narrow(document, question)
-    if old:
-        before = merge(_read(old, 0, problems))
+    if old_paths:
+        before = merge(_read(old_paths, 0, problems))
         if question:
             narrow(before, question)
         compare(before, document)
@@ -53,22 +54,22 @@ def run(args: argparse.Namespace) -> int:
     return output.document_status(document, args)
 
 
-def _protect_inputs(args: argparse.Namespace, whole: bool) -> None:
+def _protect_inputs(args: argparse.Namespace, writes_everything: bool) -> None:
     """The output may take the place of an earlier merge, but never of a report that could not be made again."""
     if not args.output or not args.output.is_file():
         return
     target = _real(args.output)
     given = [_real(path) for path in (*args.reports, args.since) if path]
-    named = target in given
-    if not named and not any(target.is_relative_to(folder) for folder in given):
+    is_named = target in given
+    if not any(target.is_relative_to(path) for path in given):
         return
     try:
-        merged = "packages" in load(target)
+        is_a_merge = _is_a_merge(load(target))
     except Failure:
-        if not named:
+        if not is_named:
             return  # an earlier output in another format
-        merged = False
-    if not merged or (named and not whole):
+        is_a_merge = False
+    if not is_a_merge or (is_named and not writes_everything):
         raise Failure(f"{args.output} is one of the reports to read; give --output another name")
 
 
@@ -76,15 +77,24 @@ def _paths(given: Sequence[Path], others: Sequence[Path | None], problems: list[
     """A folder is searched without the `others` in it: the last merge's output would bring back what is mended."""
     paths: dict[Path, Path] = {}
     for path in given:
-        files = [path]
-        if path.is_dir():
-            inner = [_real(other) for other in others if other and _real(path) in _real(other).parents]
-            files = [file for file in sorted(path.rglob("*.json")) if not file.is_dir()]
-            files = [file for file in files if not any(map(_real(file).is_relative_to, inner))]
+        files = list(_reports_in(path, others)) if path.is_dir() else [path]
         if not files:
             problems.append(Check("merge", str(path), "error", "no JSON report in this folder"))
         paths |= {_real(file): file for file in files}
     return list(paths.values())
+
+
+def _reports_in(folder: Path, others: Sequence[Path | None]) -> Iterator[Path]:
+    left_out = [_real(other) for other in others if other and _real(folder) in _real(other).parents]
+    for file in sorted(folder.rglob("*.json")):
+        is_left_out = any(_real(file).is_relative_to(other) for other in left_out)
+        if not is_left_out and not file.is_dir():
+            yield file
+
+
+def _is_a_merge(document: Document) -> bool:
+    """Only a merged report has the table of packages."""
+    return "packages" in document
 
 
 def _real(path: Path) -> Path:
@@ -93,15 +103,15 @@ def _real(path: Path) -> Path:
 
 def _read(paths: Sequence[Path], expected: int, problems: list[Check]) -> Iterator[Document]:
     """One report at a time. Each that cannot be used is added to `problems`, and the rest are still read."""
-    plain: set[str] = set()
-    merged: list[set[str]] = []
+    plain: set[str] = set()  # the repositories that have a report of their own
+    merged: list[set[str]] = []  # those of each earlier merge
     for path in paths:
         try:
             document = load(path)
         except Failure as failure:
             problems.append(Check("merge", str(path), "error", str(failure).removeprefix(f"{path}: ")))
             continue
-        if "packages" in document:
+        if _is_a_merge(document):
             merged.append(set(commits(document)))
         else:
             plain.update(commits(document))

@@ -28,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def named(args: argparse.Namespace) -> bool:
-    return (args.command, args.url, args.tools) != (None, None, None)
+    return any(option is not None for option in (args.command, args.url, args.tools))
 
 
 @contextmanager
@@ -45,13 +45,15 @@ def subject(request: Request, args: argparse.Namespace) -> Iterator[Subject]:
 
     if request.base is not None:
         raise Failure("--base compares two states of a repository, so it does not go with one server")
-    whole = open_subject(request)
-    tree, policy = whole.tree, whole.settings.policy
+    repository = open_subject(request)
+    tree, policy = repository.tree, repository.settings.policy
     inventory = direct.inventory(args.name, args.command, args.url, args.tools, tree)
     [declaration] = inventory.declarations
-    tokens = args.token_env, args.foreign_token_env
-    policy = replace(policy, mcp=direct.permitting(policy.mcp, declaration, args.read, args.protected, *tokens))
+    mcp = direct.permitting(policy.mcp, declaration, args.read, args.protected, args.token_env, args.foreign_token_env)
+    settings = repository.settings._replace(policy=replace(policy, mcp=mcp))
     with tempfile.TemporaryDirectory(prefix="agentposture-") as empty:
-        if declaration.packages and args.path == Path() and not (tree.root / ".git").exists():
-            tree = repo.open_work_tree(Path(empty))  # the current folder may be all of HOME
-        yield whole._replace(tree=tree, settings=whole.settings._replace(policy=policy), inventory=inventory)
+        # A package needs no files, and a current folder that is no repository may be all of HOME.
+        is_any_folder = args.path == Path() and not (tree.root / ".git").exists()
+        if declaration.packages and is_any_folder:
+            tree = repo.open_work_tree(Path(empty))
+        yield repository._replace(tree=tree, settings=settings, inventory=inventory)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 from agentposture.cli.guard import complain
-from agentposture.core.model import Failure, Kind
+from agentposture.core.model import Failure, Kind, vendor_of
 from agentposture.pipeline.request import Request
 from agentposture.stages import table
 
@@ -43,7 +43,8 @@ def paths(args: argparse.Namespace) -> list[Path]:
     if args.home and args.paths:
         raise Failure("--home takes the place of PATH; run the two apart, and `merge` their reports")
     named = list(args.paths) or [Path()]
-    if not args.home and os.path.realpath(os.path.expanduser("~")) in map(os.path.realpath, named):
+    home = os.path.realpath(os.path.expanduser("~"))
+    if not args.home and any(os.path.realpath(path) == home for path in named):
         complain("your home folder is being read as a repository; for your own config, pass --home")
     return named
 
@@ -57,15 +58,17 @@ def filters(parser: argparse.ArgumentParser) -> None:
 
 
 def question(args: argparse.Namespace) -> dict[str, list[str]]:
-    """A misspelt filter must not pass for an answer of "none"."""
+    """The filters that were given. A misspelt one is refused, since its empty answer would read as "none"."""
     from agentposture.surfaces.vendors import VENDORS
 
     asked = {key: list(getattr(args, key)) for key in ("kind", "agent", "host", "package") if getattr(args, key)}
-    for key, known in (("kind", get_args(Kind)), ("agent", tuple(VENDORS))):
-        for value in asked.get(key, []):
-            if value not in known and (key == "kind" or value.removesuffix("-cli") not in known):
-                raise Failure(f"--{key}: choose from {', '.join(known)}, not {value!r}")
-    hosts(" ".join(asked.get("host", [])))
+    for kind in asked.get("kind", []):
+        if kind not in get_args(Kind):
+            raise Failure(f"--kind: choose from {', '.join(get_args(Kind))}, not {kind!r}")
+    for agent in asked.get("agent", []):
+        if agent not in VENDORS and vendor_of(agent) not in VENDORS:
+            raise Failure(f"--agent: choose from {', '.join(VENDORS)}, not {agent!r}")
+    hosts(" ".join(asked.get("host", [])))  # only to refuse a URL
     return asked
 
 
@@ -161,4 +164,5 @@ def hosts(text: str) -> tuple[str, ...]:
 
 
 def names(text: str) -> tuple[str, ...]:
+    """The distinct words of `a,b` or `a b`."""
     return tuple(dict.fromkeys(text.replace(",", " ").split()))

@@ -23,7 +23,8 @@ _FAILING = {"error": ("error",), "warning": ("error", "warning"), "never": ()}
 def finish(report: Report, args: argparse.Namespace, root: Path | None = None) -> int:
     """For a command with `options.reporting`. `root` is the checkout in which its findings may be accepted."""
     document = to_document(report)
-    if root and (report.stages != ("scan",) or report.base):  # `accept` can do a plain scan by itself
+    is_plain_scan = report.stages == ("scan",) and not report.base  # which `accept` can do again by itself
+    if root and not is_plain_scan:
         from agentposture.report import acceptable
 
         acceptable.remember(document, root)
@@ -41,15 +42,25 @@ def finish(report: Report, args: argparse.Namespace, root: Path | None = None) -
 def finish_hook(report: Report, args: argparse.Namespace, edits_policy: bool) -> int:
     """A commit that is not the hook's business gets the verdict and no more."""
     status = exit_status(report, args.fail_on, args.strict)
-    is_new = any(finding.new is not False for finding in report.findings)
-    is_unexamined = any(gap.paths and not gap.excuse for gap in report.gaps)
-    if status:
+    if status or not report.base:
         show(report, args)
-    elif report.base and not any((report.changes, is_new, is_unexamined, edits_policy)):
-        write(next(iter(stream(to_document(report), "text", Options(wants_colour(sys.stdout))))))
-    elif not (os.environ.get("PRE_COMMIT") and report.base and _show_on_terminal(report)):
-        show(report, args)
+    elif not edits_policy and not _has_news(report):
+        pieces = stream(to_document(report), "text", Options(wants_colour(sys.stdout)))
+        verdict = next(iter(pieces))
+        write(verdict)
+    else:
+        was_shown = _show_on_terminal(report) if os.environ.get("PRE_COMMIT") else False
+        if not was_shown:
+            show(report, args)
     return status
+
+
+def _has_news(report: Report) -> bool:
+    if report.changes:
+        return True
+    if any(finding.new is not False for finding in report.findings):
+        return True
+    return any(gap.paths and not gap.excuse for gap in report.gaps)
 
 
 def _show_on_terminal(report: Report) -> bool:
@@ -100,11 +111,11 @@ def exit_status(report: Report, fail_on: str, strict: bool) -> int:
 
 
 def status_of(levels: set[Level], checks: Sequence[tuple[Verdict, str | None]], fail_on: str, strict: bool) -> int:
-    """A conformance arm has no line to put a finding on, so a check can carry a severity."""
+    """`checks` are verdicts with their severities. A conformance arm has a severity in place of a finding."""
     if any(leaves_undone(verdict, strict) for verdict, _ in checks):
         return 2
-    arms = {_LEVELS[severity] for verdict, severity in checks if verdict == "confirmed" and severity}
-    failing = (levels | arms).intersection(_FAILING[fail_on])
+    arm_levels = {_LEVELS[severity] for verdict, severity in checks if verdict == "confirmed" and severity}
+    failing = (levels | arm_levels).intersection(_FAILING[fail_on])
     return 1 if failing else 0
 
 
@@ -120,13 +131,19 @@ def write(text: str | Iterable[str], path: Path | None = None) -> None:
     try:
         if path is None or str(path) == "-":
             _write_stdout(content)
-        elif (path.exists() and not path.is_file()) or str(path).startswith("/dev/"):
-            with open(path, "ab") as stream:  # a pipe or a device cannot be replaced
-                stream.writelines(content)
+        elif _is_pipe_or_device(path):  # it cannot be replaced
+            with open(path, "ab") as file:
+                file.writelines(content)
         else:
             replace(path, content)
     except OSError as error:
         raise Failure(f"cannot write {path or 'to stdout'}: {error.strerror}") from None
+
+
+def _is_pipe_or_device(path: Path) -> bool:
+    if str(path).startswith("/dev/"):
+        return True
+    return path.exists() and not path.is_file()
 
 
 def _write_stdout(content: Iterable[bytes]) -> None:

@@ -87,6 +87,7 @@ def fix(request: Request) -> None:
     if request.staged:
         raise Failure("--fix edits the work tree, so it cannot go with --staged; fix first, then stage")
     subject = open_subject(request)
-    inventory = surfaces.discover(subject.tree, subject.settings.policy.exclude, subject.settings.policy.as_installed)
-    for edit in fixes.apply(subject.tree, inventory, partial(policy.wanted, subject.settings.policy)):
+    in_force = subject.settings.policy
+    inventory = surfaces.discover(subject.tree, in_force.exclude, in_force.as_installed)
+    for edit in fixes.apply(subject.tree, inventory, partial(policy.wanted, in_force)):
         guard.complain(edit)

@@ -30,8 +30,10 @@ def merged(paths: Sequence[Path], report_of: Callable[[Path], Report]) -> "tuple
                 problems.append(Check("merge", path.as_posix(), "error", str(cause)))
                 continue
             root = git.root if git else path.resolve()
-            taken = roots.setdefault(report.repository, root) != root  # two folders of one name are not one repository
-            yield to_document(replace(report, repository=path.as_posix()) if taken else report)
+            first_of_that_name = roots.setdefault(report.repository, root)
+            if root != first_of_that_name:  # two folders of one name are not one repository
+                report = replace(report, repository=path.as_posix())
+            yield to_document(report)
 
     document = merge(documents())
     document["checks"] += to_document(Report(checks=tuple(problems)))["checks"]

@@ -59,13 +59,14 @@ def _not_installed(own: list[str]) -> tuple[str, ...]:
 
 def _examples(inventory: Inventory) -> Iterator[Gap]:
     paths = [surface.path for surface in inventory.surfaces if surface.standing != "live"]
+    count = plural(len(paths), "file")
     for path in paths:
-        count = plural(len(paths), "file")
         reason = f"Taken for examples or tests, and not run: {count}, such as {paths[0]}. To judge one, vet its folder."
         yield Gap("not-run", path, reason)
 
 
 def _elsewhere(inventory: Inventory) -> Iterator[Check]:
     for declaration in inventory.declarations:
-        if declaration.kind == "plugin" and declaration.live and declaration.source and not declaration.source.local:
+        is_remote = declaration.source and not declaration.source.local
+        if declaration.kind == "plugin" and declaration.live and is_remote:
             yield Check("vet", declaration.name, "skipped", "its code is somewhere else; download that, and vet it")
