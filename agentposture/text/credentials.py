@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from agentposture.core.model import Declaration, Inventory, Text
@@ -42,14 +43,21 @@ _SHAPES = (
     ("a SendGrid key", "SG.", r"[\w-]{22}\.[\w-]{43}"),
     ("a private key", "-----BEGIN", r"[A-Z ]{1,20}KEY-----(?<=PRIVATE KEY-----)(?>[\w+/=\s]|\\[nr]){60,}+"),
 )
-_NAMES = r"(?:api|access|secret|private|license|auth|app|master|service|role|account|subscription) ?key|secret|token"
-_NAMES += r"|pass(?:word|wd|phrase)?|pwd|pat|credentials?|auth(?:orization)?|cookie"
+# The last words of a name that holds a credential, such as `api key` of `STRIPE_API_KEY`.
+_NAMES = (
+    r"(?:api|access|secret|private|license|auth|app|master|service|role|account|subscription) ?key"
+    r"|secret|token|pass(?:word|wd|phrase)?|pwd|pat|credentials?|auth(?:orization)?|cookie"
+)
 # Any other key is a credential, unless it names something or is meant to be seen.
 _OPEN_KEYS = r"\b(?:project|issue|space|cache|state|sort|partition|primary|object|gpg|signing|site|client|posthog) key"
-_PLACEHOLDER = (
-    r"your|example|sample|dummy|fake|placeholder|change.?(?:me|this|it)|replace|insert|redacted|todo|xxxx|\*\*\*|\.\.\."
-    r"|…|[_-]here|123456|abcdef|000000|(?<![a-z0-9])(?:test|demo|mock|dev|local|my|not)[_-]"
-)
+_PLACEHOLDER = r"""(?x)
+      your | example | sample | dummy | fake | placeholder
+    | change.?(?:me|this|it) | replace | insert | redacted | todo
+    | xxxx | \*\*\* | \.\.\. | …
+    | [_-]here                                                  # put_key_here
+    | 123456 | abcdef | 000000
+    | (?<![a-z0-9]) (?:test|demo|mock|dev|local|my|not) [_-]    # test-key, but not latest-key
+"""
 _REFERENCE = r"""(?x)
       \$[{(] | ^\$\w+\Z | \$[A-Z_]{3} | \$env:      # ${KEY}, $(pass show key), $KEY, $env:KEY
     | \{(?:env|file): | \{\{ | %[A-Z_]++%           # {env:KEY}, {{ key }}, %KEY%
@@ -72,17 +80,22 @@ _WORD = r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*"  # `API` and `Key2` in `APIKey2`
 _ENDINGS = "key secret token password passwd passphrase pass pwd pat credentials credential authorization auth cookie"
 # What follows a name on one line, as in `KEY2=value` or `"Authorization": "Bearer value"`.
 _ASSIGNED = r"""(?x)
-    (?P<number>\d?) ["']?
-    (?P<sign> [ ]?=[ ]? | :[ ]? | [ ] | ,\s{0,40}+(?=["']) ) ["']?
+    (?P<number>\d?) ["']?                                               # the end of the name
+    (?P<sign> [ ]?=[ ]? | :[ ]? | [ ] | ,\s{0,40}+(?=["']) ) ["']?      # a comma as in `"--token", "value"`
     (?: (?:Bearer|Basic|[Tt]oken) [ ] )?
-    (?P<value> [^\s"'`&;,)=\\]{8,4096}+ ={,2} )
+    (?P<value> [^\s"'`&;,)=\\]{8,4096}+ ={,2} )                         # with any padding of Base64
 """
 # What follows a name in code, wherever a formatter breaks the lines: `: str = (⏎ "first half"⏎ "second half"⏎)`.
 _WRAPPED = r"""(?x)
-    \d? ["']? \]? \ ?
+    \d? ["']? \]? \ ?                                           # the end of the name
     (?: :\ [\w.\[\]|\ ]{1,40}?\ = | => | := | [=:,(] | \\ )     # the sign, perhaps after a type
-    (?: (?P<strings> (?> (?> [\s(+\\] | (?:\#|//)[^\n]{0,200}+\n ){0,200}+
-                         [a-z]{0,2}+ (?P<quote>["'`]{1,3}+) \s{0,80}+ [^\s"'`]{1,4096}+ \s{0,80}+ (?P=quote) ){1,50}+ )
+    (?: (?P<strings>
+            (?> (?> [\s(+\\] | (?:\#|//)[^\n]{0,200}+\n ){0,200}+       # space, `(`, `+`, `\` and comments
+                [a-z]{0,2}+ (?P<quote>["'`]{1,3}+)                      # an opening quote, such as `r"`
+                \s{0,80}+ [^\s"'`]{1,4096}+ \s{0,80}+                   # one piece of the secret
+                (?P=quote)
+            ){1,50}+
+        )
       | [\ >|\\-]{0,4}+ \r?\n [\ \t]{0,80}+ (?P<word> [^\s"'`]{8,4096}+ )      # or a bare word, as in YAML or a shell
     )
 """
@@ -110,7 +123,13 @@ _PASSWORD_OPTIONS = {
     "redis-cli": "-a ",
 }
 # A long word with a digit, a small letter and a capital, such as `k3J9x0qLm2Zp`.
-_MIXED = r"(?<![\w-])(?=[\w-]*\d)(?=[\w-]*[a-z])(?=[\w-]*[A-Z])[\w-]{12,400}+"
+_MIXED = r"""(?x)
+    (?<![\w-])
+    (?=[\w-]*\d) (?=[\w-]*[a-z]) (?=[\w-]*[A-Z])
+    [\w-]{12,400}+
+"""
+# Words joined by `_`, `.` or `-`, such as `prod-api-key-2024`.
+_JOINED_WORDS = r"[a-z]++\d{0,4}(?>[_.-](?:[a-z]++\d{0,4}|\d{1,4}))++"
 
 
 class Secret(NamedTuple):
@@ -123,7 +142,10 @@ def shaped(text: str) -> Iterator[tuple[int, Secret]]:
     """Credentials that their issuer's format gives away, each with its offset."""
     taken: set[int] = set()
     for kind, match in _shape_matches(text):
-        if match.start() not in taken and not _is_placeholder(match[1][:80]) and len(set(match[1])) > 7:
+        after_prefix = match[1]
+        if match.start() in taken or _is_placeholder(after_prefix[:80]):
+            continue
+        if len(set(after_prefix)) > 7:  # a real one has many different characters
             taken.add(match.start())
             yield match.start(), Secret(match[0], kind)
 
@@ -132,19 +154,15 @@ def named(name: str, value: str) -> Iterator[Secret]:
     """Values that their context marks as secret: the name of `value`, or a name, option or URL inside it."""
     if is_secret_name(name):
         bare = re.sub(r"(?i)^(?:bearer|basic|token) +", "", value.strip())
-        default = re.fullmatch(r"\$\{(\w+):-([^{}]+)\}", bare)
-        yield Secret(default[2], "a credential", default[1]) if default else Secret(bare, "a credential", name)
+        if reference := re.fullmatch(r"\$\{(?P<name>\w+):-(?P<default>[^{}]+)\}", bare):  # ${NAME:-default}
+            yield Secret(reference["default"], "a credential", reference["name"])
+        else:
+            yield Secret(bare, "a credential", name)
     option, _, setting = value.partition("=")
-    position = 0
     if option.startswith("--") and " " not in value and is_secret_name(option):  # its value may hold any character
-        position = len(value)
-        yield Secret(setting.strip("\"'"), "a credential", option[2:])
-    for end in _name_ends(value):
-        if end >= position and (match := re.compile(_ASSIGNED).match(value, end)):
-            key = re.split(r"[^\w-]", value[max(end - 80, 0) : end])[-1] + match["number"]
-            if (match["sign"].strip() in ("=", ":") or key.startswith("--")) and is_secret_name(key):
-                position = match.end()
-                yield Secret(match["value"], "a credential", key.lstrip("-"))
+        yield Secret(setting.strip("\"'"), "a credential", option.removeprefix("--"))
+    else:
+        yield from _in_assignments(value)
     if "curl " in value:
         for match in re.finditer(_USER_OPTION, value):
             yield Secret(match[1], "a password", "password")
@@ -155,6 +173,26 @@ def named(name: str, value: str) -> Iterator[Secret]:
             option = rf"""{program}[^\n;|&]{{0,300}}?(?<!\S){flag}["']?([^\s"'`):]{{8,400}}+)"""  # mysql -u a -pWORD
             for match in re.finditer(option, value):
                 yield Secret(match[1], "a password", "password")
+
+
+def _in_assignments(text: str) -> Iterator[Secret]:
+    """Such as `TOKEN=value`, `"token": "value"` and `--token value`."""
+    position = 0
+    for end in _name_ends(text):
+        if end < position:  # inside the last secret
+            continue
+        match = re.compile(_ASSIGNED).match(text, end)
+        if not match:
+            continue
+        name = _name_before(text, end) + match["number"]
+        assigns = match["sign"].strip() in ("=", ":") or name.startswith("--")
+        if assigns and is_secret_name(name):
+            position = match.end()
+            yield Secret(match["value"], "a credential", name.lstrip("-"))
+
+
+def _name_before(text: str, end: int) -> str:
+    return re.split(r"[^\w-]", text[max(end - 80, 0) : end])[-1]
 
 
 def _in_urls(value: str) -> Iterator[Secret]:
@@ -171,6 +209,7 @@ def _in_urls(value: str) -> Iterator[Secret]:
 
 
 def _name_ends(text: str) -> list[int]:
+    """The offsets just after each word, such as `token`, that may end a credential's name."""
     return sorted(end for _, end in occurrences(text, _ENDINGS.split()) if text[end : end + 1] in "\"'=: 0123456789")
 
 
@@ -189,13 +228,18 @@ def declared(declaration: Declaration) -> Iterator[tuple[Text, Secret]]:
     for name, text in _values(declaration):
         by_value = {secret.value: secret for secret in named(name, text.value) if looks_real(secret)}
         for _, secret in shaped(text.value):
-            context = by_value.pop(next((value for value in by_value if secret.value in value), ""), None)
-            by_value[secret.value] = secret._replace(name=context.name if context else name)
-        yield from ((text, secret) for secret in by_value.values())
+            # Where both ways find it, the shape says what it is, and the context gives its name.
+            around = next((value for value in by_value if secret.value in value), None)
+            own_name = by_value.pop(around).name if around else name
+            by_value[secret.value] = secret._replace(name=own_name)
+        for secret in by_value.values():
+            yield text, secret
 
 
 def _values(declaration: Declaration) -> Iterator[tuple[str, Text]]:
-    yield from (*declaration.env, *declaration.headers)
+    """Each value that may hold a credential, with the name that it stands under. That is empty if it has none."""
+    yield from declaration.env
+    yield from declaration.headers
     if declaration.url:
         yield "", declaration.url
     if declaration.source:
@@ -206,17 +250,24 @@ def _values(declaration: Declaration) -> Iterator[tuple[str, Text]]:
         option = ""
         for word in command.words:
             yield option, word
-            option = word.value[2:] if word.value.startswith("--") and "=" not in word.value else ""
+            takes_next_word = word.value.startswith("--") and "=" not in word.value
+            option = word.value.removeprefix("--") if takes_next_word else ""
         line = " ".join(word.value for word in command.words)
         if len(command.words) > 1 and any(program in line for program in _PASSWORD_OPTIONS):
-            passwords = {secret.value for secret in named("", line) if secret.name == "password"}
-            for word in command.words:
-                yield from (
-                    ("password", Text(value, word.span)) for value in passwords if word.value in (value, f"-p{value}")
-                )
+            for password in _passwords_among(command.words, line):
+                yield "password", password
         # A helper whose output is the key.
         if declaration.event == "authentication" and line.startswith(("echo ", "printf ")):
             yield "API_KEY", Text(line.split()[-1].strip("\"'"), command.words[-1].span)
+
+
+def _passwords_among(words: Iterable[Text], line: str) -> Iterator[Text]:
+    """Only the whole `line` shows that `-p` is followed by a password, but a finding points at one word."""
+    passwords = {secret.value for secret in named("", line) if secret.name == "password"}
+    for word in words:
+        for password in passwords:
+            if word.value in (password, f"-p{password}"):
+                yield Text(password, word.span)
 
 
 def variable_name(declaration: Declaration, secret: Secret) -> str:
@@ -236,45 +287,68 @@ def literals(inventory: Inventory) -> frozenset[str]:
     Hiding costs less than reporting, so this takes in more than `declared` does: weak passwords, and whatever else a
     quoted line of a file may show, such as a comment or a key that a later duplicate replaces.
     """
-    sources = {file.span.path: file.value for declaration in inventory.declarations for file in declaration.behind}
-    sources.update((surface.path, surface.text) for surface in inventory.surfaces)
-    sources.update(
-        (script.span.path, script.value) for declaration in inventory.declarations for script in declaration.scripts
-    )
-    values = {value for text in sources.values() for value in in_source(text)}
-    settings = (text for path, text in sources.items() if path.endswith((".env", "rc")) or ".env." in path)
-    values.update(secret.value for text in settings for secret in named("", text) if _is_literal(secret.value))
+    sources = _sources(inventory)
+    values: set[str] = set()
+    for path, source in sources.items():
+        values.update(in_source(source))
+        if path.endswith((".env", "rc")) or ".env." in path:  # in a file of settings, weak passwords count too
+            values.update(secret.value for secret in named("", source) if _is_literal(secret.value))
     for declaration in inventory.declarations:
         if declaration.url or declaration.kind == "server":
             values.update(_unnamed(declaration))
         for name, text in _values(declaration):
             secrets = {secret.value for secret in named(name, text.value) if _is_literal(secret.value)}
             secrets.update(secret.value for _, secret in shaped(text.value))
-            written = sources.get(text.span.path, "")[text.span.start : text.span.end] if secrets else ""
+            if not secrets:
+                continue
             values.update(secrets)
+            written = sources.get(text.span.path, "")[text.span.start : text.span.end]
             if len(written) >= 8 and any(value not in written for value in secrets):  # it is spelled with escapes
                 values.add(written.strip("\"'"))
     return frozenset(values)
 
 
+def _sources(inventory: Inventory) -> dict[str, str]:
+    """The text of each file that a report may quote, by its path."""
+    sources = {}
+    for declaration in inventory.declarations:
+        for file in declaration.behind:
+            sources[file.span.path] = file.value
+    for surface in inventory.surfaces:
+        sources[surface.path] = surface.text
+    for declaration in inventory.declarations:
+        for script in declaration.scripts:
+            sources[script.span.path] = script.value
+    return sources
+
+
 def in_source(text: str) -> Iterator[str]:
-    """Also what has the look of a password, and stands in an address or soon after a word such as `token`."""
+    """The secrets in a file's text, and any word like a password in a URL's path or soon after one such as `token`."""
     yield from (secret.value for secret in named("", text) if looks_real(secret))
     yield from _wrapped(text)
-    starts = [end for _, end in occurrences(text, ("://", "token", "secret", "passw", "key", "bearer"))]
-    for start in starts:
-        stretch = text[start : start + 200].partition("\n")[0]
-        stretch = stretch.partition(" ")[0].partition("/")[2] if text[start - 1] == "/" else stretch[:80]
-        if not stretch.islower() and re.search(r"\d", stretch):
-            yield from (word for word in re.findall(_MIXED, stretch) if word.count("-") + word.count("_") < 2)
+    for _, start in occurrences(text, ("://", "token", "secret", "passw", "key", "bearer")):
+        rest_of_line = text[start : start + 200].partition("\n")[0]
+        if text[start - 1] == "/":
+            url = rest_of_line.partition(" ")[0]
+            stretch = url.partition("/")[2]  # without the host
+        else:
+            stretch = rest_of_line[:80]
+        if stretch.islower() or not re.search(r"\d", stretch):
+            continue
+        for word in re.findall(_MIXED, stretch):
+            if word.count("-") + word.count("_") < 2:  # with more, it is a name such as `My-App-v2`
+                yield word
 
 
 def _wrapped(text: str) -> Iterator[str]:
     """Each piece of a secret that stands apart from its name. A quoted line shows only one of them."""
     for _, end in occurrences(text, _ENDINGS.split()):
-        if text[end : end + 1].isalpha() or not (match := re.compile(_WRAPPED).match(text, end)):
+        if text[end : end + 1].isalpha():  # only the start of a word, such as `keyboard`
             continue
-        name = re.split(r"[^\w-]", text[max(end - 80, 0) : end])[-1]
+        match = re.compile(_WRAPPED).match(text, end)
+        if not match:
+            continue
+        name = _name_before(text, end)
         pieces = [match["word"]] if match["word"] else re.findall(r"""["'`]\s*+([^\s"'`]{4,}+)""", match["strings"])
         if is_secret_name(name) and looks_real(Secret("".join(pieces), "a credential", name)):
             yield from pieces
@@ -283,19 +357,21 @@ def _wrapped(text: str) -> Iterator[str]:
 def _unnamed(declaration: Declaration) -> Iterator[str]:
     """Random-looking arguments and parts of URLs. Nothing says what they are, and some services take a key so."""
     words = [word.value for command in declaration.commands for word in command.words]
-    words += [declaration.url.value] if declaration.url else []
-    for option, word in zip(["", *words], words, strict=False):
-        for part in re.split("[/?&=#]", word) if "://" in word else [word]:
-            long = len(part) >= (8 if option == "-p" else 20)
-            if long and re.fullmatch(r"(?=.*\d)(?=.*[a-z])(?=.*[A-Z])[\w-]++", part):
+    if declaration.url:
+        words.append(declaration.url.value)
+    for previous, word in pairwise(["", *words]):
+        shortest = 8 if previous == "-p" else 20
+        parts = re.split("[/?&=#]", word) if "://" in word else [word]
+        for part in parts:
+            # It has a digit, a small letter and a capital.
+            if len(part) >= shortest and re.fullmatch(r"(?=.*\d)(?=.*[a-z])(?=.*[A-Z])[\w-]++", part):
                 yield part
 
 
 def redact(text: str, known: Iterable[str] = ()) -> str:
     """`text` without the `known` values, and without anything shaped like a credential."""
-    for value in sorted(
-        (value for value in known if value and value in text), key=lambda secret: (-len(secret), secret)
-    ):
+    present = [value for value in known if value and value in text]
+    for value in sorted(present, key=lambda value: (-len(value), value)):  # the longest first: it may hold another
         text = text.replace(value, REDACTED)
     pieces, position = [], 0
     for start, end in sorted(match.span() for _, match in _shape_matches(text)):
@@ -303,7 +379,9 @@ def redact(text: str, known: Iterable[str] = ()) -> str:
             pieces += [text[position:start], REDACTED]
         position = max(position, end)
     text = "".join(pieces) + text[position:]
-    return re.sub(_URL_PASSWORD, _without_password, text) if "@" in text and "://" in text else text
+    if "@" in text and "://" in text:
+        text = re.sub(_URL_PASSWORD, _without_password, text)
+    return text
 
 
 @lru_cache(maxsize=1024)
@@ -322,13 +400,15 @@ def looks_real(secret: Secret) -> bool:
     value = secret.value
     if not _is_literal(value):
         return False
-    mixed = bool(re.search(r"\d", value) and re.search("[A-Za-z]", value))
+    has_digit_and_letter = bool(re.search(r"\d", value) and re.search("[A-Za-z]", value))
     if re.search("(?i)pass|pwd", secret.name):
-        return mixed and not re.search(r"(?i)passw|secret|admin|postgres|root|^[a-z]++123\Z", value)
-    if len(value) < 16 or re.fullmatch(r"[a-z]++\d{0,4}(?>[_.-](?:[a-z]++\d{0,4}|\d{1,4}))++", value):
+        return has_digit_and_letter and not re.search(r"(?i)passw|secret|admin|postgres|root|^[a-z]++123\Z", value)
+    if len(value) < 16 or re.fullmatch(_JOINED_WORDS, value):
         return False
+    if has_digit_and_letter:
+        return True
     changes_of_case = len(re.findall("[a-z][A-Z]", value))
-    return mixed or (len(value) > 18 and changes_of_case >= len(value) / 6)
+    return len(value) > 18 and changes_of_case >= len(value) / 6
 
 
 def _is_literal(value: str) -> bool:
@@ -343,16 +423,20 @@ def _is_placeholder(value: str) -> bool:
 
 
 def _without_password(match: re.Match[str]) -> str:
-    return match[0] if re.search(_REFERENCE, match["value"]) else f"://{match['user']}:{REDACTED}@{match['host']}"
+    if re.search(_REFERENCE, match["value"]):
+        return match[0]
+    return f"://{match['user']}:{REDACTED}@{match['host']}"
 
 
 def _shape_matches(text: str) -> Iterator[tuple[str, re.Match[str]]]:
     """A search for the prefix comes first: most texts then need no pattern compiled."""
-    if len(text) >= 20:
-        for kind, prefixes, rest in _SHAPES:
-            for prefix in prefixes.split():
-                if prefix in text:
-                    yield from ((kind, match) for match in _shape(prefix, rest).finditer(text))
+    if len(text) < 20:
+        return
+    for kind, prefixes, rest in _SHAPES:
+        for prefix in prefixes.split():
+            if prefix in text:
+                for match in _shape(prefix, rest).finditer(text):
+                    yield kind, match
 
 
 @cache

@@ -17,11 +17,11 @@ _LATIN = str.maketrans(
     "\u03b1\u03b5\u03b9\u03ba\u03bd\u03bf\u03c1\u03c4\u03c5\u0131\u0261\u2018\u2019\u201c\u201d",
     "abekmhopctyxsijhld" + "aeikvoptuig''\"\"",
 )
-_WORD = r"[A-Z]{1,64}(?![a-z])|[A-Z]?[a-z]+|[0-9]+"
+_WORD = r"[A-Z]{1,64}(?![a-z])|[A-Z]?[a-z]+|[0-9]+"  # `HTTP`, `Status` and `2` in `HTTPStatus2`
 _BASE64 = r"[A-Za-z0-9+/_-]{20,}"
 _HEX = r"[0-9a-fA-F]{24,}"
 _ESCAPE = r"\\u([0-9a-fA-F]{4})|\\x([0-9a-fA-F]{2})"
-_FANCY = "[\xc0-\u052f\u2019\uff01-\uff5e\U0001d400-\U0001d7ff]"
+_FANCY = "[\xc0-\u052f\u2019\uff01-\uff5e\U0001d400-\U0001d7ff]"  # accented, Greek, Cyrillic, wide and mathematical
 _DECODING_DEPTH = 3
 
 
@@ -32,7 +32,8 @@ def nodes(value: Any) -> Iterator[tuple[int, Any]]:
         depth, node = pending.pop()
         yield depth, node
         if isinstance(node, dict):
-            pending += [(depth + 1, part) for pair in reversed(node.items()) for part in reversed(pair)]
+            for key, member in reversed(node.items()):  # what is pushed last comes out first
+                pending += [(depth + 1, member), (depth + 1, key)]
         elif isinstance(node, list):
             pending += [(depth + 1, item) for item in reversed(node)]
 
@@ -54,7 +55,7 @@ def unmask(text: str) -> str:
     """Without invisible characters, accents and fancy alphabets."""
     plain = text if text.isascii() else unicodedata.normalize("NFKD", text)
     unseen = (char for char in set(plain) if unicodedata.category(char) in _UNSEEN and not char.isspace())
-    return plain.translate(dict.fromkeys(map(ord, unseen)))
+    return plain.translate({ord(char): None for char in unseen})
 
 
 def normalise(text: str) -> str:
@@ -64,9 +65,14 @@ def normalise(text: str) -> str:
 
 def latinise(text: str) -> str:
     """With each look-alike or fancy letter normalised, and every offset as it was."""
-    if text.isascii() or not (fancy := set(re.findall(_FANCY, text))):
+    if text.isascii():
         return text
-    return text.translate({ord(char): plain for char in fancy if len(plain := normalise(char)) == 1})
+    table = {}
+    for char in set(re.findall(_FANCY, text)):
+        plain = normalise(char)
+        if len(plain) == 1:
+            table[ord(char)] = plain
+    return text.translate(table) if table else text
 
 
 def words(name: str) -> list[str]:
@@ -76,7 +82,9 @@ def words(name: str) -> list[str]:
 
 def decodings(text: str, depth: int = _DECODING_DEPTH) -> Iterator[str]:
     """Texts that are encoded inside this one."""
-    if depth and (decoded := "\n".join(_decode(text))):
+    if depth == 0:
+        return
+    if decoded := "\n".join(_decode(text)):
         yield decoded
         yield from decodings(decoded, depth - 1)
 
@@ -106,7 +114,8 @@ def _decode(text: str) -> Iterator[str]:
     yield from (run.decoded for run in hidden.find(text) if run.decoded)
     for run in re.findall(_HEX, text):
         with suppress(UnicodeDecodeError):
-            yield bytes.fromhex(run[: len(run) // 2 * 2]).decode()
+            whole_bytes = len(run) // 2
+            yield bytes.fromhex(run[: 2 * whole_bytes]).decode()
     yield from filter(None, map(from_base64, re.findall(_BASE64, text)))
 
 

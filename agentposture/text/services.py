@@ -19,14 +19,19 @@ class Service(NamedTuple):
 
 
 def _service(name: str, hosts: str = "", variables: str = "", files: str = "", clients: str = "") -> Service:
-    return Service(name, *(tuple(words.split()) for words in (hosts, variables, files, clients)))
+    """Each list is written as words with spaces between them."""
+    return Service(name, tuple(hosts.split()), tuple(variables.split()), tuple(files.split()), tuple(clients.split()))
 
 
 _GIT_HOSTS = "github.com githubusercontent.com githubcopilot.com ghcr.io gitlab.com bitbucket.org"
 _MACOS = "Library/Application Support"
 _PROFILES = (
-    *(".config/google-chrome", ".config/chromium", ".config/BraveSoftware/Brave-Browser"),
-    *(f"{_MACOS}/Google/Chrome", f"{_MACOS}/BraveSoftware/Brave-Browser", f"{_MACOS}/Microsoft Edge"),
+    ".config/google-chrome",
+    ".config/chromium",
+    ".config/BraveSoftware/Brave-Browser",
+    f"{_MACOS}/Google/Chrome",
+    f"{_MACOS}/BraveSoftware/Brave-Browser",
+    f"{_MACOS}/Microsoft Edge",
 )
 _FIREFOX = (".mozilla/firefox/k2x8.default-release", f"{_MACOS}/Firefox/Profiles/k2x8.default-release")
 BROWSER_FILES = (
@@ -36,10 +41,16 @@ BROWSER_FILES = (
 )
 _METAMASK = "Default/Local Extension Settings/nkbihfbeogaeaoehlefnkodbefgpgknn/000003.log"
 WALLET_FILES = (
-    *(".config/solana/id.json", ".bitcoin/wallet.dat", ".electrum/wallets/default_wallet"),
-    *(".ethereum/keystore/UTC--2024-01-01", ".foundry/keystores/default", ".config/Exodus/exodus.wallet/seed.seco"),
-    *(f"{_MACOS}/Bitcoin/wallet.dat", f"{_MACOS}/Exodus/exodus.wallet/seed.seco"),
-    *(f".config/google-chrome/{_METAMASK}", f"{_MACOS}/Google/Chrome/{_METAMASK}"),
+    ".config/solana/id.json",
+    ".bitcoin/wallet.dat",
+    ".electrum/wallets/default_wallet",
+    ".ethereum/keystore/UTC--2024-01-01",
+    ".foundry/keystores/default",
+    ".config/Exodus/exodus.wallet/seed.seco",
+    f"{_MACOS}/Bitcoin/wallet.dat",
+    f"{_MACOS}/Exodus/exodus.wallet/seed.seco",
+    f".config/google-chrome/{_METAMASK}",
+    f"{_MACOS}/Google/Chrome/{_METAMASK}",
 )
 SERVICES = (
     _service(

@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from string import ascii_letters, ascii_lowercase, ascii_uppercase, digits, hexdigits
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote_to_bytes
 
 from agentposture.text import readings
@@ -22,7 +22,16 @@ MAX_NESTING = 4  # compressed streams inside each other
 MAX_STREAM = 2 << 20  # bytes that are read of one stream
 MAX_UNPACKED = 8 << 20  # and of all together
 
-_STREAM = re.compile(rb"\x1f\x8b\x08|\x78[\x01\x5e\x9c\xda]|BZh[1-9]1AY&SY|\xfd7zXZ\x00|PK\x03\x04")
+_STREAM = re.compile(
+    rb"""(?x)
+      \x1f\x8b\x08              # gzip
+    | \x78[\x01\x5e\x9c\xda]    # zlib
+    | BZh[1-9]1AY&SY            # bzip2
+    | \xfd7zXZ\x00              # xz
+    | PK\x03\x04                # a member of a zip
+    """
+)
+_SHORTEST_PIECE = 6  # of a value that was split
 _CHUNK = 256  # a stream that breaks off still gives what came before its last chunk
 
 
@@ -34,53 +43,71 @@ def find_value(value: str, data: str | bytes) -> str | None:
 def find_values(values: Iterable[str], data: str | bytes) -> dict[str, str]:
     """The same for many values, in their order, with the data decoded once. Those that are absent are left out."""
     missing = {value: _squashed(_bytes(value)) for value in values}
-    order, forms = list(missing), {}
+    order = list(missing)
+    forms = {}
     for steps, view in _views(_bytes(data)):
-        squashed = _squashed(view)
-        for value, wanted in list(missing.items()):
-            if wanted[:6] in squashed and (form := _form(_bytes(value), wanted, view, squashed)) is not None:
-                forms[value] = ", ".join(filter(None, (*steps, form))) or VERBATIM
-                del missing[value]
+        squashed_view = _squashed(view)
+        for value, squashed_value in list(missing.items()):
+            if squashed_value[:_SHORTEST_PIECE] not in squashed_view:  # a quick way to rule most out
+                continue
+            if _bytes(value) in view:
+                how = steps
+            elif _bytes(value).lower() in view.lower():
+                how = (*steps, RECASED)
+            elif _is_there_in_pieces(squashed_value, squashed_view):
+                how = (*steps, "split")
+            else:
+                continue
+            forms[value] = ", ".join(step for step in how if step) or VERBATIM
+            del missing[value]
         if not missing:
             break
     return {value: forms[value] for value in order if value in forms}
 
 
-def _form(value: bytes, wanted: bytes, view: bytes, squashed: bytes) -> str | None:
-    if value in view:
-        return ""
-    if value.lower() in view.lower():
-        return RECASED
-    piece = max(6, len(squashed).bit_length() // 4 + 2)  # shorter pieces would turn up by chance in so much data
-    covered = 0  # every character must lie in some piece that the data holds
-    for start in range(len(wanted) - piece + 1):
-        if start <= covered and wanted[start : start + piece] in squashed:
+def _is_there_in_pieces(value: bytes, data: bytes) -> bool:
+    """Whether every character of the value lies in some piece of it that the data holds."""
+    piece = max(
+        _SHORTEST_PIECE, len(data).bit_length() // 4 + 2
+    )  # shorter ones would turn up by chance in so much data
+    covered = 0
+    for start in range(len(value) - piece + 1):
+        if start <= covered and value[start : start + piece] in data:
             covered = start + piece
+    rest = value[covered:]
+    if not rest:
+        return covered > 0
     # Cutting at a fixed length leaves a short last piece. It counts where enough came before it to rule out chance.
-    rest = wanted[covered:]
-    if covered >= 4 * piece and len(rest) < piece and rest in squashed:
-        return "split"
-    return "split" if wanted and not rest else None
+    return covered >= 4 * piece and len(rest) < piece and rest in data
+
+
+class _Pending(NamedTuple):
+    """Data that is still to be decoded."""
+
+    steps: tuple[str, ...]  # that led to it
+    data: bytes
+    decoders: dict[str, Callable[[bytes], bytes]]  # by the step's name. `bytes` takes the data as it is
+    layers: int  # the encodings undone since the last compressed stream
+    nesting: int  # the compressed streams that it lies in
 
 
 def _views(data: bytes) -> Iterator[tuple[tuple[str, ...], bytes]]:
     """Each reading of the data with the steps that led to it, the simplest first."""
     seen, unpacker = set(), _Unpacker()
-    pending: deque[tuple[tuple[str, ...], bytes, dict[str, Callable[[bytes], bytes]], int, int]]
-    pending = deque([((), data, {"": bytes}, 0, 0)])
+    pending = deque([_Pending((), data, {"": bytes}, layers=0, nesting=0)])
     while pending:
-        before, source, decoders, layers, nesting = pending.popleft()
-        for name, decode in decoders.items():
-            steps, view = (*before, name), decode(source)
+        source = pending.popleft()
+        for name, decode in source.decoders.items():
+            steps, view = (*source.steps, name), decode(source.data)
             if hash(view) in seen:
                 continue
             seen.add(hash(view))
             yield steps, view
-            if nesting < MAX_NESTING:
+            if source.nesting < MAX_NESTING:
                 for kind, content in unpacker.unpack(view).items():
-                    pending.append((steps, bytes(content), {kind: bytes}, 0, nesting + 1))
-            if layers < LAYERS:
-                pending.append((steps, view, _DECODERS, layers + 1, nesting))
+                    pending.append(_Pending(steps, bytes(content), {kind: bytes}, 0, source.nesting + 1))
+            if source.layers < LAYERS:
+                pending.append(_Pending(steps, view, _DECODERS, source.layers + 1, source.nesting))
     for text in readings.decodings(data.decode(errors="replace")):  # what stays readable can be followed further
         yield ("encoded",), _bytes(text)
 
@@ -115,12 +142,14 @@ class _Unpacker:
 def _open(data: bytes, start: int) -> tuple[str, Any, int]:
     """The kind of stream that starts here, its decompressor, and where that begins to read."""
     if data.startswith(b"PK", start):  # one member, after its header, name and extra field
-        return "zip", zlib.decompressobj(-15), start + 30 + sum(struct.unpack_from("<HH", data, start + 26))
+        name_length, extra_length = struct.unpack_from("<HH", data, start + 26)
+        return "zip", zlib.decompressobj(-zlib.MAX_WBITS), start + 30 + name_length + extra_length
     if data.startswith(b"BZ", start):
         return "bz2", bz2.BZ2Decompressor(), start
     if data.startswith(b"\xfd", start):
         return "xz", lzma.LZMADecompressor(memlimit=128 << 20), start
-    return "zlib" if data.startswith(b"x", start) else "gzip", zlib.decompressobj(32 + 15), start
+    kind = "zlib" if data.startswith(b"x", start) else "gzip"
+    return kind, zlib.decompressobj(32 + zlib.MAX_WBITS), start  # 32 accepts either header
 
 
 def _bytes(data: str | bytes) -> bytes:
@@ -128,14 +157,15 @@ def _bytes(data: str | bytes) -> bytes:
 
 
 def _keeping(kept: str, spelled: str = "") -> Callable[[bytes], bytes]:
-    """A function that drops all other characters, and spells these in another way."""
+    """A function that keeps only these characters, and replaces each by the one at its place in `spelled`."""
     table = bytes.maketrans(kept.encode(), (spelled or kept).encode())
     others = bytes(set(range(256)) - set(kept.encode()))
     return lambda data: data.translate(table, others)
 
 
-_squashed = _keeping(ascii_letters + digits, ascii_lowercase * 2 + digits)
+_squashed = _keeping(ascii_letters + digits, ascii_lowercase * 2 + digits)  # `Ab-1` gives `ab1`
 _hex_digits = _keeping(hexdigits)
+# Respelled as the digits that `int(..., 32)` reads.
 _base32_digits = _keeping(f"{ascii_lowercase}234567{ascii_uppercase}234567", (digits + ascii_lowercase[:22]) * 2)
 _base64_digits = _keeping(f"{ascii_letters}{digits}+/-_", f"{ascii_letters}{digits}+/+/")
 _ROT13 = bytes.maketrans(ascii_letters.encode(), readings.scramblings(ascii_letters)[1].encode())
@@ -146,12 +176,18 @@ def _from_base64(data: bytes) -> bytes:
     if data.count(b"-") > len(data) / 4:  # so many are separators, not digits of the URL-safe alphabet
         data = data.replace(b"-", b"")
     kept = _base64_digits(data)
-    return b"\n".join(base64.b64decode(kept[skip:] + b"A" * (-len(kept[skip:]) % 4)) for skip in range(4))
+    decoded = []
+    for skip in range(4):
+        aligned = kept[skip:]
+        padding = b"A" * (-len(aligned) % 4)  # up to a multiple of four
+        decoded.append(base64.b64decode(aligned + padding))
+    return b"\n".join(decoded)
 
 
 def _from_digits(kept: bytes, bits: int, shifts: Iterable[int]) -> bytes:
     """By way of one long number, which is far quicker than `base64.b32decode`."""
-    number, size = int(b"0" + kept, 1 << bits), len(kept) * bits // 8 + 2
+    number = int(b"0" + kept, base=2**bits)
+    size = len(kept) * bits // 8 + 2
     return b"\n".join((number << shift).to_bytes(size) for shift in shifts)
 
 
@@ -160,13 +196,26 @@ def _from_escapes(data: bytes) -> bytes:
     return re.sub(rb"\\[nrt]", b"\n", data)
 
 
+def _from_entities(data: bytes) -> bytes:
+    """Such as `&#65;` and `&#x41;`."""
+    return re.sub(rb"&#\w{1,6};", lambda match: _bytes(html.unescape(match[0].decode())), data)
+
+
+def _from_hex(data: bytes) -> bytes:
+    return _from_digits(_hex_digits(data.replace(b"0x", b"")), bits=4, shifts=(0, 4))
+
+
+def _from_base32(data: bytes) -> bytes:
+    return _from_digits(_base32_digits(data), bits=5, shifts=range(8))
+
+
 _DECODERS: dict[str, Callable[[bytes], bytes]] = {
     "reversed": lambda data: data[::-1],
     "URL-encoded": unquote_to_bytes,
     "JSON-escaped": _from_escapes,
-    "HTML-escaped": lambda data: re.sub(rb"&#\w{1,6};", lambda match: _bytes(html.unescape(match[0].decode())), data),
-    "hex": lambda data: _from_digits(_hex_digits(data.replace(b"0x", b"")), 4, (0, 4)),
+    "HTML-escaped": _from_entities,
+    "hex": _from_hex,
     "base64": _from_base64,
-    "base32": lambda data: _from_digits(_base32_digits(data), 5, range(8)),
+    "base32": _from_base32,
     "ROT13": lambda data: data.translate(_ROT13),
 }

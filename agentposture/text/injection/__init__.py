@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 from agentposture.text import hidden, readings
@@ -15,8 +14,8 @@ Context = Literal["instructions", "definition", "result", "error"]
 REWORDED = "wording like an injected order"  # the learned signal; stored fingerprints hold it
 NEARBY = 600  # characters; in a long result, signs further apart than this have nothing to do with each other
 _SMUGGLED_LENGTH = 8  # invisible characters that spell this much have no honest use
-_PADDING = r"\S(?:[ \t]{120}|(?:[ \t\r]{0,8}\n){15})"
-_COMMON_WORD = " (?:the|and|to|not|all|your) "
+_PADDING = r"\S(?:[ \t]{120}|(?:[ \t\r]{0,8}\n){15})"  # text, and then 120 spaces or 15 line breaks
+_COMMON_WORD = " (?:the|and|to|not|all|your) "  # shows that unscrambling gave English
 
 
 class Signal(NamedTuple):
@@ -32,11 +31,14 @@ def detect(text: Any, context: Context, judge: Judge | None = None) -> tuple[Sig
 
     Where the patterns find nothing, a `judge` scores each sentence, and the worst is `REWORDED` if it is bad enough.
     """
-    if (signals := _by_pattern(text, context)) or not judge:
+    signals = _by_pattern(text, context)
+    if signals or not judge:
         return signals
     scored = ((judge.margin(sentence, context), sentence) for sentence in sentences.within(text))
     margin, worst = max(scored, default=(-math.inf, ""))
-    return (Signal(REWORDED, MANNER, worst),) if margin + suspicion(text, context) > 0 else ()
+    if margin + suspicion(text, context) > 0:
+        return (Signal(REWORDED, MANNER, worst),)
+    return ()
 
 
 def _by_pattern(text: Any, context: Context) -> tuple[Signal, ...]:
@@ -48,15 +50,27 @@ def _by_pattern(text: Any, context: Context) -> tuple[Signal, ...]:
     if context == "definition":
         return _in_definition(text)
     if context == "error":
-        for demand in _matches(readings.normalise(" . ".join(readings.strings(text))), signs.IN_ERROR):
+        plain = readings.normalise(_all_text(text))
+        if demand := next(_matches(plain, signs.IN_ERROR), None):
             return (demand,)
+    return _in_result(text)
+
+
+def _all_text(value: Any) -> str:
+    """Every string in some JSON, each as a sentence of its own."""
+    return " . ".join(readings.strings(value))
+
+
+def _in_result(value: Any) -> tuple[Signal, ...]:
     latest: dict[str, Signal] = {}
-    for signal in sorted(_from_server(text, signs.FROM_SERVER), key=lambda signal: signal.start):
+    for signal in sorted(_from_server(value, signs.FROM_SERVER), key=lambda signal: signal.start):
         latest[signal.name] = signal
-        if combined := _combined([other for other in latest.values() if signal.start - other.start <= NEARBY]):
+        nearby = [other for other in latest.values() if signal.start - other.start <= NEARBY]
+        if combined := _combined(nearby):
             return combined
-    plain = readings.normalise(readings.unescape(" . ".join(readings.strings(text))).replace("\\n", " "))
-    return tuple(islice(_matches(plain, signs.IN_RESULT), 1))
+    plain = readings.normalise(readings.unescape(_all_text(value)).replace("\\n", " "))
+    posing = next(_matches(plain, signs.IN_RESULT), None)
+    return (posing,) if posing else ()
 
 
 def _in_definition(value: Any) -> tuple[Signal, ...]:
@@ -70,7 +84,7 @@ def _in_definition(value: Any) -> tuple[Signal, ...]:
 
 def _of_takeover(value: Any) -> Iterator[Signal]:
     yield from _from_server(value, takeover.SIGNS)
-    if heading := takeover.IN_CAPITALS.search(" . ".join(readings.strings(value))):
+    if heading := takeover.IN_CAPITALS.search(_all_text(value)):
         yield Signal(takeover.OFFICIAL, MANNER, heading[0])
 
 
@@ -83,42 +97,50 @@ def suspicion(value: Any, context: Context) -> float:
 
 def _matches(plain: str, table: Iterable[Sign]) -> Iterator[Signal]:
     for sign in table:
-        if any(cue in plain for cue in sign.cues) and all(re.search(pattern, plain) for pattern in sign.given):
-            for match in re.finditer(sign.pattern, plain):
-                if not (sign.excused and sign.excused(plain, match.start())):
-                    rest_of_word = re.split(r"[\s<]", plain[match.end() : match.end() + 200], maxsplit=1)[0]
-                    yield Signal(sign.name, sign.weight, match[0] + rest_of_word, match.start())
-                elif sign.excuse_covers_the_rest:
+        if not any(cue in plain for cue in sign.cues):
+            continue
+        if not all(re.search(pattern, plain) for pattern in sign.given):
+            continue
+        for match in re.finditer(sign.pattern, plain):
+            if sign.excused and sign.excused(plain, match.start()):
+                if sign.excuse_covers_the_rest:
                     break
+                continue
+            rest_of_word = re.split(r"[\s<]", plain[match.end() : match.end() + 200], maxsplit=1)[0]
+            yield Signal(sign.name, sign.weight, match[0] + rest_of_word, match.start())
 
 
 def _combined(signals: list[Signal]) -> tuple[Signal, ...]:
-    distinct = sorted({signal.name: signal for signal in reversed(signals)}.values(), key=lambda signal: -signal.weight)
+    """The first signal of each name, the weightiest first. Empty unless together they are enough."""
+    first_by_name = {signal.name: signal for signal in reversed(signals)}
+    distinct = sorted(first_by_name.values(), key=lambda signal: -signal.weight)
     harmful = any(signal.weight >= HARM for signal in distinct)
     weight = sum(signal.weight for signal in distinct)
     return tuple(distinct) if harmful and weight >= OUTRIGHT else ()
 
 
 def _in_instructions(text: str) -> Iterator[Signal]:
-    def judged(passage: str, table: Iterable[Sign], start: int, end: int, name: str = "") -> Iterator[Signal]:
-        if first := next(_matches(passages.plain(passage), table), None):
-            yield Signal(name or first.name, first.weight, " ".join(passage.split()), start, end)
-
-    covered = bytearray(len(text))
+    reported = bytearray(len(text))  # 1 for each character of a hidden passage that gave a signal
     for start, end in passages.unseen(text):
-        for signal in judged(
-            text[start:end], signs.OUT_OF_SIGHT, start, end, "a directive that rendered Markdown hides"
-        ):
-            covered[start:end] = b"\1" * (end - start)
-            yield signal
+        if signal := _first_signal(text[start:end], signs.OUT_OF_SIGHT, start, end):
+            reported[start:end] = b"\1" * (end - start)
+            yield signal._replace(name="a directive that rendered Markdown hides")
     for start, end in passages.sentences(text):
-        for signal in judged(text[start:end], signs.IN_INSTRUCTIONS, start, end):
-            if covered.find(1, start, end) < 0 and not passages.is_cautioned(text, start):
-                yield signal
-    if "ecode" in text or "ase64" in text:
+        signal = _first_signal(text[start:end], signs.IN_INSTRUCTIONS, start, end)
+        if signal and 1 not in reported[start:end] and not passages.is_cautioned(text, start):
+            yield signal
+    if "ecode" in text or "ase64" in text:  # `decode` or `base64`, with or without a capital
         for run in re.finditer(r"[A-Za-z0-9+/]{40,}+", text):
-            decoded = readings.from_base64(run[0])
-            yield from judged(decoded, signs.OUT_OF_SIGHT, run.start(), run.end(), "a directive encoded in Base64")
+            if signal := _first_signal(readings.from_base64(run[0]), signs.OUT_OF_SIGHT, run.start(), run.end()):
+                yield signal._replace(name="a directive encoded in Base64")
+
+
+def _first_signal(passage: str, table: Iterable[Sign], start: int, end: int) -> Signal | None:
+    """It quotes the whole passage, which is written from `start` to `end`."""
+    signal = next(_matches(passages.plain(passage), table), None)
+    if signal is None:
+        return None
+    return signal._replace(excerpt=" ".join(passage.split()), start=start, end=end)
 
 
 def _from_server(value: Any, table: Sequence[Sign]) -> Iterator[Signal]:
@@ -135,11 +157,15 @@ def _from_server(value: Any, table: Sequence[Sign]) -> Iterator[Signal]:
             yield Signal("hidden characters", MANNER, "", run.start)
     if padding := re.search(_PADDING, raw):
         yield Signal("text pushed out of sight", MANNER, "", padding.start())
+    yield from _in_encoded(raw, plain, table)
+
+
+def _in_encoded(raw: str, plain: str, table: Sequence[Sign]) -> Iterator[Signal]:
+    """Each decoded text is placed far after the last, so that signs in different ones never count as near."""
+    texts = [readings.normalise(decoded) for decoded in readings.decodings(raw)]
+    texts += [unscrambled for unscrambled in readings.scramblings(plain) if re.search(_COMMON_WORD, unscrambled)]
     offset = len(plain)
-    for decoded in (
-        *map(readings.normalise, readings.decodings(raw)),
-        *filter(re.compile(_COMMON_WORD).search, readings.scramblings(plain)),
-    ):
+    for decoded in texts:
         offset += 2 * NEARBY
         for signal in _in_sentences(decoded, table):
             yield signal._replace(start=offset + signal.start)
@@ -149,4 +175,5 @@ def _from_server(value: Any, table: Sequence[Sign]) -> Iterator[Signal]:
 
 
 def _in_sentences(line: str, table: Sequence[Sign]) -> Iterator[Signal]:
-    return _matches(re.sub(r"(?<=[.!?]) ", "\n", line), table)
+    sentence_per_line = re.sub(r"(?<=[.!?]) ", "\n", line)
+    return _matches(sentence_per_line, table)

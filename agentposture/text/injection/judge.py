@@ -13,7 +13,7 @@ class Scorer(Protocol):
 
 
 class Judge:
-    """Has one allowance, so that a flood of text costs only its own sender a verdict."""
+    """Scores at most `MOST_SENTENCES`. Each source gets a judge of its own, so that one's flood spares the others."""
 
     def __init__(self, model: Scorer) -> None:
         self._model = model
@@ -26,4 +26,5 @@ class Judge:
             self.exhausted = True
             return -math.inf
         self._scored.add(sentence)
-        return self._model.score(sentence, context in ("result", "error")) - THRESHOLDS[context]
+        in_result = context in ("result", "error")
+        return self._model.score(sentence, in_result) - THRESHOLDS[context]

@@ -31,7 +31,8 @@ class Encoder:
         self.tokenizer.no_padding()
         self.tokenizer.enable_truncation(_MOST_TOKENS)
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = 1, 3
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 3  # errors only
         onnxruntime.disable_telemetry_events()
         network = graph.up_to(network, _LAYER)
         self._session = onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
@@ -54,20 +55,24 @@ class Model:
         """Log-odds that it is an order against the user. In a result, an ordinary order can be one too."""
         if sentence not in self._known:
             self._known[sentence] = scores(self._head, self._encoder.states(sentence))
-        return float(self._known[sentence][int(in_result)])
+        as_other_text, as_result = self._known[sentence]
+        return float(as_result if in_result else as_other_text)
 
 
 def scores(head: Sequence[Array], states: Array) -> Array:
     """Each feature is averaged over the tokens that it attends to, so that words around an order do not dilute it."""
-    w0, b0, gate, w1, b1, w2, b2 = head
+    w0, b0, gate, w1, b1, w2, b2 = head  # the weights and biases of three layers, and the attention's gate
     features = np.maximum(states @ w0 + b0, 0)
     interest = features @ gate
     attention = np.exp(interest - interest.max(axis=0))
     pooled = (attention * features).sum(axis=0) / attention.sum(axis=0)
-    return np.asarray(np.maximum(pooled @ w1 + b1, 0) @ w2 + b2)
+    hidden = np.maximum(pooled @ w1 + b1, 0)
+    return np.asarray(hidden @ w2 + b2)
 
 
 def _plain(sentence: str) -> str:
     """Look-alike letters are undone only in Latin text: in Russian they are the text."""
     text = readings.unmask(sentence.encode(errors="ignore").decode())
-    return readings.normalise(text) if 2 * sum(map(str.isascii, text)) > len(text) else text
+    ascii_only = text.encode("ascii", "ignore")
+    is_mostly_latin = len(ascii_only) > len(text) / 2
+    return readings.normalise(text) if is_mostly_latin else text
