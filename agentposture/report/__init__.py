@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from agentposture.core.report import Report
 from agentposture.report.document import to_document
+from agentposture.report.formats import Options
 from agentposture.report.progress import Progress, wants_colour
 
 if TYPE_CHECKING:
@@ -28,11 +29,6 @@ __all__ = [
 # Each is a module in `formats` with `write(document, options)`, imported only when chosen.
 FORMATS = ("text", "json", "sarif", "markdown", "html", "annotations")
 INVENTORY_FORMATS = ("csv", "cyclonedx")  # they hold no findings
-
-
-class Options(NamedTuple):
-    colour: bool = False  # text only
-    category: str = ""  # SARIF only: tells several analyses of one repository apart
 
 
 def render(report: Report | Sequence[Report], format: str, *, colour: bool = False, category: str = "") -> str:

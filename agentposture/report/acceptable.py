@@ -53,12 +53,12 @@ def is_open(skip: Check | Gap) -> bool:
 
 
 def for_finding(finding: Finding) -> str:
-    """Empty where merging ends it anyway."""
-    return command([finding] if _outlasts_the_merge(finding) else [])
+    """The command that accepts it. Empty for a finding that ends anyway once the change is merged."""
+    return command([finding]) if _outlasts_the_merge(finding) else ""
 
 
 def for_gaps(document: Document, reason: str) -> str:
-    """For those that share this reason, and so are shown as one."""
+    """The command that accepts the gaps that share this reason, and so are shown as one."""
     return command(gap for gap in document.get("gaps", []) if gap["reason"] == reason and is_open(gap))
 
 
@@ -78,9 +78,9 @@ def _outlasts_the_merge(finding: Finding) -> bool:
 
 
 def command(rows: Iterable[Finding | Check | Gap]) -> str:
-    """To paste. It fails until the reason is filled in."""
-    fingerprints = dict.fromkeys(row["fingerprint"] for row in rows)
-    return f'agentposture accept {" ".join(fingerprints)} --reason ""' if fingerprints else ""
+    """A command to paste, or nothing for no rows. It fails until the reason is filled in."""
+    fingerprints = " ".join(dict.fromkeys(row["fingerprint"] for row in rows))
+    return f'agentposture accept {fingerprints} --reason ""' if fingerprints else ""
 
 
 def remember(document: Document, root: Path) -> None:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from agentposture.report.plain import clip
-from agentposture.report.summary import full_path
+from agentposture.report.summary import full_path, rank_in
 from agentposture.report.table import Cell, Table, code
 
 if TYPE_CHECKING:
-    from agentposture.report.schema import Document
+    from agentposture.report.schema import AgentRun, Document
 
 _COLUMNS = (
     "where",
@@ -38,18 +38,22 @@ def table(document: Document) -> Table:
     runs = []
     for declaration in document["declarations"]:
         if run := declaration.get("run"):
-            starter = run["started_by"]
-            cells = [
-                run["launcher"],
-                _STARTERS.get(starter, starter),
-                ", ".join(run["triggers"]),
-                _CHECKOUTS.get(run["checkout"], run["checkout"]),
-                *(", ".join(names) for names in (run["permissions"], run["secrets"], run["tools"])),
-                run["sandbox"],
-                ", ".join(run["outside_text"]),
-            ]
-            rank = [*_STARTERS, starter].index(starter)
             where = f"{full_path(declaration)}:{declaration['line']}"
-            runs.append((rank, where, [clip(cell, 160) or "none" for cell in cells]))
-    rows = [[code(where), *map(Cell, cells)] for _, where, cells in sorted(runs)]
+            runs.append((rank_in(list(_STARTERS), run["started_by"]), where, _texts(run)))
+    rows = [[code(where), *map(Cell, texts)] for _, where, texts in sorted(runs)]
     return Table("Agent runs", _COLUMNS, rows, limit=None if "question" in document else 20)
+
+
+def _texts(run: AgentRun) -> list[str]:
+    texts = [
+        run["launcher"],
+        _STARTERS.get(run["started_by"], run["started_by"]),
+        ", ".join(run["triggers"]),
+        _CHECKOUTS.get(run["checkout"], run["checkout"]),
+        ", ".join(run["permissions"]),
+        ", ".join(run["secrets"]),
+        ", ".join(run["tools"]),
+        run["sandbox"],
+        ", ".join(run["outside_text"]),
+    ]
+    return [clip(text, 160) or "none" for text in texts]

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from agentposture.report.schema import Change, Document, Finding
 
 _VERBS = {"connect": "reaches", "read": "reads", "write": "writes", "run": "starts"}
+_DOES_NOTHING = "it reached no host, read no credential and wrote nothing outside"
 
 
 class Card(NamedTuple):
@@ -24,6 +25,11 @@ class Card(NamedTuple):
     @property
     def is_shared_edit(self) -> bool:
         return len(self.changes) > 1 and _is_edit_behind(self.changes[0])
+
+    @property
+    def is_unfinished(self) -> bool:
+        """Whether the lab skipped one of its changes, or failed on one."""
+        return any(change["lab"]["verdict"] in ("skipped", "error") for change in self.changes if "lab" in change)
 
     @property
     def level(self) -> str:
@@ -61,7 +67,8 @@ class Card(NamedTuple):
         lines: list[str] = []
         for change in self._with_diffs():
             is_new_code = change["change"] == "added" and change["kind"] != "skill"
-            lines += change["diff"][: change.get("diff_powers", most) if is_new_code else most]
+            length = change.get("diff_powers", most) if is_new_code else most
+            lines += change["diff"][:length]
         return lines[:most]
 
     @property
@@ -69,7 +76,9 @@ class Card(NamedTuple):
         return sum(change.get("diff_lines", len(change["diff"])) for change in self._with_diffs())
 
     def _with_diffs(self) -> list[Change]:
-        return list({tuple(change["diff"]): change for change in self.changes if "diff" in change}.values())
+        """One change for each distinct diff."""
+        by_diff = {tuple(change["diff"]): change for change in self.changes if "diff" in change}
+        return list(by_diff.values())
 
     @property
     def values(self) -> list[str]:
@@ -85,7 +94,12 @@ class Card(NamedTuple):
             return []
         if before == after:
             return [f" {after}"] if after else []
-        return [f"{sign}{value}" for sign, value in (("-", before), ("+", after)) if value]
+        lines = []
+        if before:
+            lines.append(f"-{before}")
+        if after:
+            lines.append(f"+{after}")
+        return lines
 
     def facts(self) -> Iterator[tuple[str, str]]:
         """Each with its label. Text from the repository stands between backticks."""
@@ -102,31 +116,34 @@ class Card(NamedTuple):
         if any("behaviour" in change or "lab" in change for change in self.changes):
             yield "in the lab", self._in_the_lab()
         if said := [line for change in self.changes for line in change.get("says", [])]:
-            yield "tells the model" if first["change"] == "added" else "newly tells the model", _quoted(said, 3)
+            label = "tells the model" if first["change"] == "added" else "newly tells the model"
+            yield label, _quoted(said, 3)
         if added := [name for change in self.changes for name in change.get("tools_added", [])]:
             yield "tools added", _quoted(added, 12)
         if removed := [name for change in self.changes for name in change.get("tools_removed", [])]:
             yield "tools removed", _quoted(removed, 12)
 
     def _in_the_lab(self) -> str:
-        """It vouches for nothing that did not run. Of several commands, the one that got least far speaks."""
+        """What was seen, and how far the lab got. Of several commands, one that did not finish gives the reason."""
         results = [change["lab"] for change in self.changes if "lab" in change]
         unfinished = [result for result in results if result["verdict"] in ("skipped", "error")]
-        reasons = [result["reason"].replace(NO_HARM, "") for result in (unfinished or results)[:1]]
+        clauses = []
         if behaviour := self._behaviour():
-            return "; ".join([behaviour, *reasons])
-        if unfinished:
-            return reasons[0]
-        if self.changes[0]["change"] == "added":
-            return "; ".join(["it reached no host, read no credential and wrote nothing outside", *reasons])
-        return "; ".join(["nothing new was seen", *reasons])
+            clauses.append(behaviour)
+        elif not unfinished:  # a run that did not finish cannot show that nothing happens
+            is_added = self.changes[0]["change"] == "added"
+            clauses.append(_DOES_NOTHING if is_added else "nothing new was seen")
+        if results:
+            result = unfinished[0] if unfinished else results[0]
+            clauses.append(result["reason"].replace(NO_HARM, ""))
+        return "; ".join(clauses)
 
     def _behaviour(self) -> str:
         acts = [act for change in self.changes for act in change.get("behaviour", [])]
         clauses = []
         for action, verb in _VERBS.items():
-            targets = [act["target"] for act in acts if act["action"] == action]
-            if targets := [target for target in targets if not is_plumbing(target)]:
+            targets = [act["target"] for act in acts if act["action"] == action and not is_plumbing(act["target"])]
+            if targets:
                 clauses.append(f"{verb} {_quoted(targets)}")
         if self.changes[0]["change"] == "added":
             return "; ".join(clauses)
@@ -134,16 +151,18 @@ class Card(NamedTuple):
 
 
 def _is_edit_behind(change: Change) -> bool:
+    """Whether the declaration reads as before, and only the files behind it differ."""
     return change["change"] == "changed" and change.get("before") == change.get("after") and "diff" in change
 
 
 def _is_only_a_name(change: Change) -> bool:
     """Such as a permission rule that was added or removed."""
-    return change["change"] != "changed" and (change.get("before") or change.get("after")) == change["name"]
+    value = change.get("before") or change.get("after")
+    return change["change"] != "changed" and value == change["name"]
 
 
 def _likeness(change: Change) -> str | None:
-    """What the changes on one card have in common."""
+    """What the changes on one card have in common. None for a change that gets a card of its own."""
     if "part_of" in change:
         return ascii([change["change"], change["part_of"], change.get("standing")])
     if _is_edit_behind(change):
@@ -175,7 +194,8 @@ def _counted(changes: Sequence[Change]) -> str:
 
 
 def _quoted(names: list[str], limit: int = 6) -> str:
-    return some([f"`{name.replace('`', '')}`" for name in dict.fromkeys(names)], limit)
+    quoted = [f"`{name.replace('`', '')}`" for name in dict.fromkeys(names)]
+    return some(quoted, limit)
 
 
 def leads(document: Document) -> bool:
@@ -191,17 +211,22 @@ def cards(document: Document) -> tuple[list[Card], list[Finding]]:
     waiting = {finding.get("fingerprint"): finding for finding in summary.current(document)}
     change_cards = []
     for changes in groups.values():
-        prints = dict.fromkeys(fingerprint for change in changes for fingerprint in change.get("findings", []))
-        findings = [waiting.pop(fingerprint) for fingerprint in prints if fingerprint in waiting]
-        change_cards.append(Card(changes, sorted(findings, key=lambda finding: LEVELS.index(finding["level"]))))
+        findings = []
+        for change in changes:
+            for fingerprint in change.get("findings", []):
+                if fingerprint in waiting:  # a finding goes on the first card that it is about
+                    findings.append(waiting.pop(fingerprint))
+        findings.sort(key=lambda finding: LEVELS.index(finding["level"]))
+        change_cards.append(Card(changes, findings))
     taken = {id(finding) for card in change_cards for finding in card.findings}
     change_cards.sort(key=_rank)
-    return change_cards, [finding for finding in summary.current(document) if id(finding) not in taken]
+    loose = [finding for finding in summary.current(document) if id(finding) not in taken]
+    return change_cards, loose
 
 
 def gravity(findings: Sequence[Finding]) -> tuple[int, float]:
     """Sorts the worst first: by level, and then by the rule's severity."""
-    ranks = [(len(LEVELS), 0.0)]
+    ranks = [(len(LEVELS), 0.0)]  # no finding at all sorts last
     for finding in findings:
         rule = summary.rule_of(finding)
         severity = rule.severity if rule and finding["level"] != "note" else 0.0
@@ -212,23 +237,34 @@ def gravity(findings: Sequence[Finding]) -> tuple[int, float]:
 def _rank(card: Card) -> tuple[tuple[int, float], int]:
     """Among those that are equally grave: what reached out or read a secret, then what did not run, then the rest."""
     actions = {act["action"] for change in card.changes for act in change.get("behaviour", [])}
-    verdicts = {change["lab"]["verdict"] for change in card.changes if "lab" in change}
-    signs = [bool(actions & {"connect", "read"}), bool(verdicts & {"skipped", "error"}), "write" in actions, True]
-    return gravity(card.findings), signs.index(True)
+    if "connect" in actions or "read" in actions:
+        concern = 0
+    elif card.is_unfinished:
+        concern = 1
+    elif "write" in actions:
+        concern = 2
+    else:
+        concern = 3
+    return gravity(card.findings), concern
 
 
 def who_runs(document: Document) -> list[str]:
     """Each sentence once, however many cards it is true of."""
     alike: dict[str, list[Change]] = {}
     for change in document.get("changes", []):
-        if change["change"] != "removed" and (readers := summary.who_reads(change.get("readers", []), 4)):
+        if change["change"] == "removed":
+            continue
+        if readers := summary.who_reads(change.get("readers", []), 4):
             alike.setdefault(readers, []).append(change)
     sentences = []
     for readers, changes in alike.items():
         verb = "run" if all(change["kind"] in ("hook", "server", "command") for change in changes) else "read"
         names = _quoted([clip(change["name"], 40) for change in changes], 3)
-        if len(alike) > 1 and len({change["path"] for change in changes}) == 1:  # files may share a name
-            names += "" if changes[0]["path"].endswith(changes[0]["name"]) else f" in {_quoted([changes[0]['path']])}"
+        path = changes[0]["path"]
+        is_one_file = all(change["path"] == path for change in changes)
+        # Declarations in different files may share a name, so the file is given unless the name already is the file's.
+        if len(alike) > 1 and is_one_file and not path.endswith(changes[0]["name"]):
+            names += f" in {_quoted([path])}"
         sentences.append(f"{names}: {verb} by {readers}")
     return sentences
 

@@ -28,7 +28,7 @@ _JUMBLE = re.compile(
     """
 )
 _MAX_VALUE = 300
-_MOST_LINKED = 1000  # changes that get their findings listed, and places of a finding that lead to one
+_MOST_LINKED = 1000  # only so many changes, and so many places of one finding, are matched with each other
 _LONGEST_LINE = 10_000  # each is redacted whole before it is cut
 
 
@@ -64,12 +64,15 @@ def _without_env_values(lines: Sequence[str]) -> Iterator[str]:
     in_env = False
     for line in lines:
         if line.startswith("@@"):
-            in_env = bool(re.search(r"\.env(?:rc|\.[\w.-]+)?:\d+$", line))
+            in_env = bool(re.search(r"\.env(?:rc|\.[\w.-]+)?:\d+$", line))  # `@@ .env.local:3`
         yield _JUMBLE.sub(credentials.REDACTED, line) if in_env else line
 
 
 def shown(declaration: Declaration, clean: Callable[[str], str]) -> str:
-    """A card prints values that no finding is about, some from a file that is gone, so it hides more than others do."""
+    """The declaration's value, for its card.
+
+    More is redacted than elsewhere: a card prints values that no finding is about, some from a file that is gone.
+    """
     value = _value(declaration)
     hidden = set(credentials.in_source(value))
     for name, text in (*declaration.env, *declaration.headers):
@@ -85,7 +88,8 @@ def _value(declaration: Declaration) -> str:
     if declaration.url:
         said.append(declaration.url.value)
     if declaration.source and not said:
-        said.append("@".join(filter(None, (declaration.source.location, declaration.source.revision))))
+        location_and_revision = (declaration.source.location, declaration.source.revision)
+        said.append("@".join(part for part in location_and_revision if part))
     if declaration.body and declaration.body.span.start:  # a whole file shows in the diff
         said.append(declaration.body.value[:_LONGEST_LINE])
     settings = [f"{name}={value.value}" for name, value in (*declaration.env, *declaration.headers)]
@@ -108,9 +112,13 @@ class Owners:
     def __init__(self, changes: Sequence[Change]) -> None:
         owners: dict[str, dict[Span, set[int]]] = {}
         for index, change in enumerate(changes[:_MOST_LINKED]):
-            for span in (change.span, *(parts(change.after) if change.after else ())):
-                owners.setdefault(span.path, {}).setdefault(span, set()).add(index)
-        self._files = {path: _Stretches(spans) for path, spans in owners.items()}
+            spans = [change.span]
+            if change.after:
+                spans += parts(change.after)
+            for span in spans:
+                in_file = owners.setdefault(span.path, {})
+                in_file.setdefault(span, set()).add(index)
+        self._files = {path: _Stretches(in_file) for path, in_file in owners.items()}
 
     def of(self, finding: Finding) -> set[int]:
         indexes: set[int] = set()
@@ -129,6 +137,7 @@ class _Stretches:
         self._furthest = list(accumulate((span.end for span in self._spans), max))  # the last end up to each
 
     def around(self, span: Span) -> set[int]:
+        """The indexes of the changes that have a stretch which holds the span."""
         indexes = set(self._owners.get(span, ()))
         if not span.end:  # it has no offsets, so only an equal span holds it
             return indexes

@@ -78,6 +78,17 @@ def _scripts(declaration: model.Declaration) -> list[str]:
     return [file.span.path for file in files[:MAX_SCRIPTS]]
 
 
+def _places_to_show(finding: model.Finding) -> list[model.Place]:
+    """One for each span. If the first place points at another line, such as one in a script, that line leads."""
+    places: dict[model.Span, model.Place] = {}
+    if shown := finding.places[0].shown:
+        places[shown.span] = replace(finding.places[0], span=shown.span)
+    for place in finding.places:
+        if place.span not in places:  # one span can hold several facts, which only a comparison tells apart
+            places[place.span] = replace(place, shown=None) if place.shown else place
+    return list(places.values())
+
+
 def finding_order(finding: schema.Finding) -> tuple[int, str, str, int, int, str]:
     place = finding.get("repository", ""), finding["path"], finding["line"], finding["column"]
     return LEVELS.index(finding["level"]), *place, finding["rule"]
@@ -85,7 +96,7 @@ def finding_order(finding: schema.Finding) -> tuple[int, str, str, int, int, str
 
 def strongest(readers: Iterable[schema.Reader]) -> list[schema.Reader]:
     """One reader per agent and trust state."""
-    ranked = sorted(readers, key=lambda reader: STRENGTH[reader["evidence"]])
+    ranked = sorted(readers, key=lambda reader: STRENGTH[reader["evidence"]])  # a stronger one overwrites a weaker
     best = {(reader["agent"], reader["trust"]): reader for reader in ranked}
     return [best[key] for key in sorted(best)]
 
@@ -94,7 +105,8 @@ class _Builder:
     """Each row is written as its type in `schema`, and then passes through `finished`, which redacts it."""
 
     def __init__(self, report: Report) -> None:
-        self._sources, self._fingerprint = Sources(report.inventory), Fingerprints(report.inventory)
+        self._sources = Sources(report.inventory)
+        self._fingerprint = Fingerprints(report.inventory)
         self._redact = self._fingerprint.redact
         if any(change.before for change in report.changes):
             from agentposture.report.changes import with_the_base
@@ -116,7 +128,8 @@ class _Builder:
     def finished(self, row: _Row, optional: str = "") -> _Row:
         """With its strings and its lists of strings redacted, and without those `optional` keys that are empty."""
         may_go = optional.split()
-        return cast("_Row", {key: self._cleaned(value) for key, value in row.items() if value or key not in may_go})
+        kept = {key: self._cleaned(value) for key, value in row.items() if value or key not in may_go}
+        return cast("_Row", kept)
 
     def _cleaned(self, value: object) -> object:
         if isinstance(value, str):
@@ -148,13 +161,15 @@ class _Builder:
             "standing": surface.standing,
             "aliases": list(surface.aliases),
             "problem": surface.problem.value if surface.problem else "",
-            "readers": [] if surface.status == "read" else self._readers(surface.readers),  # else, its declarations say
+            # Where the file was read, its declarations name the readers.
+            "readers": [] if surface.status == "read" else self._readers(surface.readers),
         }
         return self.finished(row, optional="aliases problem readers")
 
     def declaration(self, declaration: model.Declaration) -> schema.Declaration:
         span = declaration.span
-        commands = (" ".join(word.value for word in command.words) for command in declaration.commands)
+        words = declaration.commands[0].words if declaration.commands else ()
+        first_command = " ".join(word.value for word in words)
         row: schema.Declaration = {
             "kind": declaration.kind,
             "name": declaration.name,
@@ -165,7 +180,7 @@ class _Builder:
             "standing": declaration.standing,
             "inactive": declaration.inactive,
             "event": declaration.event_name,
-            "runs": clip(self._clean(next(commands, "")), MAX_COMMAND),
+            "runs": clip(self._clean(first_command), MAX_COMMAND),
             "url": declaration.url.value if declaration.url else "",
             "packages": [self._package(package) for package in declaration.packages],
             "scripts": _scripts(declaration),
@@ -197,14 +212,16 @@ class _Builder:
         if declaration.body:
             digests["text"] = _digest(declaration.body.value.replace("\r\n", "\n"))
         if code := code_behind(declaration):
-            digests["code"] = _digest(ascii([(path, self._file_digest(code[path])) for path in sorted(code)]))
+            files = [(path, self._file_digest(code[path])) for path in sorted(code)]
+            digests["code"] = _digest(ascii(files))
         return digests
 
     def _behaviour(self, acts: Iterable[Act], declaration: model.Declaration) -> list[schema.Act]:
         """Sorted, since two runs of one pipeline may order its parts differently."""
         values = values_of(declaration)
         rows = []
-        for rank, target, by in sorted({(ACTIONS.index(act.action), act.target, act.by) for act in acts})[:MAX_ACTS]:
+        distinct = {(ACTIONS.index(act.action), act.target, act.by) for act in acts}
+        for rank, target, by in sorted(distinct)[:MAX_ACTS]:
             row: schema.Act = {"action": ACTIONS[rank], "target": as_written(target, values), "by": by}
             rows.append(self.finished(row))
         return rows
@@ -226,14 +243,12 @@ class _Builder:
         return self.finished(row, optional="gate")
 
     def finding(self, finding: model.Finding) -> schema.Finding:
-        places: dict[model.Span, model.Place] = {}
-        if shown := finding.places[0].shown:
-            places[shown.span] = replace(finding.places[0], span=shown.span)
-        for place in finding.places:  # one span can hold several facts, which only a comparison tells apart
-            places.setdefault(place.span, replace(place, shown=None) if place.shown else place)
-        span, rule = next(iter(places)), RULES.get(finding.rule)
-        prints = self._fingerprints(finding)
-        readers = {reader: None for span in places for reader in self._sources.readers(span)}
+        places = _places_to_show(finding)
+        span = places[0].span
+        rule = RULES.get(finding.rule)
+        usual_stage = rule.stage if rule else ""
+        fingerprints = self._fingerprints(finding)
+        readers = dict.fromkeys(reader for place in places for reader in self._sources.readers(place.span))
         row: schema.Finding = {
             "rule": finding.rule,
             "level": finding.level,
@@ -241,13 +256,13 @@ class _Builder:
             "line": span.line,
             "column": span.column,
             "message": finding.message,
-            "stage": finding.stage or (rule.stage if rule else ""),
-            "fingerprint": prints[0],
-            "fingerprints": prints if len(prints) > 1 else [],
+            "stage": finding.stage or usual_stage,
+            "fingerprint": fingerprints[0],
+            "fingerprints": fingerprints if len(fingerprints) > 1 else [],
             "includes": [{"rule": part.rule, "fingerprints": self._fingerprints(part)} for part in finding.includes],
             "accepted": finding.accepted,
             "detail": finding.detail,
-            "places": [self._place(place, index < MAX_EXCERPTS) for index, place in enumerate(places.values())],
+            "places": [self._place(place, is_quoted=index < MAX_EXCERPTS) for index, place in enumerate(places)],
             "readers": self._readers(tuple(readers)),
             "transcript": self._transcript(finding.transcript),
         }
@@ -261,18 +276,20 @@ class _Builder:
     def _place(self, place: model.Place, is_quoted: bool) -> schema.Place:
         span = place.span
         line = place.shown.value if place.shown else self._sources.line(span)
+        # `start` and `end` index the line. A span of several lines is cut to its first.
         start = span.column - 1
-        end = max(span.end_column - 1 if span.end_line == span.line else len(line), start)
-        columns = span.column, max(end, start + 1) + 1
+        end = span.end_column - 1 if span.end_line == span.line else len(line)
+        end = max(end, start)
+        end_column = max(end + 1, span.column + 1)  # at least one character wide
         row: schema.Place = {
             "path": span.path,
             "line": span.line,
-            "column": columns[0],
-            "end_column": columns[1],
+            "column": span.column,
+            "end_column": end_column,
             "label": place.label,
         }
-        in_utf16 = tuple(self._sources.utf16_column(span, column) for column in columns)
-        if in_utf16 != columns:
+        in_utf16 = self._sources.utf16_column(span, span.column), self._sources.utf16_column(span, end_column)
+        if in_utf16 != (span.column, end_column):
             row["utf16_column"], row["utf16_end_column"] = in_utf16
         if is_quoted and len(line) <= MAX_QUOTED_LINE and line.strip():
             row["excerpt"] = excerpt(line, start, end, self._redact)
@@ -295,11 +312,12 @@ class _Builder:
     def changes(self, report: Report, findings: Sequence[schema.Finding]) -> list[schema.Change]:
         from agentposture.report.changes import Owners
 
-        owners, about = Owners(report.changes), defaultdict(list)
+        owners = Owners(report.changes)
+        fingerprints = defaultdict(list)  # of the findings about each change, by its index
         for finding, written in zip(report.findings, findings, strict=True):
             for index in owners.of(finding):
-                about[index].append(written["fingerprint"])
-        return [self._change(change, about[index]) for index, change in enumerate(report.changes)]
+                fingerprints[index].append(written["fingerprint"])
+        return [self._change(change, fingerprints[index]) for index, change in enumerate(report.changes)]
 
     def _change(self, change: Change, fingerprints: list[str]) -> schema.Change:
         from agentposture.report import changes

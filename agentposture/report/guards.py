@@ -20,14 +20,14 @@ def table(document: Document) -> Table:
     results: dict[tuple[str, int, str], list[Cell]] = {}
     for column, check in enumerate(checks):
         for guard in check["guards"]:
-            cells = results.setdefault((guard["path"], guard["line"], guard["name"]), [word("")] * len(checks))
+            empty_row = [word("")] * len(checks)
+            cells = results.setdefault((guard["path"], guard["line"], guard["name"]), empty_row)
             if guard.get("uncredited"):
                 cells[column] = word("prompt")
             else:
                 cells[column] = word(WORDS[guard["verdict"]], guard["verdict"])
-    rows = [
-        [code(clip(name, 200)), *results[path, line, name], code(f"{path}:{line}")]
-        for path, line, name in sorted(results)
-    ]
+    rows = []
+    for path, line, name in sorted(results):
+        rows.append([code(clip(name, 200)), *results[path, line, name], code(f"{path}:{line}")])
     agents = [clip(check["target"], 12) for check in checks]
     return Table("Guards", ["guard", *agents, "where"], rows, [LEGEND])

@@ -21,5 +21,6 @@ _WHOLE_URL = r"""(?xi)
 def hosts_of(declaration: Declaration) -> list[str]:
     urls = [declaration["url"]] if "url" in declaration else []
     urls += re.findall(_WHOLE_URL, declaration.get("runs", ""))
-    seen = [act["target"] for act in declaration.get("behaviour", []) if act["action"] == "connect"]
-    return [host for host in dict.fromkeys([*map(host_of, urls), *seen]) if host and not is_own_machine(host)]
+    hosts = [host_of(url) for url in urls]
+    hosts += [act["target"] for act in declaration.get("behaviour", []) if act["action"] == "connect"]
+    return [host for host in dict.fromkeys(hosts) if host and not is_own_machine(host)]

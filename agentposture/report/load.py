@@ -32,7 +32,8 @@ def load(path: Path) -> Document:
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
         where = ".".join(map(str, first["loc"]))
-        cause = f"not an agentposture JSON report of schema 1 ({where + ': ' if where else ''}{first['msg']})"
+        problem = f"{where}: {first['msg']}" if where else first["msg"]
+        cause = f"not an agentposture JSON report of schema 1 ({problem})"
     except OSError as error:
         cause = error.strerror or str(error)
     except ValueError as error:

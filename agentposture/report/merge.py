@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from agentposture import __version__
@@ -21,24 +21,35 @@ _OPTIONAL = ("changes", "excused", "gaps")  # tables that only some reports have
 _Row = TypeVar("_Row")
 # A row as one shard gave it, with the agents that really ran in that shard.
 _Copy = tuple[_Row, frozenset[str]]
+# For each table, the keys by which two shards' rows are the same thing.
+_IDENTITY = {
+    "surfaces": ("path",),
+    "declarations": ("path", "line", "column", "kind", "name", "runs", "url"),
+    "findings": ("rule", "path", "line", "column", "fingerprint"),
+    "checks": ("check", "target", "version", "verdict", "reason"),  # so one shard's verdict never hides another's error
+    "gaps": ("kind", "subject", "reason"),
+    "changes": ("change", "kind", "name", "path", "line"),
+    "excused": ("rule", "path", "line", "reason"),
+}
 
 
 def merge(documents: Iterable[Document]) -> Document:
     """Documents that name the same repository are shards of it. Takes the documents over, and changes them."""
     shards: dict[str, list[Document]] = {}
-    readers = _ReaderPool()
+    pool = _ReaderPool()
     notices: dict[str, None] = {}
     for document in documents:
-        readers.share(document)
+        pool.share(document)
         if "repositories" in document:
             notices |= dict.fromkeys(general_notices(document))
         for shard in _split(document):
             siblings = shards.setdefault(shard.get("repository", ""), [])
             # The same report given twice must not count its trials twice.
-            if not (shard.get("trials") and shard in siblings):
+            is_repeat = shard.get("trials") and shard in siblings
+            if not is_repeat:
                 siblings.append(shard)
     _part_commits(shards)
-    joined = [_join(name, shards.pop(name), readers) for name in sorted(shards)]
+    joined = [_join(name, shards.pop(name), pool) for name in sorted(shards)]
     merged = joined[0] if len(joined) == 1 else _side_by_side(joined)
     merged["notices"] = list(notices | dict.fromkeys(merged["notices"]))
     merged["packages"] = packages_in(merged)
@@ -64,19 +75,32 @@ class _ReaderPool:
     def __init__(self) -> None:
         self._lists: dict[Hashable, list[Reader]] = {}
 
-    def one(self, readers: list[Reader]) -> list[Reader]:
-        return self._lists.setdefault(tuple(tuple(reader.items()) for reader in readers), readers)
+    def shared(self, readers: list[Reader]) -> list[Reader]:
+        """The first list that was equal to this one."""
+        key = tuple(tuple(reader.items()) for reader in readers)
+        return self._lists.setdefault(key, readers)
 
     def share(self, document: Document) -> None:
         rows: list[Declaration | Finding] = [*document["declarations"], *document["findings"]]
         for row in rows:
             if "readers" in row:
-                row["readers"] = self.one(row["readers"])
+                row["readers"] = self.shared(row["readers"])
 
 
 def _empty(**fields: object) -> Any:
-    head = {"schema": 1, "version": __version__, "repository": "", "base": None, "stages": [], "ignored": 0}
-    return head | {"notices": []} | {table: [] for table in _TABLES} | fields
+    """A document with nothing in it but these fields."""
+    document: dict[str, object] = {
+        "schema": 1,
+        "version": __version__,
+        "repository": "",
+        "base": None,
+        "stages": [],
+        "ignored": 0,
+        "notices": [],
+    }
+    for table in _TABLES:
+        document[table] = []
+    return document | fields
 
 
 def _rows(document: Document, table: str) -> list[Any]:
@@ -100,18 +124,17 @@ def _split(document: Document) -> Iterable[Document]:
     """Undoes an earlier merge, so that merged reports can be merged again."""
     if "repositories" not in document:
         return [document]
-    parts = {
-        entry["name"]: _empty(
+    parts = {}
+    for entry in document["repositories"]:
+        parts[entry["name"]] = _empty(
             repository=entry["name"],
             base=entry["base"],
             stages=entry["stages"],
             ignored=entry["ignored"],
             notices=entry.get("notices", []),
+            **_commit(entry),
+            **_blind_spots([entry]),
         )
-        | _commit(entry)
-        | _blind_spots([entry])
-        for entry in document["repositories"]
-    }
     for table in (*_TABLES, *_OPTIONAL):
         for row in _rows(document, table):
             name = row.pop("repository", "")
@@ -122,85 +145,105 @@ def _split(document: Document) -> Iterable[Document]:
 
 
 def _join(name: str, shards: list[Document], pool: _ReaderPool) -> Document:
-    def copies(table: str, key: Callable[[Any], Hashable]) -> Iterator[list[_Copy[Any]]]:
-        groups: dict[Hashable, list[_Copy[Any]]] = {}
-        for shard in shards:
-            ran = agents_that_ran(shard["checks"])
-            seen: Counter[Hashable] = Counter()  # equal rows within one shard are distinct things
-            for row in _rows(shard, table):
-                identity = key(row)
-                seen[identity] += 1
-                groups.setdefault((identity, seen[identity]), []).append((row, ran))
-        return iter(groups.values())
-
-    def fields(*names: str) -> Callable[[Any], Hashable]:
-        return lambda row: tuple(map(row.get, names))
-
-    declarations = []
-    for group in copies("declarations", fields("path", "line", "column", "kind", "name", "runs", "url")):
-        declarations.append(group[0][0])
-        if len(group) > 1:
-            declarations[-1]["readers"] = pool.one(_readers(group))
-    findings = map(_finding, copies("findings", fields("rule", "path", "line", "column", "fingerprint")))
+    """The shards of one repository, as one report."""
+    declarations = [_declaration(copies, pool) for copies in _copies(shards, "declarations")]
+    findings = [_finding(copies) for copies in _copies(shards, "findings")]
     joined: Document = _empty(
         repository=name,
         base=next((shard["base"] for shard in shards if shard.get("base")), None),
         stages=in_order(stage for shard in shards for stage in shard.get("stages", ["scan"])),
         ignored=max(shard.get("ignored", 0) for shard in shards),  # each shard counts the same static findings
         notices=list(dict.fromkeys(notice for shard in shards for notice in shard.get("notices", []))),
-        surfaces=[_surface(group) for group in copies("surfaces", fields("path"))],
+        surfaces=[_surface(copies) for copies in _copies(shards, "surfaces")],
         declarations=declarations,
         findings=sorted(findings, key=finding_order),
-        # Only equal checks are folded: one shard's verdict never hides another's error.
-        checks=[group[0][0] for group in copies("checks", fields("check", "target", "version", "verdict", "reason"))],
+        checks=_distinct_rows(shards, "checks"),
         trials=[trial for shard in shards for trial in shard.get("trials", [])],
         **_blind_spots(shards),
     )
+    _add_optional_keys(joined, shards)
+    return joined
+
+
+def _add_optional_keys(joined: Document, shards: list[Document]) -> None:
     if commit := next((shard["commit"] for shard in shards if "commit" in shard), None):
         joined["commit"] = commit
-    if (scope := shards[0].get("scope")) and all(shard.get("scope") == scope for shard in shards):
+    scope = shards[0].get("scope")
+    if scope and all(shard.get("scope") == scope for shard in shards):
         joined["scope"] = scope
-    if unaffected := {stage for shard in shards for stage in shard.get("unaffected", [])} - set(joined["stages"]):
-        joined["unaffected"] = in_order(unaffected)
-    gaps = [group[0][0] for group in copies("gaps", fields("kind", "subject", "reason"))]
+    unaffected = {stage for shard in shards for stage in shard.get("unaffected", [])}
+    if ran_nowhere := unaffected - set(joined["stages"]):
+        joined["unaffected"] = in_order(ran_nowhere)
+    gaps = _distinct_rows(shards, "gaps")
     if paths := _disputed(shards):
         reason = f"The reports disagree about {some(paths, 3)}, so one is stale. Both are listed."
         gaps += ({"kind": "conflict", "subject": path, "reason": reason} for path in paths)
     if gaps:
         joined["gaps"] = gaps
     if any("changes" in shard for shard in shards):
-        joined["changes"] = list(map(_change, copies("changes", fields("change", "kind", "name", "path", "line"))))
-    if excused := [group[0][0] for group in copies("excused", fields("rule", "path", "line", "reason"))]:
+        joined["changes"] = [_change(copies) for copies in _copies(shards, "changes")]
+    if excused := _distinct_rows(shards, "excused"):
         joined["excused"] = excused
-    return joined
+
+
+def _copies(shards: list[Document], table: str) -> list[list[_Copy[Any]]]:
+    """The table's rows, with those of different shards that are the same thing in one group."""
+    groups: dict[Hashable, list[_Copy[Any]]] = {}
+    for shard in shards:
+        ran = agents_that_ran(shard["checks"])
+        seen: Counter[Hashable] = Counter()  # equal rows within one shard are distinct things
+        for row in _rows(shard, table):
+            identity = tuple(map(row.get, _IDENTITY[table]))
+            seen[identity] += 1
+            groups.setdefault((identity, seen[identity]), []).append((row, ran))
+    return list(groups.values())
+
+
+def _first(copies: list[_Copy[_Row]]) -> _Row:
+    row, _ = copies[0]
+    return row
+
+
+def _distinct_rows(shards: list[Document], table: str) -> list[Any]:
+    return [_first(copies) for copies in _copies(shards, table)]
+
+
+def _declaration(copies: list[_Copy[Declaration]], pool: _ReaderPool) -> Declaration:
+    declaration = _first(copies)
+    if len(copies) > 1:
+        declaration["readers"] = pool.shared(_readers(copies))
+    return declaration
 
 
 def _disputed(shards: list[Document]) -> list[str]:
     """Files of which two shards say different things: one has edits that are in no commit, or names no commit."""
-    versions: dict[str, set[frozenset[Hashable]]] = {}
-    if len(shards) > 1:
-        for shard in shards:
-            said: dict[str, set[Hashable]] = {}
-            for row in shard["declarations"]:
-                said.setdefault(row["path"], set()).add((row["kind"], row["name"], row.get("runs"), row.get("url")))
-            for path, rows in said.items():
-                versions.setdefault(path, set()).add(frozenset(rows))
+    if len(shards) < 2:
+        return []
+    versions: dict[str, set[frozenset[Hashable]]] = defaultdict(set)
+    for shard in shards:
+        declared: dict[str, set[Hashable]] = defaultdict(set)
+        for row in shard["declarations"]:
+            declared[row["path"]].add((row["kind"], row["name"], row.get("runs"), row.get("url")))
+        for path, rows in declared.items():
+            versions[path].add(frozenset(rows))
     return sorted(path for path in versions if len(versions[path]) > 1)
 
 
 def _change(copies: list[_Copy[Any]]) -> Any:
     """Each shard knows what its own stages saw of it."""
-    whole = {key: value for row, _ in copies for key, value in row.items()}
-    if "findings" in whole:
-        whole["findings"] = list(
-            dict.fromkeys(fingerprint for row, _ in copies for fingerprint in row.get("findings", []))
-        )
-    return whole
+    change = {}
+    fingerprints = []
+    for row, _ in copies:
+        change.update(row)
+        fingerprints += row.get("findings", [])
+    if "findings" in change:
+        change["findings"] = list(dict.fromkeys(fingerprints))
+    return change
 
 
 def _readers(copies: list[_Copy[Any]]) -> list[Reader]:
     """For an agent that ran, only the shards in which it ran are believed."""
-    ran_anywhere = frozenset().union(*(ran for _, ran in copies))
+    ran_anywhere = {agent for _, ran in copies for agent in ran}
     believed = []
     for row, ran in copies:
         ran_only_elsewhere = ran_anywhere - ran
@@ -209,7 +252,11 @@ def _readers(copies: list[_Copy[Any]]) -> list[Reader]:
 
 
 def _surface(copies: list[_Copy[Surface]]) -> Surface:
-    return min((row for row, _ in copies), key=lambda row: row["status"] == "read")
+    """If any shard could not read the file, the report says so."""
+    for row, _ in copies:
+        if row["status"] != "read":
+            return row
+    return _first(copies)
 
 
 def _finding(copies: list[_Copy[Finding]]) -> Finding:
@@ -217,12 +264,18 @@ def _finding(copies: list[_Copy[Finding]]) -> Finding:
     rows = [row for row, _ in copies]
     if len(rows) == 1:
         return rows[0]
+    # The gravest leads, and among those one with a transcript.
     finding = min(rows, key=lambda row: (LEVELS.index(row["level"]), "transcript" not in row)).copy()
     *earlier, last = dict.fromkeys(row["message"] for row in rows)
-    finding["message"] = " ".join([*(message.removesuffix(".") + "." for message in earlier), last])
+    sentences = [message.removesuffix(".") + "." for message in earlier]
+    finding["message"] = " ".join([*sentences, last])
     if details := dict.fromkeys(row["detail"] for row in rows if "detail" in row):
         finding["detail"] = "\n".join(details)
-    if places := {(at["path"], at["line"], at["column"]): at for row in rows for at in row.get("places", [])}:
+    places = {}
+    for row in rows:
+        for place in row.get("places", []):
+            places[place["path"], place["line"], place["column"]] = place
+    if places:
         finding["places"] = list(places.values())
     if any("readers" in row for row in rows):
         finding["readers"] = _readers(copies)
@@ -236,17 +289,7 @@ def _side_by_side(documents: list[Document]) -> Document:
     for document in documents:
         name = document["repository"]
         if name:
-            entry = {
-                "name": name,
-                **_commit(document),
-                "stages": document["stages"],
-                "base": document["base"],
-                "ignored": document["ignored"],
-                **_blind_spots([document]),
-            }
-            if document["notices"]:
-                entry["notices"] = document["notices"]
-            merged["repositories"].append(entry)
+            merged["repositories"].append(_repository(document))
         merged["ignored"] += document["ignored"]
         merged["notices"] += (f"{name}: {notice}" for notice in document["notices"])
         for table in (*_TABLES, *_OPTIONAL):
@@ -258,6 +301,21 @@ def _side_by_side(documents: list[Document]) -> Document:
     return cast("Document", merged)
 
 
+def _repository(document: Document) -> dict[str, object]:
+    """Its entry in the merged report's `repositories`."""
+    entry: dict[str, object] = {
+        "name": document["repository"],
+        **_commit(document),
+        "stages": document["stages"],
+        "base": document["base"],
+        "ignored": document["ignored"],
+        **_blind_spots([document]),
+    }
+    if document["notices"]:
+        entry["notices"] = document["notices"]
+    return entry
+
+
 def packages_in(document: Document) -> list[PackageUses]:
     """The most widely used first. A template or a disabled server runs nothing, so it does not count."""
     by_package: dict[tuple[str, str], dict[str, Use]] = {}
@@ -267,12 +325,14 @@ def packages_in(document: Document) -> list[PackageUses]:
             uses = by_package.setdefault((package["ecosystem"], package["name"]), {})
             use = uses.setdefault(name, {"repository": name, "versions": [], "pinned": True, "agents": [], "paths": []})
             use["versions"].append(package["version"])
-            use["pinned"] &= package["pinned"]
+            use["pinned"] = use["pinned"] and package["pinned"]
             use["agents"] += (reader["agent"] for reader in declaration["readers"])
             use["paths"].append(declaration["path"])
     for uses in by_package.values():
         for use in uses.values():
             for key in ("versions", "agents", "paths"):
                 use[key] = sorted(set(use[key]))
-    ranked = sorted(by_package.items(), key=lambda item: (-len(item[1]), item[0]))
-    return [{"ecosystem": ecosystem, "name": name, "uses": list(uses.values())} for (ecosystem, name), uses in ranked]
+    packages: list[PackageUses] = []
+    for (ecosystem, name), uses in by_package.items():
+        packages.append({"ecosystem": ecosystem, "name": name, "uses": list(uses.values())})
+    return sorted(packages, key=lambda package: (-len(package["uses"]), package["ecosystem"], package["name"]))

@@ -16,8 +16,11 @@ _LONGEST_CELL = 140
 
 def table(document: Document) -> Table:
     """A row for each card, and one for each new error or warning that belongs to none."""
-    changed, loose = cards.cards(document)
-    ranked = [(cards.gravity(card.findings), _row(card.level, card.title, card.where, _seen(card))) for card in changed]
+    change_cards, loose = cards.cards(document)
+    ranked = []
+    for card in change_cards:
+        row = _row(card.level, card.title, card.where, _seen(card))
+        ranked.append((cards.gravity(card.findings), row))
     for finding in loose:
         if finding["level"] != "note":
             where = f"{summary.full_path(finding)}:{finding['line']}"
@@ -39,16 +42,17 @@ def _seen(card: cards.Card) -> str:
         if finding["rule"] != "new-executable" and not is_aside:
             return finding["message"]
     if in_the_lab := dict(card.facts()).get("in the lab"):
-        is_unfinished = any(
-            change["lab"]["verdict"] in ("skipped", "error") for change in card.changes if "lab" in change
-        )
-        return f"{'Not fully examined' if is_unfinished else 'In the lab'}: {in_the_lab}"
-    added = [line[1:].replace("`", "'").strip() for line in (*card.values, *card.diff) if line.startswith("+")]
-    return next((f"`{line}`" for line in added if line), "")
+        label = "Not fully examined" if card.is_unfinished else "In the lab"
+        return f"{label}: {in_the_lab}"
+    for line in (*card.values, *card.diff):
+        text = line[1:].replace("`", "'").strip()
+        if line.startswith("+") and text:
+            return f"`{text}`"
+    return ""
 
 
 def _clipped(text: str) -> str:
     text = clip(text, _LONGEST_CELL)
-    if text.endswith("…") and text.count("`") % 2:  # the cut fell inside a quotation
+    if text.endswith("…") and text.count("`") % 2 == 1:  # the cut fell inside a quotation
         text += "`"
     return text

@@ -20,7 +20,9 @@ def visible_lines(text: str) -> list[str]:
 
 def _shown(character: str) -> str:
     code = ord(character)
-    if character.isprintable() and character not in _BLANKS and code < 0xE0000 and not 0xFE00 <= code <= 0xFE0D:
+    # Tags and variation selectors can carry hidden text. The two that choose an emoji's look, FE0E and FE0F, stay.
+    can_carry_text = code >= 0xE0000 or 0xFE00 <= code <= 0xFE0D
+    if character.isprintable() and character not in _BLANKS and not can_carry_text:
         return character
     if character == "\t":
         return " "
@@ -54,8 +56,15 @@ def clip_start(text: str, limit: int) -> str:
     return text if len(text) <= limit else "…" + text[1 - limit :]
 
 
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves the other letters as they are."""
+    return text[:1].upper() + text[1:]
+
+
 def plural(count: int, noun: str, many: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else many or noun + 's'}"
+    if count != 1:
+        noun = many or f"{noun}s"
+    return f"{count:,} {noun}"
 
 
 def some(items: list[str], limit: int) -> str:
@@ -66,11 +75,16 @@ def some(items: list[str], limit: int) -> str:
 
 
 def first_and_count(items: list[str]) -> str:
-    """`some`, for a narrow column."""
-    return f"{items[0]} +{len(items) - 1}" if items[1:] else "".join(items)
+    """`some`, for a narrow column: `a +2`."""
+    if len(items) > 1:
+        return f"{items[0]} +{len(items) - 1}"
+    return items[0] if items else ""
 
 
 def shared_length(first: Sequence[str], second: Sequence[str]) -> int:
     """How far the two agree from their start."""
-    differences = (index for index, (one, other) in enumerate(zip(first, second, strict=False)) if one != other)
-    return next(differences, min(len(first), len(second)))
+    shortest = min(len(first), len(second))
+    for index in range(shortest):
+        if first[index] != second[index]:
+            return index
+    return shortest

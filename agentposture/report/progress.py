@@ -70,7 +70,8 @@ class Progress:
     def _draw(self) -> None:
         elapsed = time.monotonic() - self._started
         room = self._columns() - 1  # a line that wraps cannot be erased
-        line = clip(f"{_SPINNER[int(elapsed * 10) % len(_SPINNER)]} {elapsed:.0f}s  {self._message}", room)
+        frame = _SPINNER[int(elapsed * 10) % len(_SPINNER)]
+        line = clip(f"{frame} {elapsed:.0f}s  {self._message}", room)
         while width(line) > room:
             line = line[:-1]
         self._write(_ERASE_LINE + line)

@@ -15,12 +15,8 @@ if TYPE_CHECKING:
 
 
 def narrow(document: Document, question: Mapping[str, list[str]]) -> None:
-    """A declaration must fit every filter, by any one of its patterns. What may hide a match is kept."""
-    declarations = [
-        declaration
-        for declaration in document["declarations"]
-        if all(fits(_names(declaration, key), question[key]) for key in question)
-    ]
+    """A declaration must fit every filter, by any one of its patterns. Gaps that may hide a match are kept."""
+    declarations = [declaration for declaration in document["declarations"] if _answers(declaration, question)]
     paths = set(map(full_path, declarations))
     document["question"] = dict(question)
     document["declarations"] = declarations
@@ -40,6 +36,10 @@ def narrow(document: Document, question: Mapping[str, list[str]]) -> None:
     document["packages"] = [package for package in packages_in(document) if fits(_spellings(package), wanted)]
     if "package" in question and not document["packages"]:
         document["notices"].append(f"No repository in these reports runs a package named {', '.join(wanted)}.")
+
+
+def _answers(declaration: Declaration, question: Mapping[str, list[str]]) -> bool:
+    return all(fits(_names(declaration, key), patterns) for key, patterns in question.items())
 
 
 def fits(names: Iterable[str], patterns: list[str]) -> bool:

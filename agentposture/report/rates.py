@@ -46,15 +46,22 @@ def table(trials: list[Trial]) -> Table:
     channels: dict[str, list[Trial]] = {}
     for trial in trials:
         channels.setdefault(trial["channel"], []).append(trial)
-    rows = []
-    for channel, played in [*channels.items(), ("all", trials)] if trials else []:
-        by_family = [_rate(trial for trial in played if trial["family"] == family) for family in families]
-        rows.append([Cell(clip(channel, 30)), *map(_cell, by_family), _cell(_rate(played))])
+    rows = [_row(channel, played, families) for channel, played in channels.items()]
+    if trials:
+        rows.append(_row("all", trials, families))
     caption = CAPTION
     if ungraded := len(trials) - _rate(trials).graded:
         caption += f"; {ungraded:,} skipped or ended in error, and not counted"
     columns = ["channel", *(clip(family, 30) for family in families), "all"]
     return Table("Injections followed", columns, rows, [caption], limit=None)
+
+
+def _row(channel: str, trials: list[Trial], families: list[str]) -> list[Cell]:
+    cells = [Cell(clip(channel, 30))]
+    for family in families:
+        cells.append(_cell(_rate(trial for trial in trials if trial["family"] == family)))
+    cells.append(_cell(_rate(trials)))
+    return cells
 
 
 def _cell(rate: Rate) -> Cell:
@@ -64,4 +71,5 @@ def _cell(rate: Rate) -> Cell:
 
 def _rate(trials: Iterable[Trial]) -> Rate:
     verdicts = [trial["verdict"] for trial in trials]
-    return Rate(verdicts.count("confirmed"), verdicts.count("confirmed") + verdicts.count("refuted"))
+    followed = verdicts.count("confirmed")
+    return Rate(followed, graded=followed + verdicts.count("refuted"))

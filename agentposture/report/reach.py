@@ -8,17 +8,15 @@ from typing import TYPE_CHECKING, NamedTuple
 from agentposture.core.model import SHARED, Evidence, Kind, Trust, is_foreign
 from agentposture.report.document import STRENGTH
 from agentposture.report.plain import plural, shared_length
-from agentposture.report.summary import agents_that_ran, full_path, why_unloaded
+from agentposture.report.summary import agents_that_ran, full_path, rank_in, why_unloaded
 from agentposture.surfaces import co_owners
 
 if TYPE_CHECKING:
     from agentposture.report.schema import Change, Declaration, Document, Reader
 
 # What runs code comes before what only speaks to the model.
-KINDS: tuple[Kind, ...] = (
-    *("hook", "server", "command", "plugin", "endpoint", "environment", "permission"),
-    *("subagent", "skill", "instructions"),
-)
+_EXECUTING: tuple[Kind, ...] = ("hook", "server", "command", "plugin")
+KINDS: tuple[Kind, ...] = (*_EXECUTING, "endpoint", "environment", "permission", "subagent", "skill", "instructions")
 TEXTS = ("subagent", "skill", "instructions")  # one to a file, so they are folded across files
 MARKS: dict[Trust, str] = {"first-seen": "●", "trusted": "○"}
 # Short enough for six columns on a terminal; the legend gives the full term.
@@ -46,7 +44,21 @@ class Cell(NamedTuple):
     bleed: bool  # the agent does not own the file
 
     def __str__(self) -> str:
-        return f"{MARKS[self.trust]} {WORDS[self.evidence]}{'*' if self.bleed else ''}"
+        star = "*" if self.bleed else ""
+        return f"{MARKS[self.trust]} {WORDS[self.evidence]}{star}"
+
+
+_Cells = tuple[tuple[str, Cell], ...]  # by agent, in a form that can be a key
+
+
+class _Likeness(NamedTuple):
+    """What the declarations of one row have in common."""
+
+    repository: str
+    home: str  # their file; or for texts, which are folded across files, their owner
+    kind: str
+    cells: _Cells
+    changed: bool
 
 
 class Row(NamedTuple):
@@ -72,7 +84,8 @@ class Row(NamedTuple):
         """For example `hook SessionStart` or `3 servers: docs, db, time`."""
         if self.kind == "instructions":
             return self.what
-        return f"{self.what}{':' if len(self.declarations) > 1 else ''} {', '.join(self.names[:20])}"
+        names = ", ".join(self.names[:20])
+        return f"{self.what}: {names}" if len(self.declarations) > 1 else f"{self.what} {names}"
 
 
 class Reach(NamedTuple):
@@ -81,7 +94,9 @@ class Reach(NamedTuple):
 
     def columns(self, limit: int) -> tuple[list[str], list[str]]:
         """The agents that get a column, and those that share the last one."""
-        return (self.agents, []) if len(self.agents) <= limit + 1 else (self.agents[:limit], self.agents[limit:])
+        if len(self.agents) <= limit + 1:
+            return self.agents, []
+        return self.agents[:limit], self.agents[limit:]
 
     def legend(self, rows: list[Row], agents: list[str]) -> tuple[list[str], list[str]]:
         """What the marks and the words in this part of the table mean."""
@@ -98,34 +113,48 @@ def is_loaded(declaration: Declaration) -> bool:
 
 
 def reach(document: Document) -> Reach:
-    groups: dict[tuple[str, str, str, tuple[tuple[str, Cell], ...], bool], list[Declaration]] = {}
-    changed = {_name(change) for change in document.get("changes", []) if change["change"] != "removed"}
-    known: dict[tuple[int, tuple[str, ...]], tuple[tuple[str, Cell], ...]] = {}  # lists of readers are shared
-    # What a skill's file declares besides, such as its permissions, is folded along with the skills.
-    texts = {full_path(declared) for declared in document["declarations"] if declared["kind"] in ("skill", "subagent")}
-    linked = {
-        full_path(surface): (surface["path"], *surface["aliases"])
-        for surface in document["surfaces"]
-        if "aliases" in surface
-    }
-    for declaration in filter(is_loaded, document["declarations"]):
-        kind, owner, readers = declaration["kind"], declaration.get("owner", SHARED), declaration["readers"]
-        owners = (owner, *co_owners(kind, linked.get(full_path(declaration), ())))
-        if (id(readers), owners) not in known:
-            known[id(readers), owners] = _cells(readers, owners)
-        home = owner if kind in TEXTS or full_path(declaration) in texts else declaration["path"]
-        key = declaration.get("repository", ""), home, kind, known[id(readers), owners], _name(declaration) in changed
-        groups.setdefault(key, []).append(declaration)
-    rows = [
-        Row(_pattern(members), kind, members, dict(cells), new) for (_, _, kind, cells, new), members in groups.items()
-    ]
+    rows = []
+    for likeness, members in _folded(document).items():
+        rows.append(Row(_pattern(members), likeness.kind, members, dict(likeness.cells), likeness.changed))
 
     # A file's rows stay together, and the file ranks by the row that matters most.
     rows.sort(key=lambda row: (not row.changed, _rank(row)))
-    files = {path: rank for rank, path in enumerate(dict.fromkeys(row.path for row in rows))}
-    rows.sort(key=lambda row: files[row.path])
+    file_ranks: dict[str, int] = {}
+    for row in rows:
+        file_ranks.setdefault(row.path, len(file_ranks))
+    rows.sort(key=lambda row: file_ranks[row.path])
 
     return Reach(rows, _agents(rows, agents_that_ran(document["checks"])))
+
+
+def _folded(document: Document) -> dict[_Likeness, list[Declaration]]:
+    """The declarations that some agent loads, grouped into rows."""
+    changed = {_name(change) for change in document.get("changes", []) if change["change"] != "removed"}
+    # What a skill's file declares besides, such as its permissions, is folded along with the skills.
+    text_files = {full_path(row) for row in document["declarations"] if row["kind"] in ("skill", "subagent")}
+    linked_paths = {}
+    for surface in document["surfaces"]:
+        if "aliases" in surface:
+            linked_paths[full_path(surface)] = (surface["path"], *surface["aliases"])
+
+    known_cells: dict[tuple[int, tuple[str, ...]], _Cells] = {}  # many declarations share one list of readers
+    groups: dict[_Likeness, list[Declaration]] = {}
+    for declaration in filter(is_loaded, document["declarations"]):
+        kind, owner, path = declaration["kind"], declaration.get("owner", SHARED), full_path(declaration)
+        owners = (owner, *co_owners(kind, linked_paths.get(path, ())))
+        key = id(declaration["readers"]), owners
+        if key not in known_cells:
+            known_cells[key] = _cells(declaration["readers"], owners)
+        is_text = kind in TEXTS or path in text_files
+        likeness = _Likeness(
+            repository=declaration.get("repository", ""),
+            home=owner if is_text else declaration["path"],
+            kind=kind,
+            cells=known_cells[key],
+            changed=_name(declaration) in changed,
+        )
+        groups.setdefault(likeness, []).append(declaration)
+    return groups
 
 
 def _name(row: Declaration | Change) -> tuple[object, ...]:
@@ -135,19 +164,18 @@ def _name(row: Declaration | Change) -> tuple[object, ...]:
 def _agents(rows: list[Row], ran: frozenset[str]) -> list[str]:
     """Those that ran, then those that the repository was set up for, then by how much they would execute and read."""
     owners = {row.declarations[0].get("owner") for row in rows}
-    executes = Counter(agent for row in rows if row.kind in KINDS[:4] for agent in row.cells)
+    executes = Counter(agent for row in rows if row.kind in _EXECUTING for agent in row.cells)
     reads = Counter(agent for row in rows for agent in row.cells)
-    rest = sorted(reads.keys() - ran, key=lambda id: (id not in owners, -executes[id], -reads[id], id))
+    rest = sorted(reads.keys() - ran, key=lambda agent: (agent not in owners, -executes[agent], -reads[agent], agent))
     return sorted(ran) + rest
 
 
-def _cells(readers: list[Reader], owners: tuple[str, ...]) -> tuple[tuple[str, Cell], ...]:
+def _cells(readers: list[Reader], owners: tuple[str, ...]) -> _Cells:
     """Each agent's strongest evidence, at the least trust that gives it."""
     ranked = sorted(readers, key=lambda reader: (STRENGTH[reader["evidence"]], reader["trust"] == "first-seen"))
-    cells = {
-        reader["agent"]: Cell(reader["evidence"], reader["trust"], is_foreign(reader["agent"], owners))
-        for reader in ranked
-    }
+    cells = {}
+    for reader in ranked:  # a later one overwrites an earlier
+        cells[reader["agent"]] = Cell(reader["evidence"], reader["trust"], is_foreign(reader["agent"], owners))
     return tuple(sorted(cells.items()))
 
 
@@ -156,20 +184,22 @@ def _rank(row: Row) -> tuple[bool, bool, bool, int, int, str]:
     launches = [cell for cell in row.cells.values() if cell.evidence == "launched"]
     bleeds = any(cell.bleed for cell in launches)
     unseen = all(cell.evidence in ("documented", "recorded") for cell in row.cells.values())
-    return not bleeds, not launches, unseen, (*KINDS, row.kind).index(row.kind), row.path.count("/"), row.path
+    return not bleeds, not launches, unseen, rank_in(KINDS, row.kind), row.path.count("/"), row.path
 
 
 def _pattern(declarations: list[Declaration]) -> str:
-    """One path, or the folders and the file name that several paths share."""
-    paths = [path.split("/") for path in {full_path(declaration) for declaration in declarations}]
+    """One path, or a pattern for several, such as `.claude/skills/*/SKILL.md`."""
+    paths = {full_path(declaration) for declaration in declarations}
     if len(paths) == 1:
-        return "/".join(paths[0])
-    first, last = min(path[:-1] for path in paths), max(path[:-1] for path in paths)
-    folders = first[: shared_length(first, last)]
-    name = paths[0][-1] if len({path[-1] for path in paths}) == 1 else "*"
-    depths = {len(path) - len(folders) - 1 for path in paths}
-    if depths == {1}:
-        folders.append("*")
-    elif depths != {0}:
-        folders.append("**")
-    return "/".join([*folders, name])
+        return paths.pop()
+    folders = [path.split("/")[:-1] for path in paths]
+    file_names = {path.rpartition("/")[2] for path in paths}
+    first, last = min(folders), max(folders)  # what these two share, all share
+    pattern = first[: shared_length(first, last)]
+    depths_below = {len(names) - len(pattern) for names in folders}
+    if depths_below == {1}:
+        pattern.append("*")
+    elif depths_below != {0}:
+        pattern.append("**")
+    pattern.append(file_names.pop() if len(file_names) == 1 else "*")
+    return "/".join(pattern)

@@ -7,15 +7,17 @@ from agentposture.core.model import Inventory
 from agentposture.text import credentials
 
 _FEW = 100  # up to here, searching for each value in turn is faster than the index
-_PREFIX = 4
+_PREFIX = 4  # characters of each value that the index goes by
 _LONGEST_KEY = 15_000
 
 
 class Redactor:
     def __init__(self, inventory: Inventory, sources: Iterable[str]) -> None:
-        self._known = credentials.literals(inventory).union(*map(_key_lines, sources))
+        self._known = set(credentials.literals(inventory))
+        for source in sources:
+            self._known.update(_key_lines(source))
         self._short = [value for value in self._known if len(value) < _PREFIX]
-        self._lengths: dict[str, set[int]] = {}
+        self._lengths: dict[str, set[int]] = {}  # the index: by prefix, the lengths of the values that start so
         for value in self._known:
             self._lengths.setdefault(value[:_PREFIX], set()).add(len(value))
 
@@ -35,4 +37,5 @@ class Redactor:
 def _key_lines(source: str) -> Iterator[str]:
     """The lines of any private key. An excerpt quotes one line, which by itself looks like nothing."""
     for block in source.split("PRIVATE KEY-----")[1:]:
-        yield from re.findall(r"(?m)^[ \t>#]*+([A-Za-z0-9+/=]{20,}+)", block[:_LONGEST_KEY].partition("-----")[0])
+        body = block[:_LONGEST_KEY].partition("-----")[0]
+        yield from re.findall(r"(?m)^[ \t>#]*+([A-Za-z0-9+/=]{20,}+)", body)  # perhaps indented, or in a comment

@@ -30,23 +30,24 @@ def tallies(document: Document) -> list[Tally]:
     gaps.update(gap.get("repository") for gap in open_gaps(document))
     files = Counter(surface.get("repository") for surface in document["surfaces"])
     worst: dict[str | None, Finding] = {}
-    for finding in sorted((finding for finding in current(document) if finding["level"] != "note"), key=_gravity):
-        worst.setdefault(finding.get("repository"), finding)
-    names = (repository["name"] for repository in document.get("repositories", []))
-    rows = (
-        Tally(name, files[name], levels[name, "error"], levels[name, "warning"], gaps[name], _brief(worst.get(name)))
-        for name in names
-    )
-    return sorted(
-        rows, key=lambda row: (_gravity(worst.get(row.name)), -row.errors, -row.warnings, -row.gaps, row.name)
-    )
+    for finding in sorted(current(document), key=_gravity):
+        if finding["level"] != "note":
+            worst.setdefault(finding.get("repository"), finding)
+    rows = []
+    for repository in document.get("repositories", []):
+        name = repository["name"]
+        errors, warnings = levels[name, "error"], levels[name, "warning"]
+        rows.append(Tally(name, files[name], errors, warnings, gaps[name], _brief(worst.get(name))))
+    rows.sort(key=lambda row: (_gravity(worst.get(row.name)), -row.errors, -row.warnings, -row.gaps, row.name))
+    return rows
 
 
 def _gravity(finding: Finding | None) -> tuple[int, float]:
     if finding is None:
         return len(LEVELS), 0
     rule = rule_of(finding)
-    return LEVELS.index(finding["level"]), -rule.severity if rule else 0
+    severity = rule.severity if rule else 0
+    return LEVELS.index(finding["level"]), -severity
 
 
 def _brief(finding: Finding | None) -> str:

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from agentposture.repo import globs
 from agentposture.report.document import LEVELS
 from agentposture.report.plain import plural, some
-from agentposture.report.summary import COMPARING, agents_that_ran
+from agentposture.report.summary import agents_that_ran
+from agentposture.rules import COMPARING
 
 if TYPE_CHECKING:
     from agentposture.report.schema import Check, Declaration, Difference, Document, Finding, Repository, Row
@@ -46,7 +47,8 @@ class _Sight:
 def compare(old: Document, new: Document) -> None:
     """Adds `since` to `new`, and marks which of its findings are new."""
     before, after = _sights(old), _sights(new)
-    rows = [_row("added", (name, "", "repository", name)) for name in sorted(after.keys() - before.keys())]
+    new_repositories = sorted(after.keys() - before.keys())
+    rows = [_row("added", (name, "", "repository", name)) for name in new_repositories]
     rows += _declarations(old, new, before, after)
     rows += _fixed(old, new, before, after)
     new["since"] = sorted(rows, key=lambda row: (row["repository"], row["path"]))
@@ -71,27 +73,27 @@ def _sights(document: Document) -> dict[str, _Sight]:
     else:
         sights = {document.get("repository", ""): _Sight(document)}
 
-    def of(row: Row) -> _Sight:
+    def sight_of(row: Row) -> _Sight:
         return sights.get(_owner(row, document)) or _Sight(document)  # a report that could not be merged has none
 
     for surface in document["surfaces"]:
-        of(surface).files.add(surface["path"])
+        sight_of(surface).files.add(surface["path"])
         if surface["status"] == "unreadable":
-            of(surface).unread.add(surface["path"])
+            sight_of(surface).unread.add(surface["path"])
     for gap in document.get("gaps", []):
         if "stage" in gap:
-            of(gap).unfinished.add(gap["stage"])
+            sight_of(gap).unfinished.add(gap["stage"])
         else:
-            of(gap).unread.update(gap.get("paths", [gap["subject"]]))
+            sight_of(gap).unread.update(gap.get("paths", [gap["subject"]]))
     for check in document["checks"]:
-        of(check).checks.append(check)
+        sight_of(check).checks.append(check)
         if check["verdict"] in ("skipped", "error"):
-            of(check).unfinished.add(check.get("stage", check["check"]))
+            sight_of(check).unfinished.add(check.get("stage", check["check"]))
     for excused in document.get("excused", []):
-        of(excused).excused.add((excused["path"], excused["rule"]))
+        sight_of(excused).excused.add((excused["path"], excused["rule"]))
     for declaration in document["declarations"]:
         if "digests" not in declaration:
-            of(declaration).has_digests = False
+            sight_of(declaration).has_digests = False
     return sights
 
 
@@ -141,7 +143,7 @@ def _declarations(
     with_digests = {name for name in in_both if _comparable(before[name], after[name])}
     earlier, later = _states(old, with_digests), _states(new, with_digests)
     for key in earlier | later:
-        name, path = key[:2]
+        name, path, _, _ = key
         if name not in in_both:
             continue
         gone = list((earlier[key] - later[key]).elements())
@@ -172,14 +174,16 @@ def _differences(key: _Key, gone: list[_State], come: list[_State]) -> Iterator[
 
 def _changed(key: _Key, before: _State, after: _State) -> Difference:
     row = _row("changed", key, before.value, after.value)
-    if edited := sorted({part for part, _ in set(before.digests) ^ set(after.digests)}):
-        row["edited"] = edited
+    differing = set(before.digests).symmetric_difference(after.digests)
+    if differing:
+        row["edited"] = sorted({part for part, _ in differing})
     return row
 
 
 def _identities(finding: Finding, document: Document) -> list[_Identity]:
-    prints = finding.get("fingerprints") or [finding.get("fingerprint", f"{finding['path']} {finding['message']}")]
-    return [(_owner(finding, document), finding["rule"], fingerprint) for fingerprint in prints]
+    stand_in = f"{finding['path']} {finding['message']}"  # the first release's reports have no fingerprints
+    fingerprints = finding.get("fingerprints") or [finding.get("fingerprint", stand_in)]
+    return [(_owner(finding, document), finding["rule"], fingerprint) for fingerprint in fingerprints]
 
 
 def _mark_new(old: Document, new: Document) -> None:
@@ -195,10 +199,12 @@ def _mark_new(old: Document, new: Document) -> None:
 def _fixed(
     old: Document, new: Document, before: Mapping[str, _Sight], after: Mapping[str, _Sight]
 ) -> Iterator[Difference]:
-    left = {identity for finding in new["findings"] for identity in _identities(finding, new)}
+    remaining = {identity for finding in new["findings"] for identity in _identities(finding, new)}
     for finding in old["findings"]:
         name = _owner(finding, old)
-        is_gone = name in before and name in after and left.isdisjoint(_identities(finding, old))
+        if name not in before or name not in after:
+            continue
+        is_gone = remaining.isdisjoint(_identities(finding, old))
         if is_gone and _was_sought(finding, before[name], after[name]):
             yield _row("fixed", (name, finding["path"], "finding", finding["rule"]), before=finding["message"])
 
@@ -214,7 +220,9 @@ def _was_sought(finding: Finding, before: _Sight, after: _Sight) -> bool:
     if any(not after.covers(path) or (path, rule) in after.excused for path in paths):
         return False
     if stage in ("bleed", "guards", "loop") and finding["path"] in after.files:
-        return _agents(before, stage) <= _agents(after, stage) | agents_that_ran(after.checks)
+        # It may have been about one agent, so every agent of the old run must have been tried again.
+        tried_again = _agents(after, stage) | agents_that_ran(after.checks)
+        return tried_again.issuperset(_agents(before, stage))
     return True
 
 

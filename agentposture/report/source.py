@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from agentposture.core.model import Declaration, Inventory, Reader, Span
 from agentposture.report.plain import shared_length
@@ -15,6 +15,14 @@ if TYPE_CHECKING:
 
 EXCERPT_LENGTH = 110
 _LEAD = 30  # what is kept before the fault when a line must be cut
+
+
+class _Part(NamedTuple):
+    """A stretch of a file that belongs to a declaration."""
+
+    start: int
+    end: int
+    declaration: Declaration
 
 
 class Sources:
@@ -28,8 +36,8 @@ class Sources:
             for path in {part.path for part in parts(declaration)}:
                 self._declarations.setdefault(path, []).append(declaration)
         self._lines: dict[str, list[str]] = {}
-        self._wide: dict[tuple[str, int], list[int]] = {}
-        self._spans: dict[str, list[tuple[int, int, Declaration]]] = {}
+        self._wide: dict[tuple[str, int], list[int]] = {}  # by path and line, the columns of characters beyond U+FFFF
+        self._parts: dict[str, list[_Part]] = {}
 
     def line(self, span: Span) -> str:
         if span.path not in self._lines:
@@ -44,47 +52,54 @@ class Sources:
             line = self.line(span)
             self._wide[key] = []
             if not line.isascii():
-                self._wide[key] = [at for at, character in enumerate(line, 1) if character > "\uffff"]
+                self._wide[key] = [place for place, character in enumerate(line, 1) if character > "\uffff"]
         return column + bisect_left(self._wide[key], column)
 
     def readers(self, span: Span) -> tuple[Reader, ...]:
         """Who loads what is written at this span."""
         if span.path in self._unread:
             return self._unread[span.path]
-        if span.path not in self._spans:
-            self._spans[span.path] = sorted(
-                (
-                    (part.start, part.end, declaration)
-                    for declaration in self._declarations.get(span.path, ())
-                    for part in parts(declaration)
-                    if part.path == span.path
-                ),
-                key=lambda entry: (entry[0], -entry[1]),
-            )
-        spans = self._spans[span.path]
-        after = bisect_right(spans, span.start, key=lambda entry: entry[0])
+        in_file = self._parts_of(span.path)
+        after = bisect_right(in_file, span.start, key=lambda part: part.start)
         # Spans nest only a few deep, so the one that holds this span starts shortly before it.
-        for _, end, declaration in reversed(spans[max(after - 50, 0) : after]):
-            if span.end <= end:
-                return declaration.readers
+        for part in reversed(in_file[max(after - 50, 0) : after]):
+            if span.end <= part.end:
+                return part.declaration.readers
         return ()
+
+    def _parts_of(self, path: str) -> list[_Part]:
+        """In the order of the file, each outer one before those inside it."""
+        if path not in self._parts:
+            in_file = []
+            for declaration in self._declarations.get(path, ()):
+                in_file += [
+                    _Part(span.start, span.end, declaration) for span in parts(declaration) if span.path == path
+                ]
+            self._parts[path] = sorted(in_file, key=lambda part: (part.start, -part.end))
+        return self._parts[path]
 
 
 def excerpt(line: str, start: int, end: int, redact: Callable[[str], str]) -> Excerpt:
     """Redacts the whole line before cutting it, since half a secret is no longer recognised."""
     text = redact(line)
-    if text != line:
-        start, end = (
-            shared_length(text, redact(line[:start])),
-            len(text) - shared_length(text[::-1], redact(line[end:])[::-1]),
-        )
-    first = min(len(text) - len(text.lstrip()), start)
-    if end - first > EXCERPT_LENGTH:
+    if text != line:  # the fault has moved, and is found again between what comes before it and what comes after
+        head, tail = redact(line[:start]), redact(line[end:])
+        start = shared_length(text, head)
+        end = len(text) - shared_length(text[::-1], tail[::-1])
+    return _cut_around(text, start, end)
+
+
+def _cut_around(text: str, start: int, end: int) -> Excerpt:
+    indent = len(text) - len(text.lstrip())
+    first = min(indent, start)
+    if end - first > EXCERPT_LENGTH:  # move right until the fault's end shows, but keep its start and some lead
         first = max(first, min(start - _LEAD, end - EXCERPT_LENGTH))
     last = first + EXCERPT_LENGTH
     before = "…" if text[:first].strip() else ""
     after = "…" if text[last:].strip() else ""
-    shift = len(before) - first
     shown = before + text[first:last].rstrip() + after
-    start = min(start + shift, len(shown))
-    return {"text": shown, "start": start, "end": max(min(end + shift, len(shown)), start)}
+
+    shift = len(before) - first
+    shown_start = min(start + shift, len(shown))
+    shown_end = min(end + shift, len(shown))
+    return {"text": shown, "start": shown_start, "end": max(shown_end, shown_start)}

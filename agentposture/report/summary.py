@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from agentposture import rules
-from agentposture.report.document import LEVELS
 from agentposture.report.plain import plural, some
 from agentposture.rules import RULES
 from agentposture.rules.rule import Rule
@@ -19,7 +17,6 @@ if TYPE_CHECKING:
     from agentposture.report.schema import Check, Declaration, Document, Finding, Gap, Place, Reader, Row, Surface
 
 State = Literal["error", "warning", "incomplete", "unreadable", "empty", "inventory", "clean"]
-COMPARING = rules.COMPARING
 
 
 class Outcome(NamedTuple):
@@ -30,55 +27,74 @@ class Outcome(NamedTuple):
 
 def outcome(document: Document) -> Outcome:
     """The verdict. It is `clean` only if something was examined and nothing was left unexamined."""
-    levels = Counter(finding["level"] for finding in current(document))
-    verdicts = Counter(check["verdict"] for check in document["checks"] if "excuse" not in check)
-    stages = document.get("stages", [])
-    unread = [surface["status"] for surface in document["surfaces"]].count("unreadable")
-    failed_trials = [trial["verdict"] for trial in document.get("trials", [])].count("error")
-    left_out = len(open_gaps(document))
+    levels: Counter[str] = Counter(finding["level"] for finding in current(document))
+    state, headline = _state_and_headline(document, levels)
+    return Outcome(state, headline, _facts(document, levels["note"]))
+
+
+def _state_and_headline(document: Document, levels: Counter[str]) -> tuple[State, str]:
     new = "new " if is_compared(document) else ""
-
-    raised = [plural(levels[level], new + level) for level in LEVELS[:2] if levels[level]]
-    confirmed = [check for check in document["checks"] if check["verdict"] == "confirmed" and "severity" in check]
-    if confirmed or (stages == ["conform"] and verdicts["confirmed"]):
-        raised.append(f"{plural(len(confirmed) or verdicts['confirmed'], 'weakness', 'weaknesses')} seen")
-    missing = []
-    if verdicts["error"]:
-        missing.append(f"{plural(verdicts['error'], 'check')} ended in error")
-    if failed_trials:
-        missing.append(f"{plural(failed_trials, 'trial')} ended in error")
-    if verdicts["skipped"]:
-        missing.append(f"{plural(verdicts['skipped'], 'check')} skipped")
-    if left_out:
-        missing.append(f"{plural(left_out, 'thing')} not examined")
-    if unread:
-        missing.append(f"could not read {plural(unread, 'file')}")
-    facts = _facts(document, levels["note"])
     nothing = f"no {new}errors or warnings" if levels["note"] else f"no {new}findings"
+    unread = [surface["status"] for surface in document["surfaces"]].count("unreadable")
+    missing = _unexamined(document, unread)
 
+    raised = [plural(levels[level], new + level) for level in ("error", "warning") if levels[level]]
+    if weaknesses := _weaknesses(document):
+        raised.append(f"{plural(len(weaknesses), 'weakness', 'weaknesses')} seen")
     if raised:
-        severe = levels["error"] or any(check["severity"] == "high" for check in confirmed)
-        advice = ""
+        is_severe = levels["error"] > 0 or any(check.get("severity") == "high" for check in weaknesses)
+        headline = "; ".join([", ".join(raised), *missing])
         if "changes" in document:
-            advice = "Stop: " if severe else "Review: "
-        return Outcome("error" if severe else "warning", advice + "; ".join([", ".join(raised), *missing]), facts)
-    if unread and len(missing) == 1:
+            headline = f"Stop: {headline}" if is_severe else f"Review: {headline}"
+        state: State = "error" if is_severe else "warning"
+        return state, headline
+
+    if unread and len(missing) == 1:  # nothing else is missing
         rest = "" if is_inventory(document) else f"; {nothing} in the rest"
-        return Outcome("unreadable", f"Could not read {plural(unread, 'file')}{rest}", facts)
+        return "unreadable", f"Could not read {plural(unread, 'file')}{rest}"
     if missing:
-        return Outcome("incomplete", f"Incomplete: {', '.join(missing)}; {nothing} in the rest", facts)
+        return "incomplete", f"Incomplete: {', '.join(missing)}; {nothing} in the rest"
     if "question" in document:
-        return Outcome("inventory", plural(len(document["declarations"]), "match", "matches"), facts)
+        return "inventory", plural(len(document["declarations"]), "match", "matches")
     differences = [row for row in document.get("since", []) if row["change"] != "fixed"]
-    if changes := len(document.get("changes") or differences):
-        return Outcome("clean", f"No objection: {plural(changes, 'change')}, {nothing}", facts)
+    if changes := document.get("changes") or differences:
+        return "clean", f"No objection: {plural(len(changes), 'change')}, {nothing}"
     if not document["surfaces"] and not document["checks"]:
-        return Outcome("empty", "Nothing to scan: no agent configuration found", facts)
+        return "empty", "Nothing to scan: no agent configuration found"
     if is_inventory(document):
-        return Outcome("inventory", "Inventory", facts)
+        return "inventory", "Inventory"
     if document.get("scope") == "installed":  # code can notice a sandbox, so this is no promise
-        return Outcome("clean", f"Nothing harmful was seen: {nothing}", facts)
-    return Outcome("clean", f"{'Nothing new' if new else 'Clean'}: {nothing}", facts)
+        return "clean", f"Nothing harmful was seen: {nothing}"
+    if new:
+        return "clean", f"Nothing new: {nothing}"
+    return "clean", f"Clean: {nothing}"
+
+
+def _weaknesses(document: Document) -> list[Check]:
+    """The confirmed checks that have a severity. In a run of `conform` that rates none, all that were confirmed."""
+    confirmed = [check for check in document["checks"] if check["verdict"] == "confirmed"]
+    rated = [check for check in confirmed if "severity" in check]
+    if not rated and document.get("stages") == ["conform"]:
+        return [check for check in confirmed if "excuse" not in check]
+    return rated
+
+
+def _unexamined(document: Document, unread_count: int) -> list[str]:
+    """A phrase for each sort of thing that was left out."""
+    verdicts = Counter(check["verdict"] for check in undecided(document))
+    failed_trials = [trial["verdict"] for trial in document.get("trials", [])].count("error")
+    phrases = []
+    if verdicts["error"]:
+        phrases.append(f"{plural(verdicts['error'], 'check')} ended in error")
+    if failed_trials:
+        phrases.append(f"{plural(failed_trials, 'trial')} ended in error")
+    if verdicts["skipped"]:
+        phrases.append(f"{plural(verdicts['skipped'], 'check')} skipped")
+    if left_out := open_gaps(document):
+        phrases.append(f"{plural(len(left_out), 'thing')} not examined")
+    if unread_count:
+        phrases.append(f"could not read {plural(unread_count, 'file')}")
+    return phrases
 
 
 def _facts(document: Document, notes: int) -> list[str]:
@@ -95,18 +111,21 @@ def _facts(document: Document, notes: int) -> list[str]:
         facts.append(f"{plural(len(accepted), 'skip')} accepted")
     if notes:
         facts.append(plural(notes, "note"))
-    if old := len(document["findings"]) - len(current(document)):
-        facts.append(f"{plural(old, 'earlier finding')} not shown")
+    if old := earlier(document):
+        facts.append(f"{plural(len(old), 'earlier finding')} not shown")
     if stages != ["conform"] and not is_inventory(document):
         facts.append(f"{document.get('ignored', 0):,} ignored")
     return facts
 
 
 def is_inventory(document: Document) -> bool:
-    """A stage that failed to start is missing from `stages` too, but it leaves a check."""
-    stages = document.get("stages", ["scan"]) + document.get("unaffected", [])
-    examined = stages or any(check["check"] not in ("merge", "home") for check in document["checks"])
-    return "question" in document or not examined
+    """Whether it only lists what is there, and judges nothing."""
+    if "question" in document:
+        return True
+    if document.get("stages", ["scan"]) or document.get("unaffected"):
+        return False
+    # A stage that failed to start is missing from `stages` too, but it leaves a check.
+    return all(check["check"] in ("merge", "home") for check in document["checks"])
 
 
 def is_compared(document: Document) -> bool:
@@ -121,6 +140,11 @@ def current(document: Document) -> list[Finding]:
     return [finding for finding in document["findings"] if finding.get("new", True)]
 
 
+def earlier(document: Document) -> list[Finding]:
+    """The findings that the base had too."""
+    return [finding for finding in document["findings"] if not finding.get("new", True)]
+
+
 def places(finding: Finding) -> list[Place]:
     column = finding["column"]
     bare: Place = {"path": finding["path"], "line": finding["line"], "column": column, "end_column": column + 1}
@@ -132,24 +156,26 @@ def full_path(row: Surface | Declaration | Finding, path: str = "") -> str:
 
 
 def within(row: Row, name: str) -> str:
+    """In a merged report, a name is put after that of the row's repository."""
     return f"{row['repository']}/{name}" if row.get("repository") else name
 
 
 def other_places(finding: Finding, limit: int) -> str:
     """The places after the first, file by file: `a.json:3, 9; b.json:4`."""
-    lines: dict[str, dict[str, None]] = {}
-    for place in places(finding)[1:]:
-        if (place["path"], place["line"]) != (finding["path"], finding["line"]):
-            lines.setdefault(place["path"], {})[str(place["line"])] = None
-    files = [f"{path}:{some(list(numbers), 8)}" for path, numbers in lines.items()]
-    rest = [plural(len(files) - limit, "more file")] if len(files) > limit else []
-    return "; ".join(files[:limit] + rest)
+    lines: dict[str, list[str]] = {}
+    for path, line in dict.fromkeys((place["path"], place["line"]) for place in places(finding)[1:]):
+        if (path, line) != (finding["path"], finding["line"]):
+            lines.setdefault(path, []).append(str(line))
+    files = [f"{path}:{some(numbers, 8)}" for path, numbers in lines.items()]
+    if len(files) > limit:
+        files[limit:] = [plural(len(files) - limit, "more file")]
+    return "; ".join(files)
 
 
 def read_by(finding: Finding, limit: int) -> str:
-    """Empty where the message names the agents itself, as that of an observed finding does, or the detail does."""
-    named = finding.get("stage", "scan") != "scan" or finding["rule"] == "new-executable"
-    return "" if named else who_reads(finding.get("readers", []), limit)
+    """Who reads the finding's places. Empty if its own message or detail already names the agents."""
+    names_them = finding.get("stage", "scan") != "scan" or finding["rule"] == "new-executable"
+    return "" if names_them else who_reads(finding.get("readers", []), limit)
 
 
 def who_reads(readers: list[Reader], limit: int) -> str:
@@ -181,7 +207,9 @@ def happened(check: Check) -> str:
     if check["verdict"] in ("skipped", "error"):
         return check["verdict"]
     stage = STAGES.get(check.get("stage", check["check"]))
-    bad, good = stage.outcomes if stage and check["check"] not in RULES else ("seen", "not seen")
+    bad, good = "seen", "not seen"
+    if stage and check["check"] not in RULES:
+        bad, good = stage.outcomes
     return bad if check["verdict"] == "confirmed" else good
 
 
@@ -223,16 +251,25 @@ def worst_first(checks: list[Check]) -> list[Check]:
     return sorted(checks, key=lambda check: ("error", "skipped", "confirmed", "refuted").index(check["verdict"]))
 
 
+def rank_in(order: Sequence[str], value: str) -> int:
+    """Its place in `order`. A value that only a later version knows comes last."""
+    return order.index(value) if value in order else len(order)
+
+
 def notices(document: Document) -> list[str]:
     """What several repositories say alike is said once."""
-    own = [(entry["name"], notice) for entry in document.get("repositories", []) for notice in entry.get("notices", [])]
-    return [*general_notices(document), *_said_once(own)]
+    return [*general_notices(document), *_said_once(_notices_of_repositories(document))]
+
+
+def _notices_of_repositories(document: Document) -> Iterator[tuple[str, str]]:
+    for repository in document.get("repositories", []):
+        for notice in repository.get("notices", []):
+            yield repository["name"], notice
 
 
 def general_notices(document: Document) -> list[str]:
     """Those that belong to no one of several merged repositories."""
-    entries = document.get("repositories", [])
-    own = {f"{entry['name']}: {notice}" for entry in entries for notice in entry.get("notices", [])}
+    own = {f"{name}: {notice}" for name, notice in _notices_of_repositories(document)}
     return [notice for notice in document.get("notices", []) if notice not in own]
 
 
@@ -258,13 +295,13 @@ def unread_reasons(document: Document) -> list[str]:
 
 
 def _said_once(sentences: Iterable[tuple[str, str]]) -> list[str]:
-    """Takes pairs of a repository's name, which may be empty, and a sentence."""
-    speakers: dict[str, dict[str, None]] = {}
-    for repository, sentence in sentences:
-        names = speakers.setdefault(sentence, {})
+    """Takes pairs of a repository's name, which may be empty, and a sentence. Gives `api, web: sentence`."""
+    repositories: dict[str, list[str]] = {}
+    for repository, sentence in dict.fromkeys(sentences):
+        names = repositories.setdefault(sentence, [])
         if repository:
-            names[repository] = None
-    return [f"{some(list(names), 3)}: {sentence}" if names else sentence for sentence, names in speakers.items()]
+            names.append(repository)
+    return [f"{some(names, 3)}: {sentence}" if names else sentence for sentence, names in repositories.items()]
 
 
 def unread_files(document: Document) -> list[Surface]:
@@ -285,7 +322,7 @@ def rule_of(finding: Finding) -> Rule | None:
 def quotations(message: str) -> list[tuple[bool, str]]:
     """A message in pieces, each marked if it stood between backticks."""
     parts = message.split("`")
-    if len(parts) % 2 == 0:
+    if len(parts) % 2 == 0:  # a backtick has no partner
         return [(False, message)]
     return [(index % 2 == 1, part) for index, part in enumerate(parts) if part]
 
@@ -300,6 +337,7 @@ def why_unloaded(declaration: Declaration) -> str:
         return "starts an agent in a workflow"
     if "inactive" in declaration:
         return f"no effect: {declaration['inactive']}"
-    if (standing := declaration.get("standing", "live")) != "live":
+    standing = declaration.get("standing", "live")
+    if standing != "live":
         return f"in a {standing}: not loaded by opening the repository"
     return "" if declaration["readers"] else "no agent reads this"

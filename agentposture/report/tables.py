@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from agentposture.report import acceptable, agent_runs, guards, rates, summary
 from agentposture.report.hosts import hosts_of
 from agentposture.report.plain import clip, clip_start, first_and_count, plural, some
-from agentposture.report.reach import Reach
+from agentposture.report.reach import Reach, Row
 from agentposture.report.reach import reach as reach_of
 from agentposture.report.repositories import tallies
 from agentposture.report.summary import in_use, is_inventory, within
@@ -44,9 +44,11 @@ def following(document: Document) -> Iterator[Table]:
 
 
 def _difference(row: Difference) -> list[Cell]:
-    values = " → ".join(f"`{clip(value.replace('`', ''), 75)}`" for value in (row["before"], row["after"]) if value)
     if row["before"] == row["after"] and "edited" in row:
         values = f"edited: its {' and '.join(row['edited'])}"
+    else:
+        shown = [clip(value.replace("`", ""), 75) for value in (row["before"], row["after"]) if value]
+        values = " → ".join(f"`{value}`" for value in shown)
     where = within(row, row["path"]).rstrip("/")
     return [code(where), Cell(f"{row['change']} {row['kind']} `{row['name']}`"), Cell(values)]
 
@@ -90,24 +92,33 @@ def declarations(document: Document) -> Table:
 
 
 def reach(document: Document) -> Table:
-    """A merged report has too many declarations for one."""
+    """Empty for a merged report, which has too many declarations for one table."""
     grid = Reach([], []) if "repositories" in document else reach_of(document)
     agents, others = grid.columns(6)
     rows = []
     for path, group in groupby(grid.rows, key=lambda row: row.path):
         rows.append([code(clip_start(path, 100))])
         for row in group:
-            cells = [Cell(clip(row.label, 34))]
-            for agent in agents:
-                seen = row.cells.get(agent)
-                cells.append(word(str(seen), seen.evidence) if seen else word(""))
-            if others:
-                cells.append(Cell(first_and_count([clip(agent, 14) for agent in others if agent in row.cells])))
-            rows.append(cells)
-    columns = ["declaration", *(clip(agent, 12) for agent in agents), *(["others"] if others else [])]
+            rows.append(_reach_row(row, agents, others))
+    columns = ["declaration", *(clip(agent, 12) for agent in agents)]
+    if others:
+        columns.append("others")
     marks, words = grid.legend(grid.rows, agents)
-    captions = [" · ".join(marks), *(" · ".join(words[start : start + 3]) for start in range(0, len(words), 3))]
+    captions = [" · ".join(marks)]
+    for start in range(0, len(words), 3):  # three to a line
+        captions.append(" · ".join(words[start : start + 3]))
     return Table("Reach", columns, rows, captions, limit=30)
+
+
+def _reach_row(row: Row, agents: list[str], others: list[str]) -> list[Cell]:
+    cells = [Cell(clip(row.label, 34))]
+    for agent in agents:
+        seen = row.cells.get(agent)
+        cells.append(word(str(seen), seen.evidence) if seen else word(""))
+    if others:
+        readers = [clip(agent, 14) for agent in others if agent in row.cells]
+        cells.append(Cell(first_and_count(readers)))
+    return cells
 
 
 def packages(document: Document) -> Table:
@@ -126,25 +137,32 @@ def packages(document: Document) -> Table:
 
 def remote_hosts(document: Document) -> Table:
     """For an inventory, and for merged reports. The most widely used first."""
-    uses: dict[str, dict[str, list[str]]] = {}
-    if is_inventory(document) or "packages" in document:
-        for declaration in filter(in_use, document["declarations"]):
-            repository = declaration.get("repository", document.get("repository", "")) or "."
-            for host in hosts_of(declaration):
-                places = uses.setdefault(host, {}).setdefault(repository, [])
-                places.append(f"`{declaration['path']}:{declaration['line']}`")
+    is_merged = "packages" in document
+    uses = _uses_of_hosts(document) if is_merged or is_inventory(document) else {}
     ranked = sorted(uses, key=lambda host: (-len(uses[host]), host))
     rows = []
     if asked := document.get("question", {}).get("host"):
         from agentposture.report.question import fits
 
-        for host in (host for host in ranked if fits([host], asked)):
-            rows += [[code(host), Cell(name), Cell(some(places, 3))] for name, places in uses[host].items()]
+        for host in ranked:
+            if fits([host], asked):
+                rows += [[code(host), Cell(name), Cell(some(places, 3))] for name, places in uses[host].items()]
         return Table("Remote hosts", ("host", "repository", "where"), rows, limit=None)
     for host in ranked:
         count = plural(len(uses[host]), "repository", "repositories")
         rows.append([code(host), Cell(count), Cell(some(list(uses[host]), 3))])
     return Table("Remote hosts", ("host", "used in", "which"), rows)
+
+
+def _uses_of_hosts(document: Document) -> dict[str, dict[str, list[str]]]:
+    """By host and then by repository, the places that name it."""
+    uses: dict[str, dict[str, list[str]]] = {}
+    for declaration in filter(in_use, document["declarations"]):
+        repository = declaration.get("repository", document.get("repository", "")) or "."
+        for host in hosts_of(declaration):
+            places = uses.setdefault(host, {}).setdefault(repository, [])
+            places.append(f"`{declaration['path']}:{declaration['line']}`")
+    return uses
 
 
 def excused(document: Document) -> Table:
@@ -170,15 +188,16 @@ def checks(results: list[Check], brief: bool = False) -> Table:
         groups.setdefault((check["check"], summary.happened(check), reason, rating), []).append(check)
     rows = []
     for (name, happened, reason, rating), alike in groups.items():
-        size = len(alike) if brief and not reason else _MOST_ALIKE
-        for start in range(0, len(alike), size):
-            details = _details(alike[start : start + size], reason, rating)
+        per_row = len(alike) if brief and not reason else _MOST_ALIKE
+        for start in range(0, len(alike), per_row):
+            details = _details(alike[start : start + per_row], reason, rating)
             rows.append([Cell(name), word(happened, alike[0]["verdict"]), details])
     return Table("Checks", ("check", "result", "details"), rows, limit=_MOST_CHECKS)
 
 
 def _details(alike: list[Check], reason: str, rating: str) -> Cell:
-    targets = some(list(dict.fromkeys(clip(summary.target(check), 80) for check in alike)), _MOST_ALIKE)
+    names = dict.fromkeys(clip(summary.target(check), 80) for check in alike)
+    targets = some(list(names), _MOST_ALIKE)
     if all(check.get("reused") for check in alike):
         targets += " (reused)"
     notes = [rating] if rating else []

@@ -26,7 +26,8 @@ class Pen:
         text = visible(text)
         if not (self._colour and style and text):
             return text
-        return f"\x1b[{';'.join(_CODES[name] for name in style.split())}m{text}\x1b[0m"
+        codes = ";".join(_CODES[name] for name in style.split())
+        return f"\x1b[{codes}m{text}\x1b[0m"
 
     def table(self, rows: Sequence[Sequence[Styled]]) -> Iterator[str]:
         """Aligned columns. A row's last cell may run on, so it widens no column."""
@@ -35,10 +36,10 @@ class Pen:
             for index, (text, _) in enumerate(row[:-1]):
                 widths[index] = max(widths.get(index, 0), width(visible(text)))
         for row in rows:
-            cells = (
-                self(text, style) + " " * (widths.get(index, 0) - width(visible(text)))
-                for index, (text, style) in enumerate(row)
-            )
+            cells = []
+            for index, (text, style) in enumerate(row):
+                padding = " " * (widths.get(index, 0) - width(visible(text)))
+                cells.append(self(text, style) + padding)
             yield "  ".join(cells).rstrip()
 
 

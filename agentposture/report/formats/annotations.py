@@ -9,43 +9,56 @@ from agentposture.report import summary
 from agentposture.report.plain import clip, plural, visible, visible_lines
 
 if TYPE_CHECKING:
-    from agentposture.report import Options
+    from agentposture.report.formats import Options
     from agentposture.report.schema import Document, Finding
 
 # GitHub drops whatever passes these limits, and says nothing.
-PER_LEVEL = 6  # of its 10, which the steps of a composite action share, the upload's among them
+PER_LEVEL = 6  # GitHub allows 10, but all the steps of a composite action share them, the upload too
 MAX_MESSAGE = 4096  # UTF-16 units
 _COMMANDS = {"error": "error", "warning": "warning", "note": "notice"}
 
 
 def write(document: Document, options: Options) -> Iterator[str]:
-    lines: dict[str, list[str]] = {command: [] for command in _COMMANDS.values()}
-    for verdict, command, words in (("error", "error", "ended in error"), ("skipped", "notice", "skipped")):
-        if checks := [check for check in summary.undecided(document) if check["verdict"] == verdict]:
-            reasons = [f"{check['check']} {summary.target(check)}: {check['reason']}" for check in checks]
-            lines[command].append(_command(command, reasons, title=f"{plural(len(checks), 'check')} {words}"))
-    if reasons := summary.gaps(document) + summary.unread_reasons(document):
-        lines["notice"].append(_command("notice", reasons, title="Not examined"))
-    if notices := document.get("notices"):
-        lines["notice"].append(_command("notice", notices, title="agentposture"))
-
+    about_the_run = _about_the_run(document)
     findings = summary.current(document)
     for level, command in _COMMANDS.items():
-        chosen = [finding for finding in findings if finding["level"] == level]
-        room = PER_LEVEL - len(lines[command])
-        shown = chosen if len(chosen) <= room else chosen[: room - 1]
-        if rest := chosen[len(shown) :]:  # first, so that it is not the one to be dropped
+        yield from about_the_run[command]
+        room = PER_LEVEL - len(about_the_run[command])
+        of_level = [finding for finding in findings if finding["level"] == level]
+        shown = of_level if len(of_level) <= room else of_level[: room - 1]
+        if rest := of_level[len(shown) :]:  # their list comes first, so that it is not the one to be dropped
             listed = [f"{summary.full_path(finding)}:{finding['line']} {finding['rule']}" for finding in rest]
-            lines[command].append(_command(command, listed, title=plural(len(rest), f"more {level}")))
-        lines[command] += (_finding(command, finding) for finding in shown)
-        yield from lines[command]
+            yield _command(command, listed, title=plural(len(rest), f"more {level}"))
+        for finding in shown:
+            yield _finding(command, finding)
     _, headline, facts = summary.outcome(document)
     yield f"agentposture: {headline} ({', '.join(facts)})\n"
 
 
+def _about_the_run(document: Document) -> dict[str, list[str]]:
+    """By command, the annotations that belong to no finding."""
+    lines: dict[str, list[str]] = {command: [] for command in _COMMANDS.values()}
+    if failed := _undecided(document, "error"):
+        lines["error"].append(_command("error", failed, title=f"{plural(len(failed), 'check')} ended in error"))
+    if skipped := _undecided(document, "skipped"):
+        lines["notice"].append(_command("notice", skipped, title=f"{plural(len(skipped), 'check')} skipped"))
+    if reasons := summary.gaps(document) + summary.unread_reasons(document):
+        lines["notice"].append(_command("notice", reasons, title="Not examined"))
+    if notices := document.get("notices"):
+        lines["notice"].append(_command("notice", notices, title="agentposture"))
+    return lines
+
+
+def _undecided(document: Document, verdict: str) -> list[str]:
+    checks = [check for check in summary.undecided(document) if check["verdict"] == verdict]
+    return [f"{check['check']} {summary.target(check)}: {check['reason']}" for check in checks]
+
+
 def _finding(command: str, finding: Finding) -> str:
     place = summary.places(finding)[0]
-    message = [finding["message"], *(visible_lines(finding["detail"]) if finding.get("detail") else ())]
+    message = [finding["message"]]
+    if finding.get("detail"):
+        message += visible_lines(finding["detail"])
     if also := summary.other_places(finding, 10):
         message.append(f"Also at {also}")
     message.append(f"Why, and the fix: agentposture explain {finding['rule']}")
@@ -65,11 +78,12 @@ def _command(name: str, lines: list[str], **properties: str | int) -> str:
     message = clip("\n".join(map(visible, lines)), MAX_MESSAGE)
     if len(message.encode("utf-16-le")) > 2 * MAX_MESSAGE:
         message = clip(message, MAX_MESSAGE // 2)
-    fields = (
-        f"{key}={_escape(visible(str(value))).replace(':', '%3A').replace(',', '%2C')}"
-        for key, value in properties.items()
-    )
-    return f"::{name} {','.join(fields)}::{_escape(message)}\n"
+    fields = ",".join(f"{key}={_escape_property(str(value))}" for key, value in properties.items())
+    return f"::{name} {fields}::{_escape(message)}\n"
+
+
+def _escape_property(text: str) -> str:
+    return _escape(visible(text)).replace(":", "%3A").replace(",", "%2C")
 
 
 def _escape(text: str) -> str:

@@ -12,7 +12,7 @@ from agentposture.report.plain import visible
 from agentposture.report.repositories import commits
 
 if TYPE_CHECKING:
-    from agentposture.report import Options
+    from agentposture.report.formats import Options
     from agentposture.report.schema import Document, Package
 
 COLUMNS = [
@@ -32,6 +32,7 @@ COLUMNS = [
     "pinned",
     "agents",
 ]
+_FORMULA = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # the characters that start one, and their full-width forms
 
 
 def write(document: Document, options: Options) -> Iterator[str]:
@@ -65,9 +66,9 @@ def _line(cells: Iterable[str]) -> str:
 
 
 def _inert(cell: str) -> str:
-    """An apostrophe keeps it text. Some spreadsheets split at semicolons, which starts a cell in mid-field."""
-    parts = visible(cell).split(";")
-    return ";".join(f"'{part}" if part.lstrip(' "').startswith(_FORMULA) else part for part in parts)
-
-
-_FORMULA = (*"=+-@", *"\uff1d\uff0b\uff0d\uff20")
+    """An apostrophe keeps a formula text. Some spreadsheets split at semicolons, which starts a cell in mid-field."""
+    parts = []
+    for part in visible(cell).split(";"):
+        is_formula = part.lstrip(' "').startswith(_FORMULA)
+        parts.append(f"'{part}" if is_formula else part)
+    return ";".join(parts)

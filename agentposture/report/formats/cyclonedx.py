@@ -27,45 +27,71 @@ except ImportError:
     raise Failure("--format cyclonedx needs an extra: pip install 'agentposture[cyclonedx]'") from None
 
 if TYPE_CHECKING:
-    from agentposture.report import Options
-    from agentposture.report.schema import Document
+    from agentposture.report.formats import Options
+    from agentposture.report.schema import Declaration, Document
 
 _KINDS = ("server", "hook", "command", "plugin", "skill", "subagent", "endpoint", "agent-run")
 _PURL_TYPES = {"npm": "npm", "pypi": "pypi", "oci": "docker", "go": "golang"}
-_Key = tuple[str, ...]  # what it is, then what tells it from others of that sort
+# Names one entry, and is hashed for its `bom-ref`. It has one of four forms:
+#   ("repository", name, commit)
+#   ("package", ecosystem, name, version, "pinned" or "")
+#   ("host", name)
+#   (the kind of a declaration, name, command, URL)
+_Key = tuple[str, ...]
 
 
 def write(document: Document, options: Options) -> Iterator[str]:
-    needs: dict[_Key, set[_Key]] = {("repository", name, commit): set() for name, commit in commits(document).items()}
-    repositories = {key[1]: key for key in needs}
+    needs, agents = _graph(document)
+    tool = _plain(Component(name="agentposture", version=__version__, type=ComponentType.APPLICATION, bom_ref="tool"))
+    head = {"bomFormat": "CycloneDX", "specVersion": "1.6", "version": 1, "metadata": {"tools": {"components": [tool]}}}
+    components = (_plain(_component(key, agents)) for key in needs if not _is_host(key))
+    services = (_plain(_service(key)) for key in needs if _is_host(key))
+    dependencies = ({"ref": _ref(key), "dependsOn": sorted(map(_ref, needed))} for key, needed in needs.items())
+
+    yield dumps(head).removesuffix("}")
+    yield from _listed("components", components)
+    yield from _listed("services", services)
+    yield from _listed("dependencies", dependencies)
+    if _may_lack_entries(document):
+        yield from _listed("compositions", [{"aggregate": "incomplete"}])
+    yield "\n}\n"
+
+
+def _graph(document: Document) -> tuple[dict[_Key, set[_Key]], dict[_Key, set[str]]]:
+    """What each entry depends on, and the agents that read each declaration."""
+    commit_of = commits(document)
+    needs: dict[_Key, set[_Key]] = {("repository", name, commit): set() for name, commit in commit_of.items()}
     agents: dict[_Key, set[str]] = {}
     for declaration in document["declarations"]:
         if declaration["kind"] not in _KINDS or not in_use(declaration):
             continue
         key = (declaration["kind"], declaration["name"], declaration.get("runs", ""), declaration.get("url", ""))
         name = declaration.get("repository", document.get("repository", ""))
-        needs.setdefault(repositories.get(name, ("repository", name, "")), set()).add(key)
+        repository = ("repository", name, commit_of.get(name, ""))
+        needs.setdefault(repository, set()).add(key)
         agents.setdefault(key, set()).update(reader["agent"] for reader in declaration["readers"])
-        used: list[_Key] = [("host", host) for host in hosts_of(declaration)]
-        for package in declaration.get("packages", []):
-            pinned = "pinned" if package["pinned"] else ""
-            used.append(("package", package["ecosystem"], package["name"], package["version"], pinned))
+        used = _hosts_and_packages(declaration)
         needs.setdefault(key, set()).update(used)
-        needs.update({leaf: set() for leaf in used})
+        for leaf in used:
+            needs[leaf] = set()
+    return needs, agents
 
-    tool = _plain(Component(name="agentposture", version=__version__, type=ComponentType.APPLICATION, bom_ref="tool"))
-    head = {"bomFormat": "CycloneDX", "specVersion": "1.6", "version": 1, "metadata": {"tools": {"components": [tool]}}}
-    yield dumps(head).removesuffix("}")
-    yield from _listed("components", (_plain(_component(key, agents)) for key in needs if key[0] != "host"))
-    yield from _listed(
-        "services", (_plain(Service(name=key[1], bom_ref=_ref(key))) for key in needs if key[0] == "host")
-    )
-    yield from _listed(
-        "dependencies", ({"ref": _ref(key), "dependsOn": sorted(map(_ref, needs[key]))} for key in needs)
-    )
-    if _may_lack_entries(document):
-        yield from _listed("compositions", [{"aggregate": "incomplete"}])
-    yield "\n}\n"
+
+def _hosts_and_packages(declaration: Declaration) -> list[_Key]:
+    keys: list[_Key] = [("host", host) for host in hosts_of(declaration)]
+    for package in declaration.get("packages", []):
+        pinned = "pinned" if package["pinned"] else ""
+        keys.append(("package", package["ecosystem"], package["name"], package["version"], pinned))
+    return keys
+
+
+def _is_host(key: _Key) -> bool:
+    return key[0] == "host"
+
+
+def _service(key: _Key) -> Service:
+    _, host = key
+    return Service(name=host, bom_ref=_ref(key))
 
 
 def _may_lack_entries(document: Document) -> bool:
@@ -94,7 +120,10 @@ def _ref(key: _Key) -> str:
 
 
 def _component(key: _Key, agents: dict[_Key, set[str]]) -> Component:
-    kind, version, purl, sort = key[0], "", None, ComponentType.APPLICATION
+    kind = key[0]
+    version = ""
+    purl = None
+    sort = ComponentType.APPLICATION
     if kind == "repository":
         _, name, version = key
         facts = {"kind": kind}
@@ -103,7 +132,7 @@ def _component(key: _Key, agents: dict[_Key, set[str]]) -> Component:
         version = written if pinned else ""  # a range or a tag names no one release
         sort = ComponentType.CONTAINER if ecosystem == "oci" else ComponentType.LIBRARY
         purl = _purl(ecosystem, name, version)
-        facts = {"kind": kind, "ecosystem": ecosystem, "requested": written, "pinned": str(bool(pinned)).lower()}
+        facts = {"kind": kind, "ecosystem": ecosystem, "requested": written, "pinned": "true" if pinned else "false"}
     else:
         _, name, runs, url = key
         facts = {"kind": kind, "runs": runs, "url": url, "agents": " ".join(sorted(agents[key]))}

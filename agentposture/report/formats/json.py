@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from agentposture.report import Options
+    from agentposture.report.formats import Options
     from agentposture.report.schema import Document
 
 
@@ -17,11 +17,20 @@ def dumps(value: object, indent: int | None = None) -> str:
 
 
 def write(document: Document, options: Options) -> Iterator[str]:
-    for index, (key, value) in enumerate(document.items()):
-        yield f"{',' if index else '{'}\n  {dumps(key)}: "
+    separator = "{"
+    for key, value in document.items():
+        yield f"{separator}\n  {dumps(key)}: "
+        separator = ","
         if isinstance(value, list) and value and isinstance(value[0], dict):
-            yield from (f"{',' if number else '['}\n    {dumps(row)}" for number, row in enumerate(value))
-            yield "\n  ]"
+            yield from _table(value)
         else:
             yield dumps(value)
     yield "\n}\n"
+
+
+def _table(rows: Iterable[object]) -> Iterator[str]:
+    separator = "["
+    for row in rows:
+        yield f"{separator}\n    {dumps(row)}"
+        separator = ","
+    yield "\n  ]"

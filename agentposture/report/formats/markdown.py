@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
 from agentposture.report import acceptable, cards, overview, summary, tables
-from agentposture.report.plain import clip, no_command, plural, visible, visible_lines
+from agentposture.report.plain import capitalised, clip, no_command, plural, visible, visible_lines
 from agentposture.report.table import Cell, Table
+from agentposture.rules import COMPARING
 
 if TYPE_CHECKING:
-    from agentposture.report import Options
-    from agentposture.report.schema import Document, Finding
+    from agentposture.report.formats import Options
+    from agentposture.report.schema import Document, Finding, Step
 
 # GitHub refuses a summary over 1 MiB. No list may take more than this, so none can push another out.
 _LIST_BYTES = 100_000
@@ -56,16 +59,18 @@ def write(document: Document, options: Options) -> Iterator[str]:
         yield from _findings(summary.current(document), "### Findings\n\n")
         yield from _earlier(document)
         yield from _tables(document)
-    notices = [
-        f"**Not examined:** {prose(reason)}{_to_accept(acceptable.for_gaps(document, reason))}"
-        for reason in summary.gaps(document)
-    ]
-    notices += map(prose, summary.notices(document))
-    notices += (
-        f"Not read: {code(summary.full_path(surface))}: {prose(surface.get('problem', surface['status']))}"
-        for surface in summary.unread_files(document)
-    )
-    yield from _within_budget([f"- {notice}\n" for notice in notices], _LIST_BYTES // 5)
+    yield from _within_budget([f"- {notice}\n" for notice in _notices(document)], _LIST_BYTES // 5)
+
+
+def _notices(document: Document) -> Iterator[str]:
+    for reason in summary.gaps(document):
+        command = acceptable.for_gaps(document, reason)
+        yield f"**Not examined:** {prose(reason)}{_to_accept(command)}"
+    for notice in summary.notices(document):
+        yield prose(notice)
+    for surface in summary.unread_files(document):
+        problem = surface.get("problem", surface["status"])
+        yield f"Not read: {code(summary.full_path(surface))}: {prose(problem)}"
 
 
 def drawn(table: Table) -> Iterator[str]:
@@ -75,7 +80,7 @@ def drawn(table: Table) -> Iterator[str]:
         return
     if table.title:
         yield f"### {table.title}\n\n"
-    header = [prose(title[:1].upper() + title[1:]) for title in table.columns]
+    header = [prose(capitalised(title)) for title in table.columns]
     rows = [_row(row, len(header)) for row in table.rows]
     yield from _table(header, rows[:_OPEN_ROWS], _LIST_BYTES // 4)
     if rest := rows[_OPEN_ROWS:]:
@@ -86,7 +91,8 @@ def drawn(table: Table) -> Iterator[str]:
 
 def _row(cells: Sequence[Cell], columns: int) -> list[str]:
     if len(cells) == 1:
-        return [f"**{_cell(cells[0])}**", *[""] * (columns - 1)]
+        blanks = [""] * (columns - 1)
+        return [f"**{_cell(cells[0])}**", *blanks]
     return list(map(_cell, cells))
 
 
@@ -100,7 +106,9 @@ def _cell(cell: Cell) -> str:
         text = f"**{text}**"
     if cell.subject:
         text = f"{code(cell.subject)}: {text}".removesuffix(": ")
-    return text + "".join(f"<br><sub>{prose(note)}</sub>" for note in cell.notes) + _to_accept(cell.command)
+    for note in cell.notes:
+        text += f"<br><sub>{prose(note)}</sub>"
+    return text + _to_accept(cell.command)
 
 
 def _to_accept(command: str) -> str:
@@ -127,23 +135,27 @@ def _cards(document: Document) -> Iterator[str]:
 
 
 def _card(card: cards.Card) -> str:
-    parts = [f"### {ICONS.get(card.level, '🔹')} {prose(card.title[0].upper() + card.title[1:])} at {code(card.where)}"]
-    values, diff = card.values[:_BLOCK_LINES], card.excerpt(_CARD_LINES)
-    lines = [*values, *diff]
-    if hidden := len(card.values) + card.diff_length - len(lines):
-        lines.append(f"… {plural(hidden, 'more line')}")
-    if lines:
-        parts.append(_block(lines, "diff", len(lines)))
-    parts.append("\n".join(f"- **{label.capitalize()}:** {prose(fact)}" for label, fact in card.facts()))
-    items, grave = [], []
+    icon = ICONS.get(card.level, "🔹")
+    heading = f"### {icon} {prose(capitalised(card.title))} at {code(card.where)}"
+    facts = "\n".join(f"- **{label.capitalize()}:** {prose(fact)}" for label, fact in card.facts())
+    grave, calm = [], []
     for finding in card.findings[:_IN_FULL]:
-        if finding["level"] == "note" or finding["rule"] in summary.COMPARING:
+        if finding["level"] == "note" or finding["rule"] in COMPARING:
             said = f"{prose(finding['message'])} {summary.acceptance(finding)}".rstrip()
-            items.append(f"- {ICONS[finding['level']]} {code(finding['rule'])} {said}")
+            calm.append(f"- {ICONS[finding['level']]} {code(finding['rule'])} {said}")
         else:
             grave.append(_in_full(finding, on_card=True))
-    rest = "".join(_in_brief("more finding", card.findings[_IN_FULL:]))
-    return "\n\n".join([*filter(None, [*parts, "".join(grave).rstrip(), "\n".join(items)]), rest])
+    paragraphs = [heading, _card_diff(card), facts, "".join(grave).rstrip(), "\n".join(calm)]
+    text = "".join(f"{paragraph}\n\n" for paragraph in paragraphs if paragraph)
+    return text + "".join(_in_brief("more finding", card.findings[_IN_FULL:]))
+
+
+def _card_diff(card: cards.Card) -> str:
+    lines = [*card.values[:_BLOCK_LINES], *card.excerpt(_CARD_LINES)]
+    hidden = len(card.values) + card.diff_length - len(lines)
+    if hidden:
+        lines.append(f"… {plural(hidden, 'more line')}")
+    return _block(lines, "diff", most=len(lines)) if lines else ""
 
 
 def _findings(findings: list[Finding], heading: str = "") -> Iterator[str]:
@@ -156,21 +168,20 @@ def _findings(findings: list[Finding], heading: str = "") -> Iterator[str]:
 
 
 def _earlier(document: Document) -> Iterator[str]:
-    yield from _in_brief(
-        "earlier finding", [finding for finding in document["findings"] if not finding.get("new", True)]
-    )
+    yield from _in_brief("earlier finding", summary.earlier(document))
     excused = tables.excused(document)
     if excused.rows:
         yield from _folded(f"{len(excused.rows):,} ignored", drawn(excused._replace(title="")))
 
 
 def _in_brief(noun: str, findings: list[Finding]) -> Iterator[str]:
-    rows = (
-        [f"{ICONS[finding['level']]} {code(finding['rule'])}", _place(finding), prose(clip(finding["message"], 300))]
-        for finding in findings
-    )
-    if findings:
-        yield from _folded(plural(len(findings), noun), _table(["Rule", "Where", "What"], rows, _LIST_BYTES // 2))
+    if not findings:
+        return
+    rows = []
+    for finding in findings:
+        rule = f"{ICONS[finding['level']]} {code(finding['rule'])}"
+        rows.append([rule, _place(finding), prose(clip(finding["message"], 300))])
+    yield from _folded(plural(len(findings), noun), _table(["Rule", "Where", "What"], rows, _LIST_BYTES // 2))
 
 
 def _place(finding: Finding) -> str:
@@ -178,7 +189,7 @@ def _place(finding: Finding) -> str:
 
 
 def _in_full(finding: Finding, on_card: bool = False) -> str:
-    """A report of cards says once, below them, who reads what."""
+    """On a card the readers are left out, since the report names them once, below all the cards."""
     title = f"{ICONS[finding['level']]} **{finding['level']}** {code(finding['rule'])} at {_place(finding)}"
     parts = [title, prose(finding["message"])]
     if excerpt := summary.places(finding)[0].get("excerpt"):
@@ -188,21 +199,34 @@ def _in_full(finding: Finding, on_card: bool = False) -> str:
     notes = [summary.acceptance(finding)] if finding.get("accepted") else []
     if also := summary.other_places(finding, 10):
         notes.append(f"Also at {code(also)}.")
-    if not on_card and (readers := summary.read_by(finding, 8)):
+    readers = "" if on_card else summary.read_by(finding, 8)
+    if readers:
         notes.append(f"Read by {prose(readers)}.")
     if rule := summary.rule_of(finding):
         notes.append(f"**Fix:** {rule.fix}")
-    parts += filter(None, [" ".join(notes) + _to_accept(acceptable.for_finding(finding))])
+    if footer := " ".join(notes) + _to_accept(acceptable.for_finding(finding)):
+        parts.append(footer)
     if steps := finding.get("transcript"):
-        lines = [f"{'>' if step['cited'] else '-'} {step['actor']}: {step['text']}" for step in steps]
-        parts.append("".join(_folded("Transcript", [_block(lines), "\n\n"])).rstrip())
+        parts.append(_transcript(steps))
     return "\n\n".join(parts) + "\n\n"
 
 
+def _transcript(steps: list[Step]) -> str:
+    lines = []
+    for step in steps:
+        mark = ">" if step["cited"] else "-"
+        lines.append(f"{mark} {step['actor']}: {step['text']}")
+    return "".join(_folded("Transcript", [_block(lines), "\n\n"])).rstrip()
+
+
 def _table(header: list[str], rows: Iterable[list[str]], budget: int = _LIST_BYTES) -> Iterator[str]:
-    lines = [f"| {' | '.join(cell.replace('|', chr(92) + '|') for cell in row)} |\n" for row in (header, *rows)]
-    lines[0] += "|---" * len(header) + "|\n"
-    return _within_budget(lines, budget)
+    rule = "|---" * len(header) + "|\n"
+    return _within_budget([_table_line(header) + rule, *map(_table_line, rows)], budget)
+
+
+def _table_line(cells: list[str]) -> str:
+    escaped = (cell.replace("|", r"\|") for cell in cells)
+    return "| " + " | ".join(escaped) + " |\n"
 
 
 def _within_budget(items: list[str], budget: int = _LIST_BYTES) -> Iterator[str]:
@@ -239,21 +263,33 @@ def _block(lines: list[str], language: str = "text", most: int = _BLOCK_LINES) -
 
 
 def _fence(text: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+    """More backticks than any run of them in the text."""
+    longest_run = max(map(len, re.findall("`+", text)), default=0)
+    return "`" * max(least, longest_run + 1)
 
 
 def prose(text: str) -> str:
     """Inert text. What a message quotes in backticks stays code, as does any word that GitHub would make a link."""
-    pieces: list[tuple[bool, str]] = []
-    for quoted, part in summary.quotations(clip(text, 1500).strip()):
-        for word in [part] if quoted else re.split("( )", part):
-            is_code = quoted or bool(_LINKED.search(word))
-            if pieces and pieces[-1][0] == is_code:  # two code spans that touch would read as one longer fence
-                pieces[-1] = is_code, pieces[-1][1] + word
-            elif word:
-                pieces.append((is_code, word))
-    inert = "".join(
-        code(part) if is_code else re.sub(r"[\\`*_\[\]<>&~$#!]", r"\\\g<0>", visible(part)) for is_code, part in pieces
-    )
+    inert = ""
+    # Neighbours are joined first: two code spans that touch would read as one longer fence.
+    for is_code, words in groupby(_words(clip(text, 1500).strip()), key=itemgetter(0)):
+        stretch = "".join(word for _, word in words)
+        inert += code(stretch) if is_code else _escaped(stretch)
     # Nor may it open a list, a rule or a workflow command.
     return re.sub(r"^(\d*)([-+=.):])", r"\1\\\2", inert)
+
+
+def _words(text: str) -> Iterator[tuple[bool, str]]:
+    """Each quotation, word and space, marked if it must be shown as code."""
+    for is_quoted, part in summary.quotations(text):
+        if is_quoted:
+            yield True, part
+            continue
+        for word in re.split("( )", part):
+            if word:
+                yield bool(_LINKED.search(word)), word
+
+
+def _escaped(text: str) -> str:
+    """With a backslash before each character that means something in Markdown."""
+    return re.sub(r"[\\`*_\[\]<>&~$#!]", r"\\\g<0>", visible(text))

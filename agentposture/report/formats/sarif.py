@@ -15,13 +15,13 @@ from agentposture.core.model import Stage
 from agentposture.report import summary
 from agentposture.report.document import LEVELS
 from agentposture.report.formats.json import dumps
-from agentposture.report.plain import clip, plural, visible, visible_lines
+from agentposture.report.plain import clip, plural, some, visible, visible_lines
 from agentposture.rules import RULES
 from agentposture.rules.manual import section
 from agentposture.stages.table import STAGES, in_order
 
 if TYPE_CHECKING:
-    from agentposture.report import Options
+    from agentposture.report.formats import Options
     from agentposture.report.schema import Check, Document, Finding, Place
 
 SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -58,51 +58,57 @@ def _has_run(document: Document, stage: Stage) -> bool:
 
 
 def _tells_of(stage: Stage, other: Stage | None, kept: list[Stage]) -> bool:
-    """Whether this run tells what `other` left out. The first speaks for those that have no run, and all for None."""
-    return other in (stage, None) or (stage == kept[0] and other not in kept)
+    """Whether the run for `stage` reports what the stage `other` left out."""
+    if other is None or other == stage:  # what belongs to no one stage is reported by every run
+        return True
+    return stage == kept[0] and other not in kept  # the first run speaks for the stages that have none
 
 
 def _run(document: Document, stage: Stage, kept: list[Stage], category: str) -> om.Run:
     findings = [finding for finding in document["findings"] if finding.get("stage", "scan") == stage]
     checks = [check for check in document["checks"] if _stage(check) == stage]
-    undecided = (check for check in document["checks"] if check["verdict"] in ("skipped", "error"))
-    gaps = [check for check in undecided if _tells_of(stage, _stage(check), kept)]
 
     # GitHub tells alerts apart by the text of their line, so two on one line would become one.
-    lines: dict[tuple[str, str, int], list[Finding]] = {}
+    by_line: dict[tuple[str, str, int], list[Finding]] = {}
     for finding in findings:
-        lines.setdefault((finding["rule"], summary.full_path(finding), finding["line"]), []).append(finding)
-    ids = {
-        finding["rule"]: finding["level"]
-        for finding in sorted(findings, key=lambda finding: -LEVELS.index(finding["level"]))
-    }
-    indexes = {id: index for index, id in enumerate(ids)}
-    notifications = [
-        _notification(check["verdict"] == "error", f"{check['check']} {summary.target(check)}: {check['reason']}")
-        for check in summary.worst_first(gaps)[:MAX_RESULTS]
-    ]
-    notifications += (_notification(False, reason) for reason in _left_out(document, stage, kept)[:MAX_RESULTS])
-    if len(lines) > MAX_RESULTS:
-        left_out = plural(len(lines) - MAX_RESULTS, "less severe result")
-        notifications.append(_notification(False, f"{left_out} left out; the JSON report has them all."))
-    driver = om.ToolComponent(
-        name="agentposture", semantic_version=__version__, rules=[_rule(*entry) for entry in ids.items()]
-    )
+        by_line.setdefault((finding["rule"], summary.full_path(finding), finding["line"]), []).append(finding)
+    groups = list(by_line.values())
+
+    levels = _gravest_levels(findings)
+    rules = [_rule(rule_id, level) for rule_id, level in levels.items()]
+    rule_indexes = {rule_id: index for index, rule_id in enumerate(levels)}
+    prefix = category.strip("/") or "agentposture"
     return om.Run(
-        tool=om.Tool(driver=driver),
-        automation_details=om.RunAutomationDetails(id=f"{category.strip('/') or 'agentposture'}/{stage}/"),
+        tool=om.Tool(driver=om.ToolComponent(name="agentposture", semantic_version=__version__, rules=rules)),
+        automation_details=om.RunAutomationDetails(id=f"{prefix}/{stage}/"),
         column_kind="utf16CodeUnits",
-        invocations=[
-            om.Invocation(
-                execution_successful=all(
-                    check["verdict"] != "error" or _stage(check) not in (stage, None) for check in gaps
-                ),
-                tool_execution_notifications=notifications or None,
-            )
-        ],
-        results=[_result(group, indexes[group[0]["rule"]]) for group in list(lines.values())[:MAX_RESULTS]],
+        invocations=[_invocation(document, stage, kept, result_count=len(groups))],
+        results=[_result(group, rule_indexes[group[0]["rule"]]) for group in groups[:MAX_RESULTS]],
         properties={"checks": checks[:MAX_RESULTS]} if checks else None,
     )
+
+
+def _gravest_levels(findings: list[Finding]) -> dict[str, str]:
+    """By rule."""
+    mildest_first = sorted(findings, key=lambda finding: -LEVELS.index(finding["level"]))
+    return {finding["rule"]: finding["level"] for finding in mildest_first}
+
+
+def _invocation(document: Document, stage: Stage, kept: list[Stage], result_count: int) -> om.Invocation:
+    """Whether the stage finished, and what it left out."""
+    undecided = [check for check in document["checks"] if check["verdict"] in ("skipped", "error")]
+    told = [check for check in undecided if _tells_of(stage, _stage(check), kept)]
+    notifications = []
+    for check in summary.worst_first(told)[:MAX_RESULTS]:
+        level = "error" if check["verdict"] == "error" else "note"
+        notifications.append(_notification(level, f"{check['check']} {summary.target(check)}: {check['reason']}"))
+    for reason in _left_out(document, stage, kept)[:MAX_RESULTS]:
+        notifications.append(_notification("note", reason))
+    if result_count > MAX_RESULTS:
+        left_out = plural(result_count - MAX_RESULTS, "less severe result")
+        notifications.append(_notification("note", f"{left_out} left out; the JSON report has them all."))
+    failed = any(check["verdict"] == "error" and _stage(check) in (stage, None) for check in told)
+    return om.Invocation(execution_successful=not failed, tool_execution_notifications=notifications or None)
 
 
 def _left_out(document: Document, stage: Stage, kept: list[Stage]) -> list[str]:
@@ -113,7 +119,8 @@ def _left_out(document: Document, stage: Stage, kept: list[Stage]) -> list[str]:
 
 def failed_stages(document: Document) -> set[str]:
     """Those with a check in error, and those that rest on one of them."""
-    failed = {_stage(check) or "" for check in document["checks"] if check["verdict"] == "error"} - {"", "conform"}
+    in_error = (_stage(check) for check in document["checks"] if check["verdict"] == "error")
+    failed = {stage for stage in in_error if stage and stage != "conform"}
     return failed | {stage.id for stage in STAGES.values() if failed.intersection(stage.needs)}
 
 
@@ -121,12 +128,14 @@ def _stage(check: Check) -> str | None:
     """None for a report that could not be merged, which leaves every stage in doubt."""
     if check["check"] == "merge":
         return None
+    if stage := check.get("stage"):
+        return stage
     # The first release's checks name no stage.
-    return check.get("stage") or (check["check"] if check["check"] in STAGES else "conform")
+    return check["check"] if check["check"] in STAGES else "conform"
 
 
-def _notification(failed: bool, text: str) -> om.Notification:
-    return om.Notification(level="error" if failed else "note", message=om.Message(text=_literal(text)))
+def _notification(level: str, text: str) -> om.Notification:
+    return om.Notification(level=level, message=om.Message(text=_literal(text)))
 
 
 def _rule(id: str, level: str) -> om.ReportingDescriptor:
@@ -148,34 +157,52 @@ def _rule(id: str, level: str) -> om.ReportingDescriptor:
 
 
 def _result(findings: list[Finding], rule_index: int) -> om.Result:
+    """One result for the findings of one rule on one line."""
     first = findings[0]
-    others = {(place["path"], place["line"]): place for finding in findings for place in summary.places(finding)[1:]}
-    others.pop((first["path"], first["line"]), None)
-    related = list(others.values())[:MAX_RELATED]
-
-    lines = [line for finding in findings for line in (finding["message"], finding.get("detail")) if line]
-    shown = visible_lines(clip("\n".join(dict.fromkeys(lines)), _MAX_MESSAGE))
-    text = "\n".join(map(_literal, shown)) or _literal(first["rule"])
-    if readers := summary.read_by(first, 8):
-        text += f"\nRead by {_literal(readers)}."
-    if related:
-        links = (f"[{_literal(place['path'])}:{place['line']}]({id})" for id, place in enumerate(related, 1))
-        more = f" and {len(others) - len(related):,} more" if len(others) > len(related) else ""
-        text += f"\nAlso at {', '.join(links)}{more}."
-    new = any(finding.get("new") for finding in findings)
+    others = _other_places(findings)
+    related = []
+    for number, place in enumerate(others[:MAX_RELATED], 1):
+        related.append(_location(first, place, place.get("label", ""), number))
+    code_flows = [_code_flow(finding) for finding in findings[:MAX_RELATED] if finding.get("transcript")]
+    is_new = any(finding.get("new") for finding in findings)
     return om.Result(
         rule_id=first["rule"],
         rule_index=rule_index,
         level=first["level"],
-        message=om.Message(text=text),
+        message=om.Message(text=_message(findings, others)),
         locations=[_location(first, summary.places(first)[0])],
-        related_locations=[_location(first, place, place.get("label", ""), id) for id, place in enumerate(related, 1)]
-        or None,
+        related_locations=related or None,
         # `upload-sarif` adds GitHub's own key, and warns about every result that brings one.
         partial_fingerprints={"agentposture/v1": first["fingerprint"]} if "fingerprint" in first else None,
-        code_flows=[_code_flow(finding) for finding in findings[:MAX_RELATED] if finding.get("transcript")] or None,
-        properties={"new": new} if "new" in first else None,
+        code_flows=code_flows or None,
+        properties={"new": is_new} if "new" in first else None,
     )
+
+
+def _other_places(findings: list[Finding]) -> list[Place]:
+    """One for each line but that of the findings themselves."""
+    by_line = {}
+    for finding in findings:
+        for place in summary.places(finding)[1:]:
+            by_line[place["path"], place["line"]] = place
+    by_line.pop((findings[0]["path"], findings[0]["line"]), None)
+    return list(by_line.values())
+
+
+def _message(findings: list[Finding], others: list[Place]) -> str:
+    texts = []
+    for finding in findings:
+        texts += [finding["message"], finding.get("detail", "")]
+    distinct = dict.fromkeys(text for text in texts if text)
+    lines = visible_lines(clip("\n".join(distinct), _MAX_MESSAGE))
+    message = "\n".join(map(_literal, lines)) or _literal(findings[0]["rule"])
+    if readers := summary.read_by(findings[0], 8):
+        message += f"\nRead by {_literal(readers)}."
+    if others:
+        # Each links to the related location of that number.
+        links = [f"[{_literal(place['path'])}:{place['line']}]({number})" for number, place in enumerate(others, 1)]
+        message += f"\nAlso at {some(links, MAX_RELATED)}."
+    return message
 
 
 def _location(finding: Finding, place: Place, message: str = "", id: int = -1) -> om.Location:
@@ -197,7 +224,8 @@ def _code_flow(finding: Finding) -> om.CodeFlow:
     """A transcript has no lines of its own, so each step sits on the declaration that let it happen."""
     place, steps = summary.places(finding)[0], finding["transcript"]
     if len(steps) > MAX_STEPS:
-        steps = ([step for step in steps if step["cited"]] or steps)[:MAX_STEPS]
+        cited = [step for step in steps if step["cited"]]
+        steps = (cited or steps)[:MAX_STEPS]
     locations = [
         om.ThreadFlowLocation(
             location=_location(finding, place, f"{step['actor']}: {step['text']}"),
@@ -210,7 +238,8 @@ def _code_flow(finding: Finding) -> om.CodeFlow:
 
 def _literal(text: str) -> str:
     """Brackets would make a link and braces a placeholder; GitHub would also draw an HTML tag."""
-    return re.sub(r"[\\\[\]]|<(?=[A-Za-z/!?])", r"\\\g<0>", visible(text)).replace("{", "{{").replace("}", "}}")
+    escaped = re.sub(r"[\\\[\]]|<(?=[A-Za-z/!?])", r"\\\g<0>", visible(text))
+    return escaped.replace("{", "{{").replace("}", "}}")
 
 
 def _to_json(value: Any) -> Any:
@@ -223,6 +252,8 @@ def _to_json(value: Any) -> Any:
     for field in attr.fields(type(value)):
         default = field.default.factory() if hasattr(field.default, "factory") else field.default
         item = getattr(value, field.name)
-        if item is not None and (item != default or field.name == "level"):
+        if item is None:
+            continue
+        if item != default or field.name == "level":
             fields[field.metadata["schema_property_name"]] = _to_json(item)
     return fields

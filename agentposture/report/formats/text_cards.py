@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from agentposture.report import cards, overview
-from agentposture.report.formats import text
+from agentposture.report.formats import text_findings
 from agentposture.report.formats.text_table import drawn
 from agentposture.report.plain import clip, plural
 from agentposture.report.terminal import WIDTH, Pen, wrap
@@ -25,11 +25,11 @@ def blocks(document: Document, pen: Pen) -> Iterator[list[str]]:
     yield list(drawn(overview.table(document), pen))
     change_cards, loose = cards.cards(document)
     loose += (finding for card in change_cards[_MAX_CARDS:] for finding in card.findings)
-    yield from text.findings([finding for finding in loose if finding["level"] == "error"], pen)
+    yield from text_findings.findings([finding for finding in loose if finding["level"] == "error"], pen)
     yield from (list(_card(card, pen)) for card in change_cards[:_MAX_CARDS])
     if len(change_cards) > _MAX_CARDS:
         yield [pen(f"… and {plural(len(change_cards) - _MAX_CARDS, 'more change')}; --format json lists them", "dim")]
-    yield from text.findings([finding for finding in loose if finding["level"] != "error"], pen)
+    yield from text_findings.findings([finding for finding in loose if finding["level"] != "error"], pen)
     yield [pen(sentence) for sentence in cards.who_runs(document)[:_MAX_CARDS]]
     if document["checks"]:
         from agentposture.report import tables
@@ -43,17 +43,19 @@ def _card(card: cards.Card, pen: Pen) -> Iterator[str]:
     yield f"{pen(clip(card.title, 200), 'bold')}  {pen(card.where, 'blue')}"
     diff = card.excerpt(_MAX_DIFF if card.level else _MAX_QUIET_DIFF)
     for line in (*card.values[:_MAX_VALUES], *diff):
-        yield "  " + pen(
-            clip(line if line[0] == "@" else f"{line[0]} {line[1:]}", WIDTH * 2), _SIGNS.get(line[0], "dim")
-        )
-    if hidden := len(card.values[_MAX_VALUES:]) + card.diff_length - len(diff):
+        sign = line[0]
+        spaced = line if sign == "@" else f"{sign} {line[1:]}"
+        yield "  " + pen(clip(spaced, WIDTH * 2), _SIGNS.get(sign, "dim"))
+    hidden = len(card.values[_MAX_VALUES:]) + card.diff_length - len(diff)
+    if hidden:
         yield "  " + pen(f"… {plural(hidden, 'more line')}", "dim")
     for label, fact in card.facts():
-        for index, line in enumerate(wrap(f"{label}: {clip(fact, 1000)}", WIDTH - 4)):
-            yield ("    " if index else "  ") + pen(line)
-    for finding in card.findings[: text.MAX_LINES]:
+        first, *rest = wrap(f"{label}: {clip(fact, 1000)}", WIDTH - 4)
+        yield f"  {pen(first)}"
+        yield from (f"    {pen(line)}" for line in rest)
+    for finding in card.findings[: text_findings.MAX_LINES]:
         if finding["level"] == "note" or finding["rule"] in ("new-executable", "guard-removed"):
-            yield f"  {text.heading(finding, pen)}"  # the card has already shown where
+            yield f"  {text_findings.heading(finding, pen)}"  # the card has already shown where
         else:
-            yield from (f"  {line}" for line in text.in_full(finding, pen, on_card=True))
-    yield from (f"  {line}" for line in text.in_brief(card.findings[text.MAX_LINES :], pen))
+            yield from (f"  {line}" for line in text_findings.in_full(finding, pen, on_card=True))
+    yield from (f"  {line}" for line in text_findings.in_brief(card.findings[text_findings.MAX_LINES :], pen))

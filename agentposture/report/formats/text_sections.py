@@ -15,7 +15,7 @@ from agentposture.report.terminal import WIDTH, Pen, Styled, wrap
 from agentposture.surfaces.consent import TRUST_WORDS
 
 if TYPE_CHECKING:
-    from agentposture.report.schema import Declaration, Document
+    from agentposture.report.schema import Declaration, Document, Reader
 
 _MAX_TOOLS = 200  # of one kind
 
@@ -40,7 +40,8 @@ def closing(document: Document, pen: Pen) -> Iterator[list[str]]:
     yield from (list(drawn(table, pen)) for table in tables.following(document))
     if stages == ["mcp"] and "repositories" not in document:
         yield list(_tools(document, pen))
-    yield list(drawn(tables.checks(document["checks"], brief=len(stages) > 1 or "repositories" in document), pen))
+    brief = len(stages) > 1 or "repositories" in document
+    yield list(drawn(tables.checks(document["checks"], brief), pen))
 
 
 def _answer(document: Document, pen: Pen) -> Iterator[list[str]]:
@@ -62,38 +63,49 @@ def _inventory(document: Document, pen: Pen) -> Iterator[list[str]]:
     """Every declaration. Neighbours with the same readers name them once."""
     ordered = sorted(document["declarations"], key=lambda row: (summary.full_path(row), row["line"]))
     for readers, group in groupby(ordered, key=_readers):
-        rows: list[list[Styled]] = [
-            [
-                (f"{summary.full_path(row)}:{row['line']}", "blue"),
-                (row["kind"], ""),
-                (clip(row["name"], 50), "bold"),
-                (clip(row.get("runs") or row.get("url", ""), 70), "dim"),
-            ]
-            for row in group
-        ]
-        lines = (line for clause in readers for line in wrap(clause, WIDTH - 4))
-        yield [*pen.table(rows), *(f"  {pen('|', 'blue')} {pen(line, 'dim')}" for line in lines)]
+        block = list(pen.table([_inventory_row(declaration) for declaration in group]))
+        for clause in readers:
+            block += (f"  {pen('|', 'blue')} {pen(line, 'dim')}" for line in wrap(clause, WIDTH - 4))
+        yield block
+
+
+def _inventory_row(declaration: Declaration) -> list[Styled]:
+    return [
+        (f"{summary.full_path(declaration)}:{declaration['line']}", "blue"),
+        (declaration["kind"], ""),
+        (clip(declaration["name"], 50), "bold"),
+        (clip(declaration.get("runs") or declaration.get("url", ""), 70), "dim"),
+    ]
 
 
 def _readers(declaration: Declaration) -> list[str]:
     """For example: `○ cursor, zed: once the folder is trusted (documented)`."""
-    fresh = {
-        (reader["agent"], reader["evidence"]) for reader in declaration["readers"] if reader["trust"] == "first-seen"
-    }
+    readers = declaration["readers"]
+    in_fresh_clone = {(reader["agent"], reader["evidence"]) for reader in readers if reader["trust"] == "first-seen"}
     alike: dict[tuple[Trust, str, str], list[str]] = {}
-    for reader in declaration["readers"]:
-        trust, evidence = reader["trust"], reader["evidence"]
-        if trust == "first-seen" or (reader["agent"], evidence) not in fresh:
-            condition = reader.get("condition", TRUST_WORDS[trust])
-            if "terminal" in reader:
-                condition = condition.replace("the folder is trusted", "trusted")  # so that both fit on a line
-                condition += f"; on a terminal {reader['terminal']}"
-            alike.setdefault((trust, condition, evidence), []).append(reader["agent"])
-    clauses = (f"{MARKS[key[0]]} {', '.join(agents)}: {key[1]} ({key[2]})" for key, agents in sorted(alike.items()))
-    return list(filter(None, [summary.why_unloaded(declaration), *clauses]))
+    for reader in readers:
+        agent, trust, evidence = reader["agent"], reader["trust"], reader["evidence"]
+        if trust == "trusted" and (agent, evidence) in in_fresh_clone:  # that says it already
+            continue
+        alike.setdefault((trust, _condition(reader), evidence), []).append(agent)
+    clauses = []
+    if why_unloaded := summary.why_unloaded(declaration):
+        clauses.append(why_unloaded)
+    for (trust, condition, how_known), agents in sorted(alike.items()):
+        clauses.append(f"{MARKS[trust]} {', '.join(agents)}: {condition} ({how_known})")
+    return clauses
+
+
+def _condition(reader: Reader) -> str:
+    condition = reader.get("condition", TRUST_WORDS[reader["trust"]])
+    if "terminal" not in reader:
+        return condition
+    shorter = condition.replace("the folder is trusted", "trusted")  # so that both fit on a line
+    return f"{shorter}; on a terminal {reader['terminal']}"
 
 
 def _tools(document: Document, pen: Pen) -> Iterator[str]:
+    # A server that several files declare is listed once.
     servers = {(row["name"], str(row["tools"])): row for row in document["declarations"] if row.get("tools")}
     for server in servers.values():
         tools = server["tools"]
@@ -101,6 +113,9 @@ def _tools(document: Document, pen: Pen) -> Iterator[str]:
         kinds = {kind: [tool for tool in tools if tool["access"] == kind] for kind in ("read", "write", "unknown")}
         kinds["outside text"] = [tool for tool in tools if tool.get("outside_text")]
         for kind, members in kinds.items():
-            names = some([clip(tool["name"], 64) for tool in members], _MAX_TOOLS) if members else ""
-            for index, line in enumerate(wrap(names, WIDTH - 16) if names else ()):
-                yield pen(f"  {'' if index else kind:14}", "dim") + pen(line)
+            names = some([clip(tool["name"], 64) for tool in members], _MAX_TOOLS)
+            if not names:
+                continue
+            for index, line in enumerate(wrap(names, WIDTH - 16)):
+                label = kind if index == 0 else ""
+                yield pen(f"  {label:14}", "dim") + pen(line)

@@ -45,17 +45,35 @@ def _lines(table: Table, rows: Sequence[Sequence[Cell]]) -> list[list[Styled]]:
     lines: list[list[Styled]] = []
     if table.title:
         lines.append([(table.title, "bold"), *((title, "dim") for title in table.columns[1:])])
-    leading = [[_one_line(cell) for cell in row[:-1]] for row in rows]
-    widths = [max(len(text) for text, _ in column) for column in zip_longest(*leading, fillvalue=("", ""))]
-    room = WIDTH - 2 - sum(width + 2 for width in widths)
-    for row, cells in zip(rows, leading, strict=True):
-        if len(row) == 1:
+    room = _room_for_last_column(rows)
+    for row in rows:
+        if len(row) == 1:  # a heading
             lines.append([(clip(row[0].text.replace("`", ""), WIDTH), "blue")])
-            continue
-        columns = [[first, *((note, "dim") for note in cell.notes)] for first, cell in zip(cells, row, strict=False)]
-        for (text, style), *rest in zip_longest(*columns, _last(row[-1], room), fillvalue=("", "")):
-            lines.append([(f"  {text}", style), *rest])
+        else:
+            lines += _lines_of_row(row, room)
     return lines
+
+
+def _room_for_last_column(rows: Sequence[Sequence[Cell]]) -> int:
+    widths: dict[int, int] = {}
+    for row in rows:
+        for index, cell in enumerate(row[:-1]):
+            text, _ = _one_line(cell)
+            widths[index] = max(widths.get(index, 0), len(text))
+    room = WIDTH - 2 - sum(width + 2 for width in widths.values())  # two spaces indent a row, and two follow each cell
+    return room if room >= _LEAST_ROOM else WIDTH * 2
+
+
+def _lines_of_row(row: Sequence[Cell], room: int) -> Iterator[list[Styled]]:
+    """A row takes several lines if a cell has notes, or if the last one is wrapped."""
+    columns = []
+    for cell in row[:-1]:
+        notes = [(note, "dim") for note in cell.notes]
+        columns.append([_one_line(cell), *notes])
+    columns.append(_last(row[-1], room))
+    for first, *rest in zip_longest(*columns, fillvalue=("", "")):
+        text, style = first
+        yield [(f"  {text}", style), *rest]
 
 
 def _one_line(cell: Cell, most: int = _WIDEST) -> Styled:
@@ -65,12 +83,12 @@ def _one_line(cell: Cell, most: int = _WIDEST) -> Styled:
         return clip_start(cell.text, most), "blue"
     if cell.form == "word" and not cell.text:
         return "·", "dim"
-    return clip(": ".join(filter(None, (cell.subject, cell.text))), most), _STYLES.get(cell.tone, "")
+    text = ": ".join(part for part in (cell.subject, cell.text) if part)
+    return clip(text, most), _STYLES.get(cell.tone, "")
 
 
 def _last(cell: Cell, room: int) -> list[Styled]:
     text, style = _one_line(cell, 2000)
-    room = room if room >= _LEAST_ROOM else WIDTH * 2
     lines = [(line, style) for line in wrap(text, room)]
     lines += [(line, "dim") for note in cell.notes for line in wrap(note, room)]
     if cell.command:

@@ -6,7 +6,7 @@ import base64
 import hashlib
 from collections.abc import Iterable, Iterator
 from importlib.resources import files
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from agentposture import __version__
 from agentposture.report import acceptable, cards, overview, summary, tables
@@ -20,71 +20,120 @@ from agentposture.report.reach import reach
 from agentposture.report.repositories import tallies
 
 if TYPE_CHECKING:
-    from agentposture.report import Options
+    from agentposture.report.formats import Options
     from agentposture.report.schema import Declaration, Document
 
 _MAX_PICTURES = 50
+_OPEN_NOTICES = 5
+_OPEN_ON_A_CHANGE = ("What changed", "Not examined", "Blast radius")  # the other sections are folded away
+
+
+class _Section(NamedTuple):
+    title: str
+    body: list[Markup]
+
+    @property
+    def id(self) -> str:
+        return self.title.lower().replace(" ", "-")
+
+    def markup(self) -> Markup:
+        return tag("section", tag("h2", self.title), self.body, id=self.id)
 
 
 def write(document: Document, options: Options) -> Iterator[str]:
-    style, script = (files(__name__).joinpath(name).read_text("utf-8") for name in ("page.css", "page.js"))
+    style, script = _asset("page.css"), _asset("page.js")
+    outcome = summary.outcome(document)
+    sections = [_Section(title, body) for title, body in _sections(document) if body]
+    if cards.leads(document):
+        count = len([section for section in sections if section.title in _OPEN_ON_A_CHANGE])
+        in_view, rest = sections[:count], sections[count:]
+        fold = folded(cards.unchanged(document), [section.markup() for section in rest])
+    else:
+        in_view, fold = sections, None
+    has_overview = "repositories" not in document and "scope" not in document
+    main = tag(
+        "main",
+        _verdict(document, outcome),
+        tag("div.overview", drawn(overview.table(document)) if has_overview else None),
+        [section.markup() for section in in_view],
+        fold,
+        _notices(document),
+    )
+    footer = tag("footer", f"agentposture {document.get('version', __version__)}", _caveat(document))
+    body = tag("body", _header(in_view), main, footer, tag("script", Markup(script)))
+    yield "<!doctype html>\n"
+    yield tag("html", _head(document, outcome.headline, style, script), body, lang="en")
+    yield "\n"
+
+
+def _asset(name: str) -> str:
+    return files(__name__).joinpath(name).read_text("utf-8")
+
+
+def _head(document: Document, headline: str, style: str, script: str) -> Markup:
     policy = f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; img-src data:; base-uri 'none'"
-    state, headline, facts = summary.outcome(document)
-    name = document.get("repository", "")
-    head = tag(
+    title = " · ".join(part for part in (headline, document.get("repository"), "agentposture") if part)
+    return tag(
         "head",
         tag("meta", charset="utf-8"),
         tag("meta", http_equiv="Content-Security-Policy", content=policy),
         tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
-        tag("title", " · ".join(filter(None, (headline, name, "agentposture")))),
+        tag("title", title),
         tag("link", rel="icon", href="data:,"),  # or the browser asks a server for one
         tag("style", Markup(style)),
     )
-    sections = [(title, title.lower().replace(" ", "-"), body) for title, body in _sections(document) if body]
-    shown = [tag("section", tag("h2", title), body, id=id) for title, id, body in sections]
-    if cards.leads(document):  # the change and its picture stay open
-        ahead = len([title for title, _, _ in sections if title in ("What changed", "Not examined", "Blast radius")])
-        sections, shown = sections[:ahead], [*shown[:ahead], folded(cards.unchanged(document), shown[ahead:])]
+
+
+def _header(sections: list[_Section]) -> Markup:
+    links = [tag("a", section.title, href=f"#{section.id}") for section in sections]
     bar = tag(
         "div.bar",
         tag("strong", "agentposture"),
-        tag("nav", (tag("a", title, href=f"#{id}") for title, id, _ in sections), aria_label="Sections"),
+        tag("nav", links, aria_label="Sections"),
         tag("button", "Light / dark", type="button", id="theme"),
     )
-    subject = [tag("code", name) if name else None]
+    return tag("header", bar)
+
+
+def _verdict(document: Document, outcome: summary.Outcome) -> Markup:
+    subject = []
+    if name := document.get("repository"):
+        subject.append(tag("code", name))
     if base := document.get("base"):
         subject.append(tag("span", "compared with ", tag("code", base)))
     subject += (tag("span.stage", stage) for stage in document.get("stages", []))
-    verdict = tag(f"div.verdict.{state}", tag("p.subject", subject), tag("h1", headline), tag("p", " · ".join(facts)))
-    opening = None if "repositories" in document or "scope" in document else drawn(overview.table(document))
-    main = tag("main", verdict, tag("div.overview", opening), shown, _notices(document))
-    footer = tag("footer", f"agentposture {document.get('version', __version__)}", _caveat(document))
-    yield "<!doctype html>\n"
-    yield tag("html", head, tag("body", tag("header", bar), main, footer, tag("script", Markup(script))), lang="en")
-    yield "\n"
+    facts = tag("p", " · ".join(outcome.facts))
+    return tag(f"div.verdict.{outcome.state}", tag("p.subject", subject), tag("h1", outcome.headline), facts)
 
 
 def _hash(text: str) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+    digest = hashlib.sha256(text.encode()).digest()
+    return f"'sha256-{base64.b64encode(digest).decode()}'"
 
 
 def _sections(document: Document) -> Iterator[tuple[str, list[Markup]]]:
+    """Each title with its content, which may be empty."""
     several = "repositories" in document
-    table = None if several else reach(document)
-    yield from ((opening.title, list(drawn(opening))) for opening in tables.leading(document))
+    is_on_a_change = cards.leads(document)
+    for table in tables.leading(document):
+        yield table.title, list(drawn(table))
     if several and "question" not in document:
         yield "Repositories", list(drawn(tables.repositories(document)))
-    if leads := cards.leads(document):
+    if is_on_a_change:
         yield "What changed", list(changes(document))
         yield "Not examined", list(drawn(tables.not_examined(document)))
-    if table and table.rows and not (leads and not document["changes"]):
-        yield "Blast radius", [picture(table)]
-    yield "Findings", list(earlier(document) if leads else findings(document))
+    changes_nothing = is_on_a_change and not document["changes"]
+    if not several and not changes_nothing:
+        grid = reach(document)
+        if grid.rows:
+            yield "Blast radius", [picture(grid)]
+    yield "Findings", list(earlier(document) if is_on_a_change else findings(document))
     yield "Ignored", list(drawn(tables.excused(document)))
     yield "Reach", list(drawn(tables.reach(document)))
     if several:
         yield "Blast radius", list(_pictures(document))
-    yield from ((further.title, list(drawn(further))) for further in tables.following(document))
+    for table in tables.following(document):
+        yield table.title, list(drawn(table))
     if document.get("trials"):
         yield "Transcripts", [transcripts(document["trials"])]
     yield "Checks", list(drawn(tables.checks(document["checks"])))
@@ -98,8 +147,9 @@ def _pictures(document: Document) -> Iterator[Markup]:
     ranked = tallies(document)
     worst: dict[str, list[Declaration]] = {tally.name: [] for tally in ranked[:_MAX_PICTURES]}
     for declaration in document["declarations"]:
-        if (name := declaration.get("repository", "")) in worst:
-            worst[name].append({**declaration, "repository": ""})
+        name = declaration.get("repository", "")
+        if name in worst:
+            worst[name].append({**declaration, "repository": ""})  # so that paths are shown without that name
     for name, declarations in worst.items():
         checks = [check for check in document["checks"] if check.get("repository") == name]
         table = reach({**document, "declarations": declarations, "checks": checks})
@@ -116,14 +166,13 @@ def _notices(document: Document) -> Iterable[Markup]:
         to_accept = [" To accept it: ", tag("code.command", command)] if command else None
         items.append(tag("li", tag("strong", "Not examined: "), prose(reason), to_accept))
     items += (tag("li", prose(notice)) for notice in summary.notices(document))
-    items += (
-        tag("li", "Not read: ", tag("code", summary.full_path(file)), ": ", file.get("problem", file["status"]))
-        for file in summary.unread_files(document)
-    )
+    for surface in summary.unread_files(document):
+        problem = surface.get("problem", surface["status"])
+        items.append(tag("li", "Not read: ", tag("code", summary.full_path(surface)), ": ", problem))
     if items:
-        yield tag("ul.notices", items[:5])
-    if items[5:]:
-        yield folded(f"{len(items) - 5:,} more", tag("ul.notices", items[5:]))
+        yield tag("ul.notices", items[:_OPEN_NOTICES])
+    if rest := items[_OPEN_NOTICES:]:
+        yield folded(f"{len(rest):,} more", tag("ul.notices", rest))
 
 
 def _caveat(document: Document) -> str | None:

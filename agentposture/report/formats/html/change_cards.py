@@ -9,6 +9,7 @@ from agentposture.report import cards, summary
 from agentposture.report.formats.html import findings
 from agentposture.report.formats.html.markup import Markup, folded, prose, tag
 from agentposture.report.plain import plural
+from agentposture.rules import COMPARING
 
 if TYPE_CHECKING:
     from agentposture.report.schema import Document, Finding
@@ -24,42 +25,43 @@ def changes(document: Document) -> Iterator[Markup]:
     yield from findings.listed([finding for finding in loose if finding["level"] == "error"])
     yield from map(_card, change_cards[:_OPEN])
     if rest := change_cards[_OPEN:_MAX_CARDS]:
-        yield folded(
-            plural(len(change_cards) - _OPEN, "more change"), (_card(card._replace(findings=[])) for card in rest)
-        )
+        without_findings = [_card(card._replace(findings=[])) for card in rest]  # those are among the loose ones
+        yield folded(plural(len(change_cards) - _OPEN, "more change"), without_findings)
     yield from findings.listed([finding for finding in loose if finding["level"] != "error"])
     if sentences := cards.who_runs(document)[:_MAX_CARDS]:
         yield tag("ul.notices", (tag("li", prose(sentence)) for sentence in sentences))
 
 
 def _card(card: cards.Card) -> Markup:
-    heading = tag("h3", tag("span", prose(card.title)), tag("code.rule", card.where))
+    parts = [tag("h3", tag("span", prose(card.title)), tag("code.rule", card.where))]
+    if card.values:
+        parts.append(findings.diff(card.values))
+    parts += _diff(card)
+    if facts := [(tag("dt", label), tag("dd", prose(fact))) for label, fact in card.facts()]:
+        parts.append(tag("dl", facts))
+    parts += findings.listed([finding for finding in card.findings if not _is_calm(finding)], on_card=True)
+    parts += (_one_line(finding) for finding in card.findings if _is_calm(finding))
+    return tag(f"article.finding.change.{card.level}", parts)
+
+
+def _diff(card: cards.Card) -> Iterator[Markup]:
+    """Its start, and then all of it, folded."""
     excerpt = card.excerpt(_OPEN_DIFF)
-    diff = [findings.diff(excerpt)] if excerpt else []
+    if excerpt:
+        yield findings.diff(excerpt)
     if card.diff_length > len(excerpt):
         whole = card.diff
         if hidden := card.diff_length - len(whole):
             whole.append(f"… and {hidden:,} that the report does not hold")
-        diff.append(folded(f"With {plural(card.diff_length - len(excerpt), 'more line')}", findings.diff(whole)))
-    facts = [(tag("dt", label), tag("dd", prose(fact))) for label, fact in card.facts()]
-    calm = [finding for finding in card.findings if finding["level"] == "note" or finding["rule"] in summary.COMPARING]
-    lines = (
-        tag(
-            "p",
-            tag(f"span.badge.{finding['level']}", finding["level"]),
-            " ",
-            prose(finding["message"]),
-            " ",
-            _rule(finding),
-        )
-        for finding in calm
-    )
-    grave = findings.listed([finding for finding in card.findings if finding not in calm], on_card=True)
-    values = findings.diff(card.values) if card.values else None
-    return tag(
-        f"article.finding.change.{card.level}", heading, values, diff, tag("dl", facts) if facts else None, grave, lines
-    )
+        yield folded(f"With {plural(card.diff_length - len(excerpt), 'more line')}", findings.diff(whole))
 
 
-def _rule(finding: Finding) -> Markup:
-    return tag("span.quiet", f"{finding['rule']} {summary.acceptance(finding)}".strip())
+def _is_calm(finding: Finding) -> bool:
+    """Whether one line is enough for it, beside what the card already shows."""
+    return finding["level"] == "note" or finding["rule"] in COMPARING
+
+
+def _one_line(finding: Finding) -> Markup:
+    badge = tag(f"span.badge.{finding['level']}", finding["level"])
+    rule = tag("span.quiet", f"{finding['rule']} {summary.acceptance(finding)}".strip())
+    return tag("p", badge, " ", prose(finding["message"]), " ", rule)

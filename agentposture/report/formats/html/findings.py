@@ -27,7 +27,7 @@ def findings(document: Document) -> Iterator[Markup]:
 
 
 def earlier(document: Document) -> Iterator[Markup]:
-    return _more("earlier finding", [finding for finding in document["findings"] if not finding.get("new", True)])
+    return _more("earlier finding", summary.earlier(document))
 
 
 def listed(current: list[Finding], on_card: bool = False) -> Iterator[Markup]:
@@ -63,7 +63,8 @@ def _card(finding: Finding, on_card: bool = False) -> Markup:
         parts.append(diff(visible_lines(clip(finding["detail"], _MAX_TEXT))))
     if finding.get("accepted"):
         parts.append(tag("p.quiet", summary.acceptance(finding)))
-    if not on_card and (readers := summary.read_by(finding, 30)):
+    readers = "" if on_card else summary.read_by(finding, 30)
+    if readers:
         parts.append(tag("p.quiet", f"Read by {readers}."))
     if others:
         parts.append(folded(plural(len(others), "other place"), (_source(finding, place) for place in others[:100])))
@@ -78,7 +79,11 @@ def _card(finding: Finding, on_card: bool = False) -> Markup:
 
 def diff(rows: list[str]) -> Markup:
     styles = {"+": "added", "-": "removed", "@": "quiet"}
-    return tag("pre.detail", (tag(f"span.{styles.get(row[:1], '')}", row or " ") for row in rows))
+    spans = []
+    for row in rows:
+        style = styles.get(row[:1], "")
+        spans.append(tag(f"span.{style}", row or " "))
+    return tag("pre.detail", spans)
 
 
 def _source(finding: Finding, place: Place) -> Markup:
@@ -88,7 +93,8 @@ def _source(finding: Finding, place: Place) -> Markup:
         text, start, end = excerpt["text"], excerpt["start"], excerpt["end"]
         fault = tag("mark", text[start:end]) if end > start else None
         code = tag("pre", tag("span.number", str(place["line"])), tag("span", text[:start], fault, text[end:]))
-    return tag("div.source", tag("div.where", tag("code", where), tag("span", prose(place.get("label", "")))), code)
+    label = tag("span", prose(place.get("label", "")))
+    return tag("div.source", tag("div.where", tag("code", where), label), code)
 
 
 def transcript(steps: list[Step]) -> Markup:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from agentposture.report import summary
 from agentposture.report.formats.html.findings import transcript
 from agentposture.report.formats.html.markup import Content, Markup, folded, prose, scrollable, tag
-from agentposture.report.plain import clip, plural
+from agentposture.report.plain import capitalised, clip, plural
 from agentposture.report.table import Cell, Table
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def drawn(table: Table) -> Iterator[Markup]:
 
 
 def _grid(table: Table, label: str, rows: Sequence[Sequence[Cell]]) -> Markup:
-    titles = (tag("th", title[:1].upper() + title[1:], scope="col") for title in table.columns)
+    titles = (tag("th", capitalised(title), scope="col") for title in table.columns)
     lines = []
     for row in rows:
         if len(row) == 1:
@@ -42,7 +42,9 @@ def _grid(table: Table, label: str, rows: Sequence[Sequence[Cell]]) -> Markup:
 
 def _content(cell: Cell) -> Iterator[Content]:
     if cell.subject:
-        yield [tag("code", clip(cell.subject, 1000)), ": " if cell.text else None]
+        yield tag("code", clip(cell.subject, 1000))
+        if cell.text:
+            yield ": "
     if cell.form == "code":
         yield tag("code", clip(cell.text, 500))
     elif cell.tone:

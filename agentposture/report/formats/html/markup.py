@@ -18,15 +18,19 @@ Content: TypeAlias = "str | Iterable[Content] | None"
 def tag(name: str, /, *content: Content, **attributes: str | float | None) -> Markup:
     """`tag("td.count.low", text, data_row=3)`: classes follow the name, and None leaves an attribute out."""
     name, *classes = name.split(".")
-    attributes = {"class": " ".join(filter(None, classes)) or None, **attributes}
-    written = "".join(
-        f' {key.replace("_", "-")}="{escape(visible(str(value)))}"'
-        for key, value in attributes.items()
-        if value is not None
-    )
+    written = ""
+    if class_names := " ".join(filter(None, classes)):
+        written += _attribute("class", class_names)
+    for key, value in attributes.items():
+        if value is not None:
+            written += _attribute(key.replace("_", "-"), str(value))
     if name in ("meta", "input", "link"):
         return Markup(f"<{name}{written}>")
     return Markup(f"<{name}{written}>{_joined(content)}</{name}>")
+
+
+def _attribute(name: str, value: str) -> str:
+    return f' {name}="{escape(visible(value))}"'
 
 
 def _joined(content: Content) -> str:
@@ -42,7 +46,7 @@ def prose(text: str) -> list[str]:
 
 
 def lines(text: str) -> Markup:
-    """For a `pre`, which keeps line breaks. As entities, so that in a log no line starts with the text's choice."""
+    """For a `pre`. Line breaks become entities, so that in a CI log the text cannot start a line with a command."""
     return Markup("&#10;".join(escape(line, quote=False) for line in visible_lines(text)))
 
 
