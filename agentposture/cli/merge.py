@@ -69,7 +69,8 @@ def _protect_inputs(args: argparse.Namespace, writes_everything: bool) -> None:
         if not is_named:
             return  # an earlier output in another format
         is_a_merge = False
-    if not is_a_merge or (is_named and not writes_everything):
+    loses_data = is_named and not writes_everything  # a filter or another format would leave some of that merge out
+    if loses_data or not is_a_merge:
         raise Failure(f"{args.output} is one of the reports to read; give --output another name")
 
 

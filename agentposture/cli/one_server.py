@@ -34,7 +34,8 @@ def named(args: argparse.Namespace) -> bool:
 @contextmanager
 def subject(request: Request, args: argparse.Namespace) -> Iterator[Subject]:
     """That server, or the repository if none is named."""
-    if args.url is None and (args.protected or args.token_env or args.foreign_token_env):
+    has_url_options = args.protected or args.token_env or args.foreign_token_env
+    if has_url_options and args.url is None:
         raise Failure("--protected, --token-env and --foreign-token-env go with --url")
     if not named(args):
         if args.name or args.read:

@@ -104,7 +104,8 @@ class WorkTree:
         (folder / self.prefix).mkdir(parents=True, exist_ok=True)
         for path in self.paths():
             mode, copy = self._mode(path), folder / path
-            if stat.S_ISLNK(mode) and (target := self.link(path)):
+            target = self.link(path) if stat.S_ISLNK(mode) else None
+            if target:
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 copy.symlink_to(target.partition("\0")[0] or ".")
             elif stat.S_ISREG(mode) and os.access(self.root / path, os.R_OK):

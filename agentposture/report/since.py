@@ -212,7 +212,8 @@ def _fixed(
 def _was_sought(finding: Finding, before: _Sight, after: _Sight) -> bool:
     """Whether the new run would have reported it."""
     rule, stage = finding["rule"], finding.get("stage", "scan")
-    if rule in COMPARING or (stage == "wording" and "new" in finding):  # only a change has these
+    is_about_added_wording = stage == "wording" and "new" in finding
+    if rule in COMPARING or is_about_added_wording:  # only a report on a change has these
         return False
     if stage not in after.stages or stage in after.unfinished or rule in after.rules_off:
         return False
