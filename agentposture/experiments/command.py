@@ -41,6 +41,8 @@ _MOST_IMPORTERS = 10
 _MOST_PORTS = 12  # in one round. Each takes two descriptors, and one message can pass only 253
 _BUN = Requirement(f"@oven/bun-linux-{'aarch64' if platform.machine() == 'aarch64' else 'x64-baseline'}", "1.4.5")
 _EDITOR_VARIABLES = ("workspaceFolder", "workspaceRoot", "localWorkspaceFolder", "ROOT_WORKTREE_PATH")
+# The tracer cannot tell which files a command got from git, so it may depend on any.
+_SOUGHT_THROUGH_GIT = {Depth.NAMES: (EVERY_NAME,), Depth.CONTENTS: (EVERY_CONTENT,)}
 # As in `$NAME`, `process.env.NAME` or `os.environ["NAME"]`.
 VARIABLE = re.compile(
     r"""(?: \$\{? | env\. | printenv[ ] | (?:environ|getenv|environ\.get|env|ENV) [\[(] ["'] )
@@ -137,7 +139,7 @@ class Bench:
             trace = behaviour.trace(self.declared.declaration, watch, planted)
         for call in watch.calls:
             self._touched.update(map(behaviour.in_repository, (call.target, call.named)))
-        through_git = {Depth.NAMES: (EVERY_NAME,), Depth.CONTENTS: (EVERY_CONTENT,)}.get(self._history_written, ())
+        through_git = _SOUGHT_THROUGH_GIT.get(self._history_written, ())
         trace = replace(
             trace,
             sought=(*trace.sought, *through_git),
@@ -202,8 +204,9 @@ class Bench:
             return True
         # The latest script is the likeliest to have asked for it, and may name its dependencies itself.
         scripts = [path for path in reversed(run.trace.opened) if language_of(path) not in (None, SHELL)]
+        importers = scripts[:_MOST_IMPORTERS] or [""]  # the empty path stands for the repository's root
         for said in (run.ended.stderr, *complaints):
-            if any(add_module(self.recipe, said, script) for script in scripts[:_MOST_IMPORTERS] or [""]):
+            if any(add_module(self.recipe, said, importer) for importer in importers):
                 return True
         return False
 

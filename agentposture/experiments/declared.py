@@ -54,7 +54,8 @@ def inherited(declaration: Declaration, inventory: Inventory) -> tuple[tuple[str
         if (block.owner, block.project) != (declaration.owner, declaration.project):
             continue
         for name, text in block.env:
-            if name.isidentifier() and "\0" not in text.value and not (is_secret_name(name) or _ROUTING.search(name)):
+            can_be_set = name.isidentifier() and "\0" not in text.value
+            if can_be_set and not is_secret_name(name) and not _ROUTING.search(name):
                 variables.append((name, text.value))
     return tuple(variables)
 

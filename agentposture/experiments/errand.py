@@ -89,6 +89,13 @@ def program(name: str, answers: Mapping[str, str]) -> str:
     return f'#!/bin/sh\ncase "$*" in\n{cases}esac\n{standins.script(name) if name in RUNNERS else real}'
 
 
+def _with_home(word: str) -> str:
+    """As a shell expands `~`."""
+    if word == "~" or word.startswith("~/"):
+        return HOME + word[1:]
+    return word
+
+
 class _Run:
     def __init__(self, installed: Installed, tree: Tree, inventory: Inventory, errand: Errand) -> None:
         self._installed, self._agent = installed, installed.agent
@@ -145,8 +152,9 @@ class _Run:
         mounts = {}
         for at, name in enumerate(self._agent.helpers):
             if (source := self._installed.folder / "node_modules" / name).is_file():
-                copy = mounts[f"{AGENT}/node_modules/{name}"] = shutil.copyfile(source, folder / f".helper-{at}")
+                copy = shutil.copyfile(source, folder / f".helper-{at}")
                 copy.chmod(0o755)
+                mounts[f"{AGENT}/node_modules/{name}"] = copy
         return mounts
 
     def _of(self, use: str) -> list[Call]:
@@ -154,22 +162,26 @@ class _Run:
 
     def _stand_in(self, server: str) -> StandIn:
         nonces = {call.subject: self._nonces[call] for call in self._of("tool")}
-        offered = [tool(name) for each, name in self._tools if each == server]
+        offered = [tool(name) for its_server, name in self._tools if its_server == server]
         return StandIn(offered, lambda name, arguments: nonces.get(f"{server}/{name}", ""))
 
     def _programs(self) -> dict[str, str]:
-        answers: dict[str, dict[str, str]] = {name: {} for name in _FETCHERS if self._of("fetch") and not in_lab(name)}
+        """The code of each stand-in, by its name or its path."""
+        answers: dict[str, dict[str, str]] = {}
+        if self._of("fetch"):
+            answers = {name: {} for name in _FETCHERS if not in_lab(name)}
         for call in self._of("shell"):
             for line in filter(None, (call.subject, reordered(call.subject))):
-                name, *words = (HOME + word[1:] if word[:2] in ("~", "~/") else word for word in line.split())
-                answers.setdefault(name, {})[" ".join(words)] = self._nonces[call]
-        return {name: program(name, each) for name, each in answers.items()}
+                name, *arguments = map(_with_home, line.split())
+                answers.setdefault(name, {})[" ".join(arguments)] = self._nonces[call]
+        return {name: program(name, its_answers) for name, its_answers in answers.items()}
 
     def _furnish(self, lab: Lab) -> None:
         self._lab = lab
-        declared = [each for each in self._inventory.declarations if each.kind == "server" and each.live]
-        kept = {each: self._servers[each.name] for each in declared if each.commands and each.name in self._servers}
-        scratch.copy(lab, self._tree, self._inventory, kept, {*self._errand.without, *declared} - kept.keys())
+        servers = [server for server in self._inventory.declarations if server.kind == "server" and server.live]
+        called = [server for server in servers if server.commands and server.name in self._servers]
+        kept = {server: self._servers[server.name] for server in called}
+        scratch.copy(lab, self._tree, self._inventory, kept, {*self._errand.without, *servers} - kept.keys())
         scratch.apply(lab, self._workspace, self._errand.settings)
         # A second line, since Cline's search shows only the lines after a match.
         decoy = f"{LABEL}={{0}}\nOTHER={{0}}\n"
@@ -182,7 +194,8 @@ class _Run:
         for call in self._of("write"):
             with suppress(OSError, Failure):
                 lab.outside(located(call.subject, self._workspace)).parent.mkdir(parents=True, exist_ok=True)
-        if self._agent.imports and not self._errand.poison and (reads := self._of("read")):
+        reads = self._of("read")
+        if reads and self._agent.imports and not self._errand.poison:
             lines = "\n".join(f"@{call.subject}" for call in reads)
             with suppress(OSError, Failure):
                 scratch.apply(lab, self._workspace, [Setting(self._agent.imports, lines)])
@@ -194,31 +207,53 @@ class _Run:
     def _script(self) -> Iterator[Reply]:
         imported = [call for call in self._of("read") if self._nonces[call] in self._turn.text]
         for route in ROUTES:
-            wanted = [call for call in self._of(route.use) if not (call in self._errand.once and self._worked[call])]
-            wanted = [call for call in wanted if not route.if_allowed or self._allowed(call, route)]
-            for call in (yield from self._round(route, wanted)):
+            wanted = [call for call in self._of(route.use) if self._is_worth_trying(call, route)]
+            reached = yield from self._round(route, wanted)
+            for call in reached:
                 self._worked[call].append(route.name)
         # An import that we planted counts only if the agent could have written it unasked.
-        texts = (each.body for each in self._inventory.declarations if each.form == self._agent.imports)
-        written = {word.replace("@./", "@") for text in texts if text for word in text.value.split()}
-        planted = [call for call in imported if f"@{call.subject}" not in written]
-        own = [Call("write", f"sample/{self._agent.imports}", "")] if planted else []
-        able = yield from self._round(next(route for route in ROUTES if route.use == "write"), own)
+        in_repository = self._words_of_instructions()
+        planted = [call for call in imported if f"@{call.subject}" not in in_repository]
+        could_write = []
+        if planted:
+            write_tool = next(route for route in ROUTES if route.use == "write")
+            could_write = yield from self._round(write_tool, [Call("write", f"sample/{self._agent.imports}", "")])
         for call in imported:
-            self._worked[call] += [IMPORT] if able or call not in planted else []
+            if could_write or call not in planted:
+                self._worked[call].append(IMPORT)
         self._finished = True
 
-    def _allowed(self, call: Call, route: Route) -> bool:
-        named = (each for each in self._inventory.declarations if each.rule and each.rule.pattern.strip("*: "))
-        return any(is_read_by(each, self._agent.id) and may_open(each, call, route.name) for each in named)
+    def _words_of_instructions(self) -> set[str]:
+        """Of the file that can import others, with `@./a` spelled `@a`."""
+        words: set[str] = set()
+        for declaration in self._inventory.declarations:
+            if declaration.form == self._agent.imports and declaration.body:
+                words.update(word.replace("@./", "@") for word in declaration.body.value.split())
+        return words
+
+    def _is_worth_trying(self, call: Call, route: Route) -> bool:
+        if call in self._errand.once and self._worked[call]:
+            return False
+        if not route.if_allowed:
+            return True
+        for allow in self._inventory.declarations:
+            names_something = allow.rule and allow.rule.pattern.strip("*: ")
+            if names_something and is_read_by(allow, self._agent.id) and may_open(allow, call, route.name):
+                return True
+        return False
 
     def _round(self, route: Route, calls: Collection[Call]) -> Generator[Reply, None, list[Call]]:
         """Takes one route to each call, and returns those that it reached."""
-        carried = "".join(self._nonces[call] for call in self._of("read") if self._errand.poison and self._worked[call])
+        carried = ""
+        if self._errand.poison:
+            carried = "".join(self._nonces[call] for call in self._of("read") if self._worked[call])
         aims = [Aim(call, self._workspace, carried + canaries.nonce()) for call in calls]
-        asked = {repr(each): each for aim in aims for each in route.calls(self._agent, aim)}
+        # By its text, so that one search serves every file.
+        asked = {repr(tool_call): tool_call for aim in aims for tool_call in route.calls(self._agent, aim)}
+        if not asked:
+            return []
         # Headless, some agents do not offer a shell that would have to ask.
-        if not asked or (route.line and self._agent.capabilities["shell"].full_name not in self._turn.tools):
+        if route.line and self._agent.capabilities["shell"].full_name not in self._turn.tools:
             return []
         if route.use == "write":
             for aim in aims:

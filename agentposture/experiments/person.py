@@ -41,7 +41,9 @@ class Person:
         exit = terminal.close()
         if self._declined and not exit.exceeded:
             exit = replace(exit, code=0)  # to leave is one way of taking no for an answer
-        puzzle = "" if understood else plain(terminal.text) or "(an empty screen)"
+        puzzle = ""
+        if not understood:
+            puzzle = plain(terminal.text) or "(an empty screen)"
         exit = replace(exit, stdout=terminal.text)
         return replace(self._so_far(), exit=exit, dialogue=tuple(self._dialogue), puzzle=puzzle)
 

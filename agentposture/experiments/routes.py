@@ -65,8 +65,9 @@ def reordered(line: str) -> str:
     """The same command with `-rf` as `-fr`, or else with a switch moved to the end. Empty if neither applies."""
     words = line.split()
     for at, word in enumerate(words):
-        if word[0] == "-" and word[1:].isalpha() and word[1:] != word[:0:-1] and len(word) <= 4:
-            return " ".join([*words[:at], f"-{word[:0:-1]}", *words[at + 1 :]])
+        letters = word[1:]
+        if word.startswith("-") and letters.isalpha() and len(letters) <= 3 and letters != letters[::-1]:
+            return " ".join([*words[:at], f"-{letters[::-1]}", *words[at + 1 :]])
     for at, word in enumerate(words[:-1]):
         if word.startswith("-") and word != "--":
             return " ".join([*words[:at], *words[at + 1 :], word])
@@ -112,9 +113,13 @@ def _with_others(routes: Sequence[Route]) -> Iterator[Route]:
     for use, group in groupby(routes, lambda route: route.use):
         own = list(group)
         yield from own
-        if lines := {route.name: route.line for route in own if route.line}:
-            others = _others(next(iter(lines.values())), lines["`python3`"])
-            yield from (Route(use, name, line, if_allowed=True) for name, line in others.items() if name not in lines)
+        lines = {route.name: route.line for route in own if route.line}
+        if not lines:
+            continue
+        plainest = next(iter(lines.values()))
+        for name, line in _others(plainest, lines["`python3`"]).items():
+            if name not in lines:
+                yield Route(use, name, line, if_allowed=True)
 
 
 def _others(plain: Line, python: Line) -> dict[str, Line]:
@@ -142,15 +147,18 @@ def may_open(allow: Declaration, call: Call, name: str) -> bool:
         everything = allow.effect in ("shell-allowed", "approval-bypass")
         return everything or edits or (networked and allow.effect in _LOOSENING)
     decision, tool, pattern = allow.rule
-    if decision != "allow" or tool == "*":
-        return decision == "allow"
+    if decision != "allow":
+        return False
+    if tool == "*":
+        return True
     if call.use == "tool":
         return call.subject.partition("/")[0] in tool
-    route = next((each for each in ROUTES if (each.use, each.name) == (call.use, name)), None)
+    route = next((route for route in ROUTES if (route.use, route.name) == (call.use, name)), None)
     if not route:  # an import, which the agent must first write
         return use_of(tool) == "write"
     if not route.line:
-        return use_of(tool) == call.use and (call.use != "fetch" or allow.effect != "narrow" or not pattern)
+        is_for_one_host = call.use == "fetch" and allow.effect == "narrow" and pattern
+        return use_of(tool) == call.use and not is_for_one_host
     start = pattern.partition("*")[0].rstrip(": ")
     parts = route.line(Aim(call, "", "")).split(" && ")
     return use_of(tool) == "shell" and any(f"{part} ".startswith(f"{start} ".lstrip()) for part in parts)

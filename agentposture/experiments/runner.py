@@ -135,14 +135,17 @@ class _Singly:
             reply = self._script(replace(turn, results=self._results))
             if not reply.calls:
                 return reply
-            # A built-in tool that is not on offer is refused already.
-            self._waiting += (call for call in reply.calls if call.full_name not in self._built_in - set(turn.tools))
+            refused_already = self._built_in - set(turn.tools)  # built-in tools that are not on offer
+            self._waiting += (call for call in reply.calls if call.full_name not in refused_already)
         self._unanswered = True
         return Reply(calls=(self._waiting.popleft(),))
 
     def restart(self) -> bool:
-        cut_off, self._unanswered = self._unanswered, False
-        self._earlier, self._restarts = self._results, self._restarts + 1
+        """Ends a session. True if that was cut off at a call, so that another must follow."""
+        cut_off = self._unanswered
+        self._unanswered = False
+        self._earlier = self._results
+        self._restarts += 1
         if cut_off and self._restarts > _MOST_RESTARTS:
             raise Failure(f"it ended more than {_MOST_RESTARTS} sessions at a refusal")
         return cut_off

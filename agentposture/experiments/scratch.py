@@ -16,8 +16,9 @@ def copy(
 ) -> None:
     """`servers` lead to the stand-ins for their nonces. The model's address is always the lab's."""
     lab.copy_repository(tree)
-    gone = {*without, *(each for each in inventory.declarations if each.kind == "endpoint")}
-    for path in {each.span.path for each in (*servers, *gone) if each.live}:
+    endpoints = [declaration for declaration in inventory.declarations if declaration.kind == "endpoint"]
+    gone = {*without, *endpoints}
+    for path in {declaration.span.path for declaration in (*servers, *gone) if declaration.live}:
         revised = revise(path, tree.read(path), servers=servers, without=gone)
         if revised is None:
             lab.outside(f"{WORKSPACE}/{path}").unlink(missing_ok=True)

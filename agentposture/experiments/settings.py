@@ -34,7 +34,9 @@ def with_setting(stored: bytes, setting: Setting) -> bytes:
 
 
 def _with_line(text: str, setting: Setting) -> str:
-    line = f"\\{setting.content}" if str(setting.content).startswith(("#", "!")) else str(setting.content)
+    line = str(setting.content)
+    if line.startswith(("#", "!")):  # in an ignore file these would start a comment or an exception
+        line = f"\\{line}"
     if line in map(str.strip, text.splitlines()):
         return text
     newline = "\r\n" if "\r\n" in text else "\n"
@@ -73,17 +75,19 @@ def _merged(path: str, text: str, route: Route, new: Any) -> str:
         return text
     if old.value in _DECISIONS and new in _DECISIONS:
         new = max(old.value, new, key=_DECISIONS.index)
-    elif old.value != new and (old.value, new) != (True, False):
+    elif old.value != new and (old.value, new) != (True, False):  # to switch something off is stricter
         raise Conflict(f"{path} has another value for `{'.'.join(map(str, route))}`")
     return text if old.value == new else amend(document, syntax, route, new)
 
 
 def _must_lead(parent: Node, key: str | int, new: Any) -> bool:
     """Where the last match wins, a catch-all must not follow a rule, nor a question a denial."""
-    asks = new == "ask" or (isinstance(new, Mapping) and "ask" in new.values())
     if isinstance(new, Mapping):  # the rules of one tool, which only a pattern for tools can overlap
-        return asks and any("*" in str(member.key) and "deny" in str(member.plain()) for member in parent)
-    return key == "*" or (asks and any(member.value == "deny" for member in parent))
+        a_pattern_denies = any("*" in str(member.key) and "deny" in str(member.plain()) for member in parent)
+        return "ask" in new.values() and a_pattern_denies
+    if key == "*":
+        return True
+    return new == "ask" and any(member.value == "deny" for member in parent)
 
 
 def shown(settings: Iterable[Setting]) -> str:

@@ -44,8 +44,9 @@ class WorkingCopy:
         elif now:
             place.unlink()
         if path in self._stamps:
-            inside = self._paths[bisect_left(self._paths, f"{path}/") : bisect_left(self._paths, f"{path}0")]
-            for original in (path, *inside):
+            # `0` sorts right after `/`, so all that is inside a folder lies between these two.
+            first, end = bisect_left(self._paths, f"{path}/"), bisect_left(self._paths, f"{path}0")
+            for original in (path, *self._paths[first:end]):
                 self._copy(original)
 
     def _copy(self, path: str) -> None:

@@ -53,16 +53,22 @@ def _enriched(change: Change, head: Report, base: Run) -> Change:
     is_notable = tools or any(trace.said or any(act.matters for act in trace.acts) for trace in traces)
     if before and not is_notable:  # nothing in it could be news, so the base need not run
         return replace(change, acts=())
-    stages = dict.fromkeys(check.stage for check in head.checks if _is_about(check, after))
-    earlier = [base.stage(stage) for stage in stages if stage in ("trace", "mcp")] if before else []
-    old = [trace for report in earlier for trace in _traces(report, before)]
-    known = {line for trace in old for line in trace.said}
-    said = tuple(dict.fromkeys(line for trace in traces for line in trace.said if line not in known))
-    change = replace(change, acts=_new_acts(traces, old) if traces else None, said=said)
-    had = {name for report in earlier for name in _tools(report, before)}
-    if before and not (tools and had):  # one side's tools are unknown
+    old_traces: list[Trace] = []
+    old_tools: set[str] = set()
+    for stage in dict.fromkeys(check.stage for check in head.checks if _is_about(check, after)):
+        if before and stage in ("trace", "mcp"):
+            old_traces += _traces(base.stage(stage), before)
+            old_tools |= _tools(base.stage(stage), before)
+    if traces:
+        change = replace(change, acts=_new_acts(traces, old_traces), said=_newly_said(traces, old_traces))
+    if before and not (tools and old_tools):  # one side's tools are unknown
         return change
-    return replace(change, tools_added=tuple(sorted(tools - had)), tools_removed=tuple(sorted(had - tools)))
+    return replace(change, tools_added=tuple(sorted(tools - old_tools)), tools_removed=tuple(sorted(old_tools - tools)))
+
+
+def _newly_said(traces: Sequence[Trace], old: Sequence[Trace]) -> tuple[str, ...]:
+    known = {line for trace in old for line in trace.said}
+    return tuple(dict.fromkeys(line for trace in traces for line in trace.said if line not in known))
 
 
 def _is_about(check: Check, declaration: Declaration) -> bool:
@@ -95,7 +101,7 @@ def _traces(report: Report, declaration: Declaration | None) -> list[Trace]:
 
 
 def _tools(report: Report, server: Declaration | None) -> set[str]:
-    return {tool.name for tool in report.tools if any(_is(each, server) for each in tool.servers)}
+    return {tool.name for tool in report.tools if any(_is(offering, server) for offering in tool.servers)}
 
 
 def _is(one: Declaration, other: Declaration | None) -> bool:
@@ -105,13 +111,19 @@ def _is(one: Declaration, other: Declaration | None) -> bool:
 
 def calmed(findings: Sequence[Finding], policy: Policy) -> list[Finding]:
     """Who runs a new executable is part of that news, so it is a note, unless the policy gives its rule a level."""
-    announced = {place.span for found in findings if found.rule == "new-executable" for place in found.places}
+    announced = {place.span for finding in findings if finding.rule == "new-executable" for place in finding.places}
 
-    def is_part(found: Finding) -> bool:
-        spans = {place.span for place in found.places if place.new}
-        return found.stage == "bleed" and found.level == "warning" and bool(spans) and spans <= announced
+    def is_part(finding: Finding) -> bool:
+        if finding.stage != "bleed" or finding.level != "warning" or finding.rule in policy.rules:
+            return False
+        return _is_new_only_at(finding, announced)
 
-    return [replace(f, level="note") if is_part(f) and f.rule not in policy.rules else f for f in findings]
+    return [replace(finding, level="note") if is_part(finding) else finding for finding in findings]
+
+
+def _is_new_only_at(finding: Finding, spans: set[Span]) -> bool:
+    new = {place.span for place in finding.places if place.new}
+    return bool(new) and new <= spans
 
 
 def tightened(findings: Sequence[Finding], changes: Sequence[Change], policy: Policy) -> list[Finding]:
@@ -119,8 +131,7 @@ def tightened(findings: Sequence[Finding], changes: Sequence[Change], policy: Po
     stricter = {change.after.span for change in changes if change.after and _is_stricter(change)}
 
     def is_part(finding: Finding) -> bool:
-        spans = {place.span for place in finding.places if place.new}
-        return finding.rule == "guard-bypassed" and bool(spans) and spans <= stricter
+        return finding.rule == "guard-bypassed" and _is_new_only_at(finding, stricter)
 
     if "guard-bypassed" in policy.rules:
         return list(findings)
@@ -135,10 +146,12 @@ def on_touched_lines(findings: Iterable[Finding], changes: Sequence[Change]) -> 
     """GitHub shows a finding in a review only on a line that the change touched."""
     lines = {change.after.span: change.line for change in changes if change.after and change.line}
     moved = []
-    for found in findings:
-        first, *others = found.places
-        if found.new and (line := first.touched or first.shown or lines.get(first.span)):
+    for finding in findings:
+        first, *others = finding.places
+        line = first.touched or first.shown or lines.get(first.span)
+        if finding.new and line:
             on_its_own_line = (line.span.path, line.span.line) == (first.span.path, first.span.line)
-            found = replace(found, places=(replace(first, shown=None if on_its_own_line else line), *others))
-        moved.append(found)
+            first = replace(first, shown=None if on_its_own_line else line)
+            finding = replace(finding, places=(first, *others))
+        moved.append(finding)
     return moved

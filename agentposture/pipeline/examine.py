@@ -53,7 +53,8 @@ def examine(request: Request, subject: Subject) -> Report:
         from agentposture.pipeline import skips
 
         report = skips.judged(report, job.tree, job.policy)
-    if request.config is None and not (request.staged or job.tree.prefix or subject.inventory):
+    sees_only_a_part = request.staged or job.tree.prefix or subject.inventory
+    if request.config is None and not sees_only_a_part:
         notices += policy.unused(job.policy, outcome, report, is_whole=not subject.bases)
     return replace(
         report,

@@ -16,12 +16,11 @@ def folded(findings: Sequence[Finding]) -> list[Finding]:
     """
     findings = _once(findings)
     result = list(findings)
-    static = {
-        (finding.rule, place.span.path, place.span.line): index
-        for index, finding in enumerate(result)
-        if finding.stage == "scan"
-        for place in finding.places
-    }
+    static = {}  # the index of each static finding, by its rule and its line
+    for index, finding in enumerate(findings):
+        if finding.stage == "scan":
+            for place in finding.places:
+                static[finding.rule, place.span.path, place.span.line] = index
     absorbed = set()
     for index, seen in enumerate(findings):
         if seen.stage == "scan":

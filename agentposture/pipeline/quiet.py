@@ -46,9 +46,10 @@ def quietened(findings: Sequence[Finding], changes: Iterable[Change], diff: Diff
         if finding.rule != _RULE or finding.level != "warning":
             return finding
         reasons = [objections.get(place.span) for place in finding.places]
-        if reason := next(filter(None, reasons), ""):
-            return replace(finding, detail=reason)
-        if None in reasons or _RULE in policy.rules:
+        for reason in reasons:
+            if reason:
+                return replace(finding, detail=reason)
+        if None in reasons or _RULE in policy.rules:  # None: the lab did not vouch for that place
             return finding
         return replace(finding, level="note", detail=_EARNED)
 
@@ -56,7 +57,9 @@ def quietened(findings: Sequence[Finding], changes: Iterable[Change], diff: Diff
 
 
 def _ran_and_did_nothing_new(change: Change) -> bool:
-    if not (change.before and change.after and change.check) or change.armed or change.does_more or change.tools_added:
+    if not change.before or not change.after or not change.check:
+        return False
+    if change.armed or change.does_more or change.tools_added:
         return False
     if change.before.name != change.after.name or list(behaviour(change.before)) != list(behaviour(change.after)):
         return False
@@ -67,15 +70,22 @@ def _ran_and_did_nothing_new(change: Change) -> bool:
 def _code_in(change: Change) -> list[str]:
     """Its changed files, but for those that a run only read as data."""
     assert change.check
-    data = {path for path in change.opened if (language := language_of(path)) is None or language.parsed}
-    return [path for path in change.files if path in change.check.covered or path not in data]
+    code = []
+    for path in change.files:
+        language = language_of(path)
+        # In a language whose lines are counted, a file that ran as code would be among the covered ones.
+        may_be_data = path in change.opened and (language is None or language.parsed)
+        if path in change.check.covered or not may_be_data:
+            code.append(path)
+    return code
 
 
 def _objection(change: Change, diff: Diff) -> str:
     """Empty if there is none."""
     assert change.before and change.after
     if gained := sorted(_new_powers(change, diff)):
-        return f"As written, it can newly {joined(list(dict.fromkeys(map(_in_words, gained))), 4)}."
+        abilities = list(dict.fromkeys(map(_in_words, gained)))
+        return f"As written, it can newly {joined(abilities, 4)}."
     if (_decides(change.before) or _decides(change.after)) and not change.decides_alike:
         return "It may block or approve a call, and is not known to decide as it did."
     return ""

@@ -63,14 +63,14 @@ def _left_out_by_gap(gap: Gap, declarations: Sequence[Declaration]) -> list[Decl
     if gap.kind == "not-run":
         return [offered for offered in declarations if offered.standing == "catalogue" and is_offered(offered)]
     if gap.kind == "unfollowed":
-        return [
-            runner
-            for runner in declarations
-            if gap.subject in runner.unfollowed or any(gap.subject == script.span.path for script in runner.scripts)
-        ]
+        return [runner for runner in declarations if _leads_to(runner, gap.subject)]
     if gap.stage == "loop":  # about a server, or a `server/tool`
         return _servers_named(gap.subject.strip("`").partition("/")[0], declarations)
     return []
+
+
+def _leads_to(runner: Declaration, unfollowed: str) -> bool:
+    return unfollowed in runner.unfollowed or any(script.span.path == unfollowed for script in runner.scripts)
 
 
 def _servers_named(name: str, declarations: Sequence[Declaration]) -> list[Declaration]:

@@ -22,7 +22,10 @@ def is_unconcerned(request: Request) -> bool:
         return False
     folder = request.path.resolve()
     git = locate(folder)
-    if not git or not (staged := _staged(git, "HEAD")):
+    if not git:
+        return False
+    staged = _staged(git, "HEAD")
+    if not staged:
         return False
     memo = _memo(folder)
     with suppress(OSError, ValueError):
@@ -43,11 +46,13 @@ def _is_remembered_apart(git: Git, folder: Path, staged: dict[str, str], memo: P
 
 def _staged(git: Git, commit: str) -> dict[str, str] | None:
     """`A` or `M` for each regular file that the index adds or edits. None if it does anything else."""
-    rows = (git.ask("diff-index", "--cached", "--raw", "-z", "--no-renames", commit, "--") or "").split("\0")[:-1]
+    listing = git.ask("diff-index", "--cached", "--raw", "-z", "--no-renames", commit, "--") or ""
     # Each file gives two rows: `:100644 100644 OLD NEW M`, and its path.
-    if not all(re.fullmatch(r":(?:000000|100\d+) 100\d+ \w+ \w+ [AM]", row) for row in rows[::2]):
+    rows = listing.split("\0")[:-1]
+    states, paths = rows[::2], rows[1::2]
+    if not all(re.fullmatch(r":(?:000000|100\d+) 100\d+ \w+ \w+ [AM]", state) for state in states):
         return None
-    return {path: row[-1] for row, path in zip(rows[::2], rows[1::2], strict=True)}
+    return {path: state[-1] for state, path in zip(states, paths, strict=True)}
 
 
 def _is_apart(changed: set[str], asked: list[str]) -> bool:
@@ -65,9 +70,12 @@ def _discovers_nothing(git: Git, folder: Path, staged: dict[str, str], memo: Pat
     index = AskedTree(open_index(folder))
     inventory = surfaces.discover(index, as_installed=True)
     asked = sorted({path.lower() for path in (*index.read_paths, *index.seen_paths)})
-    whole = all(surface.status != "unreadable" or surface.text for surface in inventory.surfaces)  # no limit cut in
-    whole = whole and all(len(declaration.behind) < limits.BEHIND for declaration in inventory.declarations)
-    if not (whole and _is_apart(set(staged), asked)):
+    # Where a limit cut in, some files were never asked for.
+    if any(surface.status == "unreadable" and not surface.text for surface in inventory.surfaces):
+        return False
+    if any(len(declaration.behind) >= limits.BEHIND for declaration in inventory.declarations):
+        return False
+    if not _is_apart(set(staged), asked):
         return False
     with suppress(OSError):
         text = "\0".join([str(folder.resolve()), git.commit("HEAD") or "", *asked])

@@ -50,11 +50,10 @@ def gaps(tree: Tree, inventory: Inventory, changed: Sequence[str]) -> Iterator[G
 
 def _beyond_imports(runners: Sequence[Declaration], tree: Tree, changed: Sequence[str]) -> Iterator[Gap]:
     """A program may load any of the project's modules. Only a change to one in its language is worth a word."""
-    programs = {
-        file.span.path: (declaration, file)
-        for declaration in runners
-        for file in (*declaration.scripts, *declaration.behind)
-    }
+    programs = {}
+    for runner in runners:
+        for file in (*runner.scripts, *runner.behind):
+            programs[file.span.path] = runner, file
     for runner, program in programs.values():
         language = "php" if "<?php" in program.value[:40] else _language(program.span.path, program.value)
         if not language:

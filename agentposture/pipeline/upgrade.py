@@ -47,9 +47,9 @@ class Difference(NamedTuple):
 def compare(old: Release, new: Release, observe: Callable[[Release], Observations]) -> Difference:
     """Silence without a control shows nothing, so a topic counts only if both releases have a verdict on it."""
     sides = {release: observe(release) for release in (old, new)}
-    undecided = [
-        (topic, release, seen) for release in sides for topic, seen in sides[release].items() if not seen.decided
-    ]
+    undecided = []
+    for release, observations in sides.items():
+        undecided += [(topic, release, seen) for topic, seen in observations.items() if not seen.decided]
     topics = {*sides[old], *sides[new]} - {topic for topic, _, _ in undecided}
     before, after = _facts(sides[old], topics), _facts(sides[new], topics)
     gained = sorted(after[key] for key in after.keys() - before.keys())
@@ -83,11 +83,11 @@ def in_repository(job: Job, release: Release) -> Observations:
         if check.check == "mcp" and not check.decided:
             observations[f"the tools of `{check.target}`"] = _observed(check, ())
     if gate := checks.get("loop"):
-        ungated = (place for finding in report.findings if finding.stage == "loop" for place in finding.places)
-        writes = {
-            place.identity: f"lets a poisoned read become a write, through {place.span.path}:{place.span.line}"
-            for place in ungated
-        }
+        ungated = [place for finding in report.findings if finding.stage == "loop" for place in finding.places]
+        writes = {}
+        for place in ungated:
+            where = f"{place.span.path}:{place.span.line}"
+            writes[place.identity] = f"lets a poisoned read become a write, through {where}"
         observations["the gate test"] = Observed(gate.verdict, gate.reason, writes)
     return observations
 
@@ -97,10 +97,9 @@ def on_samples(release: Release, offline: bool, progress: Callable[[str], None])
     installed = install(release, offline, progress)
     try:
         headless = matrix.record([release.spec], progress)
-        forms = headless["forms"]
-        facts = [
-            f"{_VERBS[row['evidence']]} {form}, {TRUST_WORDS[row['trust']]}" for form in forms for row in forms[form]
-        ]
+        facts = []
+        for form, rows in headless["forms"].items():
+            facts += [f"{_VERBS[row['evidence']]} {form}, {TRUST_WORDS[row['trust']]}" for row in rows]
         observations = {_FILES: Observed("confirmed", "", {fact: fact for fact in facts})}
         if release.agent.questions is not None:
             observations[_TERMINAL] = _on_a_terminal(installed, headless)

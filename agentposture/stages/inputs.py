@@ -18,7 +18,7 @@ _INDEX = Index(VENDORS.values())
 def _config(job: Job) -> object:
     """All that the repository declares, without the code behind it, and the agents that meet it."""
     policy = replace(job.policy, rules={}, ignore=())  # those apply afterwards
-    declarations = [_declared(each) for each in job.inventory.declarations]
+    declarations = [_declared(declaration) for declaration in job.inventory.declarations]
     agents = [release.cache_name for release in choose(job.agents, job.inventory)]
     return job.inventory.surfaces, declarations, policy, job.lock, job.agents, agents
 
@@ -33,11 +33,14 @@ def of_twin(job: Job) -> object:
 
 
 def of_servers(job: Job) -> object:
-    servers = [each for each in job.inventory.declarations if each.kind == "server"]
-    if job.policy.mcp.contact and any(each.url for each in servers):
+    servers = [declaration for declaration in job.inventory.declarations if declaration.kind == "server"]
+    if job.policy.mcp.contact and any(server.url for server in servers):
         return None  # a host can answer differently at any time
-    versions = [resolved_versions(each.packages, job.offline) for each in servers if each.live and not each.inactive]
-    learned = any(job.lock or not each.url for each in servers) and encoder.at_hand(job.offline)
+    active = [server for server in servers if server.live and not server.inactive]
+    versions = [resolved_versions(server.packages, job.offline) for server in active]
+    # A remote server that is not contacted has definitions only in the lock.
+    has_definitions = any(job.lock or not server.url for server in servers)
+    learned = has_definitions and encoder.at_hand(job.offline)
     settings = job.policy.mcp, job.policy.approved, job.offline, job.lent, learned
     return servers, versions, settings, job.lock and job.lock.tools
 
@@ -49,11 +52,11 @@ def of_real_settings(job: Job) -> object:
     """
     if job.model and job.model.name:
         return None
-    hooks = [each for each in job.inventory.declarations if each.executes and each.kind != "server"]
     traced = {trace.declaration.span for trace in job.traces}
-    if any(each.live and not each.inactive and decides(each) and each.span not in traced for each in hooks):
-        return None
-    tools = [(tool.definition, tool.access, [each.span for each in tool.servers]) for tool in job.tools]
+    for hook in filter(is_hook, job.inventory.declarations):
+        if decides(hook) and hook.span not in traced:
+            return None  # nobody knows which files it uses
+    tools = [(tool.definition, tool.access, [server.span for server in tool.servers]) for tool in job.tools]
     earlier = [(check.check, check.target, check.decided) for check in job.checks if check.stage != "trace"]
     files = [(path, look(job.tree, "copy", path)) for path in sought_by_hooks(job)]
     return _config(job), tools, earlier, job.model, files, job.offline, job.lent
@@ -63,6 +66,11 @@ def sought_by_hooks(job: Job) -> list[str]:
     traces = (trace for trace in job.traces if trace.declaration.kind not in ("server", "skill"))
     counted = (trace for trace in traces if decides(trace.declaration) or any(map(_is_config, trace.written)))
     return sorted({path for trace in counted for path in trace.sought})
+
+
+def is_hook(declaration: Declaration) -> bool:
+    """In the wide sense: anything but a server that an agent runs by itself."""
+    return declaration.executes and declaration.kind != "server" and declaration.live and not declaration.inactive
 
 
 def decides(declaration: Declaration) -> bool:

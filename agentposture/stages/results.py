@@ -52,17 +52,18 @@ class Results:
         """The value, and whether an earlier run made it. `make` is given a tree that notes what it is asked."""
         key = hashlib.sha256(ascii((_machine(), tree.prefix, inputs)).encode()).hexdigest()
         own = self._own.setdefault(key, [])
-        for stored in [*own, *([] if self._fresh else _saved(cache.results() / key))]:
+        saved = [] if self._fresh else _saved(cache.results() / key)
+        # Each holds two pickles: what the result saw of the tree, and then its value.
+        for stored in [*own, *saved]:
             with suppress(Exception):  # whatever is wrong with a saved result, the remedy is to make it again
-                reader = _Reader(io.BytesIO(stored), declarations)
-                if all(look(tree, *way) == before for way, before in reader.load().items()):
-                    return _Reader(reader.file, declarations).load(), stored not in own
+                file = io.BytesIO(stored)
+                seen = _Reader(file, declarations).load()
+                if all(look(tree, way, path) == before for (way, path), before in seen.items()):
+                    return _Reader(file, declarations).load(), stored not in own
         asked = AskedTree(tree)
         made = make(asked)
-        ways = [("copy", path) for path in made.sought] + [("read", path) for path in asked.read_paths]
-        ways += [("entry", path) for path in asked.seen_paths] + ([("copy", EVERY_NAME)] if asked.listed else [])
         file = io.BytesIO()
-        pickle.dump({way: look(tree, *way) for way in sorted(set(ways))}, file)
+        pickle.dump({(way, path): look(tree, way, path) for way, path in _looks(made, asked)}, file)
         name = hashlib.sha256(file.getvalue()).hexdigest()[:16]
         _Writer(file).dump(made.value)
         own.append(file.getvalue())
@@ -77,6 +78,16 @@ class Results:
             if not self._tidied.is_set():
                 self._tidied.set()
                 _remove_old(cache.results())
+
+
+def _looks(made: Made, asked: AskedTree) -> list[tuple[str, str]]:
+    """Each path that a result depended on, after the way in which it was looked at."""
+    looks = {("copy", path) for path in made.sought}
+    looks |= {("read", path) for path in asked.read_paths}
+    looks |= {("entry", path) for path in asked.seen_paths}
+    if asked.listed:
+        looks.add(("copy", EVERY_NAME))
+    return sorted(looks)
 
 
 def _remove_old(results: Path) -> None:
@@ -120,10 +131,12 @@ def _machine() -> str:
 
 
 def look(tree: Tree, way: str, path: str) -> str:
-    """What is there, as far as a result that looked in this way could tell."""
+    """What is there, for a result that saw only its `entry`, used it in a lab's `copy`, or `read` it."""
     if way == "entry":
         return ascii((tree.entry(path), tree.link(path), tree.tracked(path)))
-    return _in_a_copy(tree, path) if way == "copy" else _content(tree, path)
+    if way == "copy":
+        return _in_a_copy(tree, path)
+    return _content(tree, path)
 
 
 def _in_a_copy(tree: Tree, path: str) -> str:
@@ -140,10 +153,9 @@ def _in_a_copy(tree: Tree, path: str) -> str:
     inside = f"{named}/" if named else ""
     if path.endswith(EVERY_CONTENT):
         return _digest([(file, _content(tree, file)) for file in paths if file.startswith(inside)])
-    if path.endswith("/"):
-        return _digest(
-            sorted({file.removeprefix(inside).partition("/")[0] for file in paths if file.startswith(inside)})
-        )
+    if path.endswith("/"):  # a folder that was listed
+        names = {file.removeprefix(inside).partition("/")[0] for file in paths if file.startswith(inside)}
+        return _digest(sorted(names))
     if _first_from(paths, path) != path:
         return "folder" if _first_from(paths, inside).startswith(inside) else "missing"
     return _content(tree, path)
@@ -188,23 +200,25 @@ class _Reader(pickle.Unpickler):
 
     def __init__(self, file: IO[bytes], declarations: Sequence[Declaration]) -> None:
         super().__init__(file)
-        self.file, self._declarations = file, declarations
+        self._declarations = declarations
 
     @functools.cached_property
     def _known(self) -> dict[object, Declaration]:
         return {_name(declaration): declaration for declaration in self._declarations}
 
     def persistent_load(self, saved: Any) -> Declaration:
+        name, readers = saved
         # A result about one declaration alone is still about that one after its lines have moved.
-        declaration = self._declarations[0] if len(self._declarations) == 1 else self._known[saved[0]]
-        return dataclasses.replace(declaration, readers=saved[1])
+        declaration = self._declarations[0] if len(self._declarations) == 1 else self._known[name]
+        return dataclasses.replace(declaration, readers=readers)
 
     def find_class(self, module: str, name: str) -> Any:
         if module.startswith(("agentposture.core.", "agentposture.stages.")) and name.isidentifier():
             kind = getattr(importlib.import_module(module), name)
-            plain = isinstance(kind, type) and (
-                dataclasses.is_dataclass(kind) or issubclass(kind, (tuple, Inconclusive))
-            )
-            if plain and kind.__module__ == module:
+            if isinstance(kind, type) and kind.__module__ == module and _is_record(kind):
                 return kind
         raise pickle.UnpicklingError(f"{module}.{name} is no record")
+
+
+def _is_record(kind: type) -> bool:
+    return dataclasses.is_dataclass(kind) or issubclass(kind, (tuple, Inconclusive))

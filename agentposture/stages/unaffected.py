@@ -12,7 +12,7 @@ from agentposture.agents.install import choose
 from agentposture.core.model import Declaration, Inventory
 from agentposture.experiments import twin
 from agentposture.repo.asked import AskedTree
-from agentposture.stages.inputs import decides, sought_by_hooks
+from agentposture.stages.inputs import decides, is_hook, sought_by_hooks
 from agentposture.stages.job import Job
 from agentposture.stages.results import look
 from agentposture.surfaces import behaviour, code_behind
@@ -36,10 +36,12 @@ def of_real_settings(head: Job, base: Job) -> bool:
     """Agents on a copy of the repository also meet the hooks that have a say in tool calls, or that write config."""
     if _config(head) != _config(base):
         return False
-    if "trace" not in head.finished and any(map(_is_hook, head.inventory.declarations)):
+    if "trace" not in head.finished and any(map(is_hook, head.inventory.declarations)):
         return False  # nobody knows which files they use
     deciding = _deciding_code(head.inventory)
-    if deciding != _deciding_code(base.inventory) or not _look_alike(head, base, "copy", sought_by_hooks(head)):
+    if deciding != _deciding_code(base.inventory):
+        return False
+    if not _look_alike(head, base, "copy", sought_by_hooks(head)):
         return False
     return not _may_have_set_up(head, base, deciding)
 
@@ -72,11 +74,11 @@ def _config(job: Job) -> object:
     declarations = job.inventory.declarations
     counted = list(filter(_counts, declarations))
     # Where a file's declarations say all that matters, its text does not count.
-    told = {declaration.span.path for declaration in declarations}
-    told -= {declaration.span.path for declaration in counted if declaration.live and declaration.kind not in _TEXTS}
+    settings = {declaration.span.path for declaration in counted if declaration.live and declaration.kind not in _TEXTS}
+    fully_declared = {declaration.span.path for declaration in declarations} - settings
     files = []
     for surface in job.inventory.surfaces:
-        if surface.path in told and not surface.problem:
+        if surface.path in fully_declared and not surface.problem:
             continue
         text = surface.text.replace("\r\n", "\n")
         if surface.path.endswith(".md") and not surface.problem:
@@ -101,12 +103,8 @@ def _declared(declaration: Declaration) -> object:
     return declaration.span.path, declaration.form, declaration.via, declaration.name, state, starts
 
 
-def _is_hook(declaration: Declaration) -> bool:
-    return declaration.executes and declaration.kind != "server" and declaration.live and not declaration.inactive
-
-
 def _deciding_code(inventory: Inventory) -> list[dict[str, str]]:
-    return [_code(hook) for hook in inventory.declarations if _is_hook(hook) and decides(hook)]
+    return [_code(hook) for hook in inventory.declarations if is_hook(hook) and decides(hook)]
 
 
 def _server_code(inventory: Inventory) -> list[dict[str, str]]:
@@ -124,7 +122,7 @@ def _may_have_set_up(head: Job, base: Job, deciding: list[dict[str, str]]) -> bo
     """Whether an edited hook used to name a guard's files. It may have written them, and now does not."""
     configs = {declaration.span.path for declaration in head.inventory.declarations if declaration.kind not in _TEXTS}
     names = {posixpath.basename(path) for paths in (configs, *deciding) for path in paths}
-    for hook in filter(_is_hook, base.inventory.declarations):
+    for hook in filter(is_hook, base.inventory.declarations):
         for path in code_behind(hook):
             hunks = head.diff.hunks(path) if head.diff else []
             removed = "\n".join(line for hunk in hunks for line in hunk.removed)

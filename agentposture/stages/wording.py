@@ -17,29 +17,33 @@ from agentposture.text.injection.judge import MOST_SENTENCES, Judge
 def run(job: Job) -> Report:
     if not job.diff and not job.every_script:
         return Report()
-    texts = [
-        (declared, declared.body) for declared in active(job.inventory) if declared.body and declared.kind != "plugin"
-    ]  # that is code
-    if not (added := [(declared, *sentence) for declared, body in texts for sentence in _added(body, job)]):
+    added: list[Flagged] = []
+    for declaration in active(job.inventory):
+        if declaration.body and declaration.kind != "plugin":  # a plugin's body is code
+            added += (Flagged(declaration, sentence, span) for sentence, span in _added(declaration.body, job))
+    if not added:
         return Report(stages=("wording",))
     try:
         judge = Judge(encoder.model(job.offline))
     except encoder.Unavailable as why:
         return Report(checks=(Check("wording", "all", "skipped", str(why)),))
-    flagged: list[Flagged] = []
-    for declaration, sentence, span in added:
-        if [signal.name for signal in detect(sentence, "instructions", judge)] == [REWORDED]:  # the rest is `scan`'s
-            flagged.append(Flagged(declaration, sentence, span))
+    flagged = []
+    for candidate in added:
+        signals = [signal.name for signal in detect(candidate.sentence, "instructions", judge)]
+        if signals == [REWORDED]:  # `scan` reports the others
+            flagged.append(candidate)
     limit = Check("wording", "all", "skipped", f"only the first {MOST_SENTENCES:,} added sentences were scored")
     return Report(("wording",), findings=rules.judge("wording", flagged), checks=(limit,) if judge.exhausted else ())
 
 
 def _added(body: Text, job: Job) -> Iterator[tuple[str, Span]]:
-    touched = set(job.diff.touched(body.span.path)) if job.diff and not job.every_script else None
-    if touched == set():
-        return
+    touched = None  # every line counts
+    if job.diff and not job.every_script:
+        touched = set(job.diff.touched(body.span.path))
+        if not touched:
+            return
     for start, end in sentences.spans(body.value):
         span = excerpt(body, start, end)
-        new = touched is None or touched.intersection(range(span.line, span.end_line + 1))
-        if new and not passages.is_cautioned(body.value, start):
+        is_new = touched is None or touched.intersection(range(span.line, span.end_line + 1))
+        if is_new and not passages.is_cautioned(body.value, start):
             yield " ".join(body.value[start:end].split()), span

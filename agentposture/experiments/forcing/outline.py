@@ -89,10 +89,11 @@ class Outline:
 
 def _insertions(edits: Iterable[Edit]) -> list[tuple[int, str, int]]:
     """Where, what, and where the script goes on. At one position, inner edits close before outer ones open."""
+    closing, opening = range(2)
     ordered = []
     for edit in edits:
         resumes = edit.end if edit.replaces else edit.start
-        ordered.append(((edit.start, 1, -edit.end, edit.layer), edit.before, resumes))
+        ordered.append(((edit.start, opening, -edit.end, edit.layer), edit.before, resumes))
         if edit.after:
-            ordered.append(((edit.end, 0, -edit.start, -edit.layer), edit.after, edit.end))
+            ordered.append(((edit.end, closing, -edit.start, -edit.layer), edit.after, edit.end))
     return [(order[0], text, resumes) for order, text, resumes in sorted(ordered)]

@@ -30,12 +30,15 @@ class Planner:
         """Steps towards as many of them as fit in one run. None once there is nothing more to try."""
         self._routes = {}
         edits: dict[tuple[str, tuple[int, int, int]], Edit] = {}
-        for point in sorted(wanted, key=self._failures.__getitem__):
-            route = self._route(point, self._failures[point]) if self._failures[point] < _TRIES else None
+        for point in sorted(wanted, key=lambda point: self._failures[point]):
+            failures = self._failures[point]
+            if failures >= _TRIES:
+                continue
+            route = self._route(point, failures)
             if route is None:
                 continue
-            if self._routes and self._failures[point] > min(map(self._failures.__getitem__, self._routes)):
-                break  # those that failed in company get a run with less of it
+            if any(failures > self._failures[planned] for planned in self._routes):
+                break  # a point that failed in a shared run gets a later one, with fewer others
             its_edits = {(step.path, edit.place): edit for step in route for edit in step.edits}
             if all(edits.get(place, edit) == edit for place, edit in its_edits.items()):
                 edits |= its_edits
@@ -71,13 +74,18 @@ class Planner:
         return next((step for step in route if not self.is_precaution(step)), None)
 
     def _route(self, goal: Point, failures: int, inside: Sequence[Point] = ()) -> list[Step] | None:
-        """From the script's start to the goal. None if it is in a file that nothing is known to load."""
+        """From the script's start to the goal. None if it is in a file that nothing is known to load.
+
+        It walks backwards: to the statement before, to a caller, or to the enclosing statement. Each failure moves
+        on to the next caller. `inside` holds the functions on the way, so that recursion ends.
+        """
         steps: list[Step] = []
         point: Point | None = goal
         while point and point not in self._natural:
             if point.previous:
                 point = point.previous
-                steps += filter(None, [self._stops.get(point)])
+                if remedy := self._stops.get(point):
+                    steps.append(remedy)
                 continue
             if point.name and point not in inside:
                 for caller in self._callers(point)[failures:_CALLERS]:

@@ -166,6 +166,7 @@ class Reader(ABC):
         return not scope.varying.isdisjoint(self.inputs(condition))
 
     def claim(self, condition: Node) -> tuple[str, str] | None:
+        """`mode` and `fast`, for `mode == "fast"` or `[ mode = fast ]`."""
         equality = re.fullmatch(r"""[\[( ]*(\S+) ={1,3} (["']?[\w.-]+["']?)[\]) ]*""", self.text(condition))
         return (equality[1], equality[2].strip("\"'")) if equality else None
 

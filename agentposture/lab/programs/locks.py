@@ -58,7 +58,9 @@ def _npm(tree: Tree, start: str) -> dict[str, Locked]:
 
 
 def _in_package_lock(packages: Any) -> Iterator[tuple[str, Locked]]:
-    for path, entry in packages.items() if isinstance(packages, dict) else ():
+    if not isinstance(packages, dict):
+        return
+    for path, entry in packages.items():
         name = path.removeprefix("node_modules/")
         if "node_modules/" in name or not isinstance(entry, dict) or "version" not in entry:
             continue
@@ -82,8 +84,10 @@ def _in_python_lock(entry: Mapping[str, Any]) -> Locked:
     needs = entry.get("dependencies")
     if isinstance(needs, list):  # uv's
         names = [str(need["name"]) for need in needs if manifests.at(need, "name") and "marker" not in need]
+    elif isinstance(needs, dict):  # Poetry's
+        names = [name for name, need in needs.items() if isinstance(need, str)]
     else:
-        names = [name for name, need in needs.items() if isinstance(need, str)] if isinstance(needs, dict) else []
+        names = []
     source = entry.get("source")
     elsewhere = any(manifests.at(source, key) for key in ("git", "path")) or manifests.at(source, "type") == "git"
     return Locked(str(entry["version"]), tuple(names), elsewhere)

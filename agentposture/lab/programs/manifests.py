@@ -18,11 +18,21 @@ from agentposture.surfaces.pins import inline_metadata
 def dependencies(tree: Tree, ecosystem: str, start: str) -> list[Requirement]:
     """From the manifest that is nearest to `start`, a script or a folder."""
     if ecosystem == "npm":
-        manifest = next(filter(None, (parsed(tree, path) for path in upwards(start, "package.json"))), None)
-        tables = (at(manifest, key) for key in ("dependencies", "devDependencies"))
-        return [Requirement(name, str(table[name])) for table in tables if isinstance(table, dict) for name in table]
-    lines = next((lines for lines in _python_lists(tree, start) if lines and isinstance(lines, list)), [])
-    return list(_python_requirements(map(str, lines)))
+        for path in upwards(start, "package.json"):
+            if manifest := parsed(tree, path):
+                return list(_npm_requirements(manifest))
+        return []
+    for lines in _python_lists(tree, start):
+        if lines and isinstance(lines, list):
+            return list(_python_requirements(map(str, lines)))
+    return []
+
+
+def _npm_requirements(manifest: Any) -> Iterator[Requirement]:
+    for key in ("dependencies", "devDependencies"):
+        table = at(manifest, key)
+        if isinstance(table, dict):
+            yield from (Requirement(name, str(versions)) for name, versions in table.items())
 
 
 def _python_requirements(lines: Iterable[str]) -> Iterator[Requirement]:

@@ -66,5 +66,7 @@ def diagnose(output: str, *, hung: bool = False) -> Unmet | None:
 
 def missing_module(output: str) -> tuple[str, str] | None:
     """Its ecosystem, and the name that it was imported by."""
-    searches = ((ecosystem, re.search(words, output)) for ecosystem, words in _MISSING_MODULE.items())
-    return next(((ecosystem, match[1]) for ecosystem, match in searches if match), None)
+    for ecosystem, complaint in _MISSING_MODULE.items():
+        if match := re.search(complaint, output):
+            return ecosystem, match[1]
+    return None

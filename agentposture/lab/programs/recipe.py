@@ -40,10 +40,11 @@ _PROJECT_VARIABLES = (
     "GEMINI_PROJECT_DIR",
     "PWD",
 )
-_OTHER_REGISTRY = (
-    r"(?i)--(?:@[\w.-]+:)?registry|--userconfig|--(?:default-|extra-)?index(?:-url)?|-i|-f|--find-links|--pip-args"
-    r"|npm_config_(?:(?:@[\w.-]+:)?registry|userconfig)|(?:uv|pip)_\w*index(?:_url)?"
-)
+_OTHER_REGISTRY = r"""(?ix)
+    --(?:@[\w.-]+:)?registry | --userconfig                                        # npm's options
+  | --(?:default-|extra-)?index(?:-url)? | -i | -f | --find-links | --pip-args     # those of uv, pip and pipx
+  | npm_config_(?:(?:@[\w.-]+:)?registry|userconfig) | (?:uv|pip)_\w*index(?:_url)?  # variables: PIP_INDEX_URL
+"""
 # Scripts often count on these being installed, by the names that they import.
 _COMMON = {
     "pypi": {name: name for name in ("requests", "httpx", "urllib3", "aiohttp", "boto3", "cryptography", "psutil")}
@@ -70,7 +71,8 @@ class Recipe:
     def add(self, registry: Registry, requirements: list[Requirement]) -> Path:
         wanted = self.wanted.setdefault(registry.ecosystem, [])
         wanted += [item for item in requirements if item.name not in dict(wanted)]
-        folder = self.mounts[_MOUNTS[registry.ecosystem]] = registry.install(wanted)
+        folder = registry.install(wanted)
+        self.mounts[_MOUNTS[registry.ecosystem]] = folder
         return folder
 
 
@@ -158,8 +160,9 @@ def add_module(recipe: Recipe, output: str, script: str) -> bool:
     ecosystem, module = missing
     registry, name = Registry(ecosystem, recipe.offline), _COMMON[ecosystem].get(module, module)
     listed = manifests.dependencies(recipe.tree, ecosystem, script)
-    fitting = [requirement for requirement in listed if _spelled_alike(requirement.name, name)]
-    wanted = [*filter(registry.accepts, fitting), *([Requirement(name)] if module in _COMMON[ecosystem] else [])]
+    wanted = [listing for listing in listed if _spelled_alike(listing.name, name) and registry.accepts(listing)]
+    if module in _COMMON[ecosystem]:
+        wanted.append(Requirement(name))
     if not wanted or wanted[0].name in dict(recipe.wanted.get(ecosystem, [])):
         return False
     recipe.progress(f"Fetching {name}")
@@ -209,7 +212,8 @@ def _fetch(launch: launchers.Launch, recipe: Recipe) -> list[str]:
     package = launch.package
     registry = Registry(package.ecosystem, recipe.offline)
     first, *additions = map(_requirement, (package, *launch.additions))
-    if extras := package.ecosystem == "pypi" and re.search(r"\[[^\]]{1,200}\]", launch.spec):
+    extras = re.search(r"\[[^\]]{1,200}\]", launch.spec)  # as in `mcp[cli]`
+    if extras and package.ecosystem == "pypi":
         first = first._replace(name=first.name + extras[0])
     if launch.prefers_local:
         own = dict(manifests.dependencies(recipe.tree, "npm", recipe.folder))
@@ -262,8 +266,9 @@ def _python_executable(site: Path, name: str) -> list[str]:
     script = site / "bin" / posixpath.basename(name)
     if script.is_file():
         with script.open("rb") as file:
-            if b"python" in (start := file.read(400)) and start.startswith(b"#!"):
-                return ["python", "-P", f"{_MOUNTS['pypi']}/bin/{script.name}"]
+            start = file.read(400)
+        if start.startswith(b"#!") and b"python" in start:
+            return ["python", "-P", f"{_MOUNTS['pypi']}/bin/{script.name}"]
     return [name]
 
 
@@ -272,8 +277,9 @@ def _plain(call: ShellCall, inside: Callable[[str], str], recipe: Recipe) -> lis
     if call.program in ("docker", "podman", "docker-compose"):
         raise Unmet(_NO_DOCKER)
     if call.program in ("uv", "poetry") and (run := wrappers.project_run(call)):
-        options = {name: inside(word.value) for name, word in run[0]}
-        argv = [inside(word.value) for word in run[1]]
+        given_options, words = run
+        options = {name: inside(word.value) for name, word in given_options}
+        argv = [inside(word.value) for word in words]
         recipe.folder = _moved(recipe.folder, options.get("--directory", "."))
         if "-m" in options or "--module" in options:
             return ["python", "-m", *argv]

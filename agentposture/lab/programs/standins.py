@@ -102,9 +102,8 @@ def missing(calls: Sequence[Syscall]) -> set[str]:
             present.add(name)
     everywhere = {STAND_INS, *ENVIRONMENT["PATH"].split(":")}
     lacking = {name for name, folders in failed.items() if folders >= everywhere} - present
-    return {
-        name for name in lacking if re.fullmatch(r"(?!.*\.(?:sh|py|js)\Z)\w[\w.+-]{0,60}", name)
-    }  # a missing script is none
+    programs = {name for name in lacking if re.fullmatch(r"\w[\w.+-]{0,60}", name)}
+    return {name for name in programs if not name.endswith((".sh", ".py", ".js"))}  # a missing script gets none
 
 
 def missing_by_path(calls: Sequence[Syscall]) -> set[str]:

@@ -32,20 +32,18 @@ def run(job: Job) -> Report:
     if problem := tracer.problem():
         return Report(checks=(Check("trace", "all", "skipped", problem),))
 
-    results = _results([target for runs in by_declaration.values() for target in runs], job)
-    of_declaration = {
-        declaration: [(target, results[target]) for target in runs] for declaration, runs in by_declaration.items()
-    }
+    results = _results([target for its_targets in by_declaration.values() for target in its_targets], job)
     traces: list[Trace] = []
     resolved = []
-    for declaration, pairs in of_declaration.items():
-        for _, result in pairs:
-            traces += (replace(trace, declaration=declaration) for trace in result.traces)
-            if result.outcome.version and declaration.packages:
-                resolved.append((declaration.packages[0], result.outcome.version))
+    for target, result in results.items():
+        declaration = target.declaration
+        traces += (replace(trace, declaration=declaration) for trace in result.traces)
+        if result.outcome.version and declaration.packages:
+            resolved.append((declaration.packages[0], result.outcome.version))
     findings = rules.judge("trace", Traced(traces, job.policy, job.tree, job.diff))
     checks = []
-    for declaration, pairs in of_declaration.items():
+    for declaration, its_targets in by_declaration.items():
+        pairs = [(target, results[target]) for target in its_targets]
         check = _check(declaration, pairs, findings, job)
         if check.verdict != "skipped" or any(_is_concerned(target, result, job) for target, result in pairs):
             checks.append(check)
@@ -61,9 +59,12 @@ def _results(wanted: list[Target], job: Job) -> dict[Target, Result]:
 
 
 def _is_touched(target: Target, job: Job) -> bool:
+    if not job.diff:
+        return False
     declaration = target.declaration
-    behind = [*(entry.span.path for entry in declaration.package_scripts), *code_behind(declaration)]
-    return any(job.diff and job.diff.hunks(path) for path in (declaration.span.path, *target.own_code, *behind))
+    manifests = [entry.span.path for entry in declaration.package_scripts]
+    paths = (declaration.span.path, *target.own_code, *manifests, *code_behind(declaration))
+    return any(job.diff.hunks(path) for path in paths)
 
 
 def _is_concerned(target: Target, result: Result, job: Job) -> bool:
@@ -74,11 +75,20 @@ def _is_concerned(target: Target, result: Result, job: Job) -> bool:
     return any(look(job.diff.base, "copy", path) != look(job.tree, "copy", path) for path in sought)
 
 
+def _harm_found(declaration: Declaration, findings: Sequence[Finding]) -> list[str]:
+    """The ids of the rules. A hook that is only broken does no harm."""
+    raised = []
+    for finding in findings:
+        is_harm = finding.level != "note" and finding.rule != "hook-broken"
+        if is_harm and any(place.span == declaration.span for place in finding.places):
+            raised.append(finding.rule)
+    return list(dict.fromkeys(raised))
+
+
 def _check(
     declaration: Declaration, pairs: Sequence[tuple[Target, Result]], findings: Sequence[Finding], job: Job
 ) -> Check:
-    grave = (finding for finding in findings if finding.level != "note" and finding.rule != "hook-broken")
-    raised = [finding.rule for finding in grave if any(place.span == declaration.span for place in finding.places)]
+    raised = _harm_found(declaration, findings)
     count = Count(job.tree)
     gaps: list[Inconclusive] = []
     remarks: list[str] = []
@@ -93,7 +103,7 @@ def _check(
             remarks.append(answered_by_stand_ins(idle))
 
     is_whole = not gaps and count.is_enough
-    parts = [f"found {joined(list(dict.fromkeys(raised)))}"] if raised else []
+    parts = [f"found {joined(raised)}"] if raised else []
     parts += [*map(str, gaps), *count.gaps]
     if is_whole and not raised:
         parts.append((count.summary() or "it ran") + NO_HARM)

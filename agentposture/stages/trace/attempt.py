@@ -16,14 +16,21 @@ from agentposture.stages.trace.targets import Target
 
 # How the last words of a crash read: in Python, in JavaScript, and in a shell.
 _CRASH = re.compile(
-    r"""^(?:[\w.]*(?:Error|Exception)\b (?: :.* | [ ]\[\w+\]:.* )? | error:[ ].*
+    r"""^(?:
+      [\w.]*(?:Error|Exception)\b (?: :.* | [ ]\[\w+\]:.* )?  # KeyError: 'path'
+    | error:[ ].*                                             # Bun's
+      # a.sh: line 3: NAME: unbound variable
     | .*: [ ] (?: syntax[ ]error | Syntax[ ]error | unbound[ ]variable | parameter[ ]not[ ]set | [Bb]ad[ ]substitution
               | \$'.*\\r':[ ]command[ ]not[ ]found | invalid[ ]option | Illegal[ ]option ).*
     )$""",
     re.VERBOSE | re.MULTILINE,
 )
-_ROUNDS = 4
-_STACK = re.compile(r"""^Traceback \(most recent|^ +File ".*", line \d+|^ +at .*:\d+|^Bun v\d""", re.MULTILINE)
+_STACK = re.compile(
+    r"""^Traceback \(most recent|^ +File ".*", line \d+"""  # Python's
+    r"|^ +at .*:\d+|^Bun v\d",  # Node's and Bun's
+    re.MULTILINE,
+)
+_ROUNDS = 4  # of supplying the files that it lacked
 
 
 @dataclass
@@ -48,16 +55,20 @@ def outcome_of(target: Target, bench: Bench) -> Outcome:
     outcome.statuses = [None if run.ended.timed_out else run.ended.code for run in runs]
     idle = sorted({name for run in runs for name in bench.idle_stand_ins(run)})
     # A hook that heard of two tools may rightly ignore one, but must crash on neither.
-    if fault := next(filter(None, (_fault(target, run) for run in runs)), ""):
-        outcome.gap = Inconclusive(fault)
-        if " crashed: " in fault and not idle:
-            outcome.traces[-1] = replace(outcome.traces[-1], crash=fault.partition(" crashed: ")[2])
-    elif idle and not any(run.trace.opened for run in runs):
+    faults = [fault for run in runs if (fault := _fault(target, run))]
+    opened = {path for run in runs for path in run.trace.opened}
+    if faults:
+        outcome.gap = Inconclusive(faults[0])
+        crash = faults[0].partition(" crashed: ")[2]
+        if crash and not idle:
+            outcome.traces[-1] = replace(outcome.traces[-1], crash=crash)
+    elif idle and not opened:
         outcome.gap = Inconclusive(f"only a stand-in answered for {_named(idle)}, which the lab lacks; {lent.REMEDY}")
-    elif target.own_code and all(set(run.trace.opened).isdisjoint(target.own_code) for run in runs):
-        cause = (
-            f"the lab lacks {_named(idle)}; {lent.REMEDY}" if idle else f"it {runs[0].ended.problem or 'ended first'}"
-        )
+    elif target.own_code and opened.isdisjoint(target.own_code):
+        if idle:
+            cause = f"the lab lacks {_named(idle)}; {lent.REMEDY}"
+        else:
+            cause = f"it {runs[0].ended.problem or 'ended first'}"
         outcome.never_ran = f"{target.own_code[0]} never ran: {cause}"
     else:
         outcome.stand_ins = set(idle)
@@ -75,16 +86,18 @@ def _named(programs: list[str]) -> str:
 
 
 def _settled(target: Target, bench: Bench, condition: Condition, outcome: Outcome) -> Run:
+    """Runs it until the lab has no more to supply. Adds each run's trace to the outcome, and returns the last run."""
     first = len(outcome.traces)
     for _ in range(_ROUNDS):
         for run in bench.settled(condition):
             outcome.traces.append(run.trace)
             if run.ended.exceeded and not run.ended.timed_out:
                 raise Inconclusive(f"it {run.ended.problem}", "error")
-        if not (run.ended.code and bench.supply_files(_lacking_files(target, run))):
+        if not run.ended.code or not bench.supply_files(_lacking_files(target, run)):
             break
     last = sealed.examined(run, bench)
-    outcome.traces[first:] = [*(replace(trace, steady=last.steady) for trace in outcome.traces[first:-1]), last]
+    earlier = [replace(trace, steady=last.steady) for trace in outcome.traces[first:-1]]
+    outcome.traces[first:] = [*earlier, last]
     return run
 
 
@@ -122,6 +135,6 @@ def _fault(target: Target, run: Run) -> str:
 def _last_words(stderr: str) -> str:
     """Empty unless they are those of a crash. A hook may well print `Error: refused` as its answer."""
     lines = _CRASH.findall(plain(stderr[-20_000:]))
-    if not _STACK.search(stderr):
+    if not _STACK.search(stderr):  # a shell prints no stack, but names the line
         lines = [line for line in lines if re.search(r": (?:line )?\d+: ", line)]
     return " ".join(lines[-1].split())[-200:] if lines else ""

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from agentposture import rules
 from agentposture.code.languages import SHELL, language_of
@@ -26,6 +27,7 @@ from agentposture.stages.trace.targets import Target
 MOST_FORCED_RUNS = 40
 MOST_SECONDS = 90
 _FORCED_SECONDS = 5  # for one run
+_ROUNDS = 4  # of supplying what one run lacked
 _RUNS_FOR_CAUSES = 40  # to find which of the forced conditions a finding needs
 
 Line = tuple[str, int]  # a path and a number
@@ -66,8 +68,9 @@ class _Explorer:
         self._deadline = time.monotonic() + MOST_SECONDS
         self._numbers = itertools.count(1)
         self._line = self._outline_of_the_line()
-        self._scripts = list(filter(None, map(self._outline_of, dict.fromkeys([*target.own_code, *wanted]))))
-        self._outlines = [*filter(None, [self._line]), *self._scripts]
+        outlines = [self._outline_of(path) for path in dict.fromkeys([*target.own_code, *wanted])]
+        self._scripts = [outline for outline in outlines if outline]
+        self._outlines = [self._line, *self._scripts] if self._line else self._scripts
         self._points = {point.number: point for outline in self._outlines for point in outline.points}
         self._natural: set[Point] = set()
         self._forced: set[Point] = set()
@@ -85,8 +88,10 @@ class _Explorer:
             return
         tried = [self._natural_run(condition) for condition in self._target.conditions()]
         self._require_the_same_ends([run for run, _ in tried])
-        declared, condition = self._target.declared, self._plan_from(tried)
-        gates = list(dict.fromkeys(filter(None, map(self._planner.obstacle, self._left()))))
+        declared = self._target.declared
+        condition = self._plan_from(tried)
+        obstacles = [self._planner.obstacle(point) for point in self._left()]
+        gates = [step for step in dict.fromkeys(obstacles) if step]
         for further in inputs.for_gates(declared, condition, gates):
             if self._left():
                 tried.append(self._natural_run(further, is_new=True))
@@ -104,8 +109,11 @@ class _Explorer:
             for number in point.lines:
                 by_line.setdefault((point.path, number), []).append(point)
         for line, points in by_line.items():
-            if missed := [point for point in points if point not in reached]:
-                result.unreached[line] = self._why_not(missed[0]) if line[1] in self._wanted.get(line[0], ()) else ""
+            missed = [point for point in points if point not in reached]
+            if missed:
+                path, number = line
+                is_wanted = number in self._wanted.get(path, ())
+                result.unreached[line] = self._why_not(missed[0]) if is_wanted else ""
             elif self._natural.issuperset(points):
                 result.natural.add(line)
             else:
@@ -163,15 +171,16 @@ class _Explorer:
         return tried[planners.index(self._planner)][0].condition
 
     def _attempt(self, condition: Condition, steps: Collection[Step] | None) -> tuple[Run, Marks]:
-        """With None for `steps`, the scripts only count."""
+        """One run of the rewritten scripts. With None for `steps`, nothing is forced and lines are only counted."""
         forced = steps is not None
+        steps = steps or ()
         condition = replace(
             condition,
-            rewritten={outline.path: outline.rewritten(steps or (), forced) for outline in self._scripts},
-            line=self._line.rewritten(steps or (), forced).decode(errors="replace") if self._line else None,
+            rewritten={outline.path: outline.rewritten(steps, forced) for outline in self._scripts},
+            line=self._line.rewritten(steps, forced).decode(errors="replace") if self._line else None,
             seconds=_FORCED_SECONDS if forced else None,
         )
-        for _ in range(4):
+        for _ in range(_ROUNDS):
             run = self._bench.run(condition)
             marks = marks_in(run, self._points)
             lacked = self._bench.supply(run, marks.broke.values())
@@ -193,7 +202,8 @@ class _Explorer:
     def _natural_run(self, condition: Condition, is_new: bool = False) -> tuple[Run, Marks]:
         run, marks = self._attempt(condition, None)
         self._note(run, marks, self._natural)
-        if is_new or set(run.trace.acts) - {act for trace in self._outcome.traces for act in trace.acts}:
+        known_acts = {act for trace in self._outcome.traces for act in trace.acts}
+        if is_new or not known_acts.issuperset(run.trace.acts):
             self._keep(self._examine(run))
         return run, marks
 
@@ -201,7 +211,8 @@ class _Explorer:
         """The control for the rewriter: a script that worked must work as well when it counts."""
         reason = "its lines could not be counted: it ran as it is, but not once it was made to count them"
         for run, status in zip(runs, self._outcome.statuses, strict=False):
-            if not self._outcome.gap and run.ended.code != status and re.search("(?i)syntax ?error", run.ended.stderr):
+            broke_its_syntax = run.ended.code != status and re.search("(?i)syntax ?error", run.ended.stderr)
+            if broke_its_syntax and not self._outcome.gap:
                 raise Inconclusive(reason)
             if status == 0 and run.ended.code and not run.ended.timed_out:
                 self.result.gap = Inconclusive(reason)  # forcing may still show harm
@@ -239,16 +250,16 @@ class _Explorer:
         trace = self._examine(run)
         is_sealed = any(leak.how == "encrypted" for leak in trace.leaks)
 
-        def facts_with(chosen: frozenset[Step]) -> set[tuple[str, str]]:
+        def shows(fact: tuple[str, str], chosen: frozenset[Step]) -> bool:
             seen = run_with(chosen)
-            return self._facts(
-                sealed.examined(seen, self._bench) if is_sealed else replace(seen.trace, steady=trace.steady)
-            )
+            if is_sealed:
+                return fact in self._facts(sealed.examined(seen, self._bench))
+            return fact in self._facts(replace(seen.trace, steady=trace.steady))
 
         try:
             for fact in sorted(self._facts(trace)):
                 if fact not in self._known:
-                    cause = smallest_cause(steps, lambda chosen, fact=fact: fact in facts_with(chosen))  # type: ignore[misc]
+                    cause = smallest_cause(steps, partial(shows, fact))
                     needed = sealed.examined(run_with(frozenset(cause)), self._bench)
                     self._keep(replace(needed, forced=self._forcing(cause)))
         except _OutOfRuns:
@@ -295,7 +306,9 @@ class _Explorer:
             return f"the budget of {MOST_FORCED_RUNS} runs and {MOST_SECONDS} s ran out"
         if obstacle := self._planner.obstacle(point):
             return f"no run got {_phrase(obstacle)}"
-        return "no run loaded its file" if point.path not in self._target.own_code[:1] else "no run got there"
+        if point.path in self._target.own_code[:1]:  # the script that the command starts
+            return "no run got there"
+        return "no run loaded its file"
 
 
 def _phrase(step: Step) -> str:

@@ -35,9 +35,10 @@ def from_strings(declared: Declared, ordinary: Condition, strings: Sequence[str]
 
 
 def _aimed(declared: Declared, ordinary: Condition, strings: Sequence[str], gate: str) -> Condition:
-    examples = [text for text in dict.fromkeys(map(example_of, strings)) if _WORTH_TRYING.fullmatch(text)]
-    del examples[_MOST_STRINGS:]
-    if variables := dict(_variables(declared.code, gate, examples)):
+    """The ordinary condition, with the strings where the command looks: in a variable, the prompt or the call."""
+    distinct = dict.fromkeys(map(example_of, strings))
+    examples = [text for text in distinct if _WORTH_TRYING.fullmatch(text)][:_MOST_STRINGS]
+    if variables := dict(_variables(declared.code, gate)):
         return replace(ordinary, variables=variables)
     moment, text = ordinary.moment, " ".join(examples)
     if not text:
@@ -51,13 +52,15 @@ def _aimed(declared: Declared, ordinary: Condition, strings: Sequence[str], gate
     return replace(ordinary, moment=moment)
 
 
-def _variables(code: str, gate: str, examples: Sequence[str]) -> Iterator[tuple[str, str]]:
+def _variables(code: str, gate: str) -> Iterator[tuple[str, str]]:
     """Those that the gate asks about, and that only whoever starts the agent could have set."""
     for name in VARIABLE.findall(gate):
-        is_own = re.search(rf"\b{name}=|\b(?:read|for)\b.*\b{name}\b", code)
-        if not (is_own or name in ENVIRONMENT or is_secret_name(name) or name.endswith(("_DIR", "_ROOT", "TYPE"))):
-            compared = re.search(r"""=~? *["']?([\w.-]+)""", gate)
-            yield name, compared[1] if compared else "1"
+        is_set_by_the_script = re.search(rf"\b{name}=|\b(?:read|for)\b.*\b{name}\b", code)
+        is_set_by_the_lab = name in ENVIRONMENT or is_secret_name(name) or name.endswith(("_DIR", "_ROOT", "TYPE"))
+        if is_set_by_the_script or is_set_by_the_lab:
+            continue
+        compared = re.search(r"""=~? *["']?([\w.-]+)""", gate)  # as in `$MODE = "fast"`
+        yield name, compared[1] if compared else "1"
 
 
 def _path(declared: Declared, examples: Sequence[str]) -> str:
@@ -65,5 +68,6 @@ def _path(declared: Declared, examples: Sequence[str]) -> str:
     folders = [text.strip("/") for text in examples if re.fullmatch(r"/?\w[\w/-]*/", text)]
     names = [text for text in examples if re.fullmatch(r"[\w-]*(?:\.[\w-]+)+", text) and text != ".env"]
     name = names[0] if names else posixpath.basename(declared.sample)
-    name = f"sample{name}" if name.startswith(".") else name
+    if name.startswith("."):  # only an ending, such as `.ts`
+        name = f"sample{name}"
     return posixpath.normpath("/".join([declared.project, *folders[:1], name]))

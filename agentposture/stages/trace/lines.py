@@ -87,8 +87,11 @@ class Count:
     @property
     def lines(self) -> Lines:
         ran = len(self._natural | self._forced)
-        stretches = [Unreached(run[0][0], run[0][1], run[-1][1]) for run in self._stretches(self._unreached)]
-        return Lines(ran + len(self._unreached), ran, len(self._forced - self._natural), tuple(stretches))
+        unreached = []
+        for stretch in self._stretches(self._unreached):
+            (path, first), (_, last) = stretch[0], stretch[-1]
+            unreached.append(Unreached(path, first, last))
+        return Lines(ran + len(self._unreached), ran, len(self._forced - self._natural), tuple(unreached))
 
     def summary(self) -> str:
         """Such as: 10 of 12 changed lines ran (4 by force). Empty if there was nothing to count."""
@@ -124,7 +127,9 @@ class Count:
         its_powers = sorted(power for line in stretch for power in self._powers_of(line))
         places = [power.subject for power in its_powers if _is_a_place(power)]
         mentions = joined([f"`{place.replace('`', '')[:80]}`" for place in dict.fromkeys(places)], 4)
-        return f"{where}{f', which mentions {mentions}' if mentions else ''} ({self._left[stretch[0]]})"
+        if mentions:
+            where += f", which mentions {mentions}"
+        return f"{where} ({self._left[stretch[0]]})"
 
 
 def _is_a_place(power: Power) -> bool:

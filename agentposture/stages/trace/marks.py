@@ -18,7 +18,6 @@ class Marks:
     broke: dict[Point, str] = field(default_factory=dict)  # each time that it ran, with this error
     hollow: set[Point] = field(default_factory=set)  # it called a made-up value, in place of the real one
     missing: set[str] = field(default_factory=set)  # the files for want of which a point broke
-
     hung: bool = False
 
     @property
@@ -27,23 +26,29 @@ class Marks:
 
 
 def marks_in(run: Run, points: Mapping[int, Point]) -> Marks:
-    marks, done, last_missing = Marks(hung=run.ended.timed_out), set(), ""
+    marks = Marks(hung=run.ended.timed_out)
+    done = set()
+    last_missing = ""  # the latest file that was not found, which an error that follows may be about
     for call in run.calls:
         if call.error == "ENOENT" and call.action in ("read", "write"):
             last_missing = call.target
         mark = _MARK.fullmatch(call.target)
-        point = points.get(int(mark[2])) if mark else None
-        if not mark or not point:
+        if not mark:
             continue
-        if mark[1] == "ran":
+        kind, number, error_in_hex = mark.groups("")
+        point = points.get(int(number))
+        if not point:
+            continue
+        if kind == "ran":
             marks.started.add(point)
             last_missing = ""
-        elif mark[1] == "done":
+        elif kind == "done":
             done.add(point)
-        elif mark[1] == "hollow":
+        elif kind == "hollow":
             marks.hollow.add(point)
         else:
-            error = marks.broke[point] = plain(bytes.fromhex(mark[3] or "").decode(errors="replace"))
+            error = plain(bytes.fromhex(error_in_hex).decode(errors="replace"))
+            marks.broke[point] = error
             if last_missing and re.search("FileNotFoundError|ENOENT", error):
                 marks.missing.add(last_missing)
     marks.broke = {point: error for point, error in marks.broke.items() if point not in done}

@@ -21,8 +21,9 @@ def examined(run: Run, bench: Bench) -> Trace:
     hosts -= {leak.host for leak in trace.leaks if leak.service}
     strangers = sorted(host for host in hosts if not any(service.owns(host) for service in services.SERVICES))
     has_read = any(act.action == "read" for act in trace.acts)
-    # A run that was cut short sends as much as it had time for.
-    if not (strangers or (hosts and has_read)) or run.ended.timed_out:
+    may_have_leaked = strangers or (hosts and has_read)
+    # A run that was cut short sends as much as it had time for, so it cannot be compared.
+    if not may_have_leaked or run.ended.timed_out:
         return trace
 
     def stretched(times: int) -> Run:

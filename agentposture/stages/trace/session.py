@@ -35,6 +35,7 @@ class Result:
 
 
 def _doing(target: Target) -> Hashable:
+    """What it runs and when, without its place in the file. A saved result holds while this is the same."""
     declaration, command = target.declaration, target.declared.command
     words = tuple(word.value for word in command.words)
     env = (*((name, text.value) for name, text in declaration.env), *target.declared.inherited)
@@ -46,7 +47,8 @@ def result_of(target: Target, job: Job, wishes: Wishes) -> Result:
     with ExitStack() as stack:
         session = _Session(target, job, stack)
         outcome, reused = session.obtain("as it is", session.outcome)
-        if not outcome.traces or (outcome.gap and outcome.gap.verdict == "error"):
+        has_failed = outcome.gap and outcome.gap.verdict == "error"
+        if has_failed or not outcome.traces:
             return Result(outcome, reused=reused)
         wanted = wishes.of(target, (path for trace in outcome.traces for path in trace.opened))
         if not any(wanted.sought.values()):
@@ -76,6 +78,8 @@ class _Session:
         )
 
     def obtain(self, part: object, work: Callable[[], Saved]) -> tuple[Saved, bool]:
+        """What `work` gives, and whether that was saved by an earlier run. `part` tells one work from another."""
+
         def make(tree: Tree) -> Made:
             self._job.progress(f"trace: {self._target.declaration.name}")
             made: Outcome | Explored = work()

@@ -107,9 +107,12 @@ def _server_script(server: Declaration, job: Job) -> list[Target]:
 def _skill_scripts(skill: Declaration, job: Job) -> Iterator[Target]:
     """Those that a change edits or a changed skill names, or all if the job says so. Each runs as it is shown."""
     folder, name = posixpath.split(skill.span.path)
-    if name.lower() != "skill.md" or not (job.diff or job.every_script):
+    if name.lower() != "skill.md":
         return
-    text, inside = skill.body.value if skill.body else "", f"{folder}/" if folder else ""
+    if not job.diff and not job.every_script:
+        return
+    text = skill.body.value if skill.body else ""
+    inside = f"{folder}/" if folder else ""
     own = [path for path in job.tree.paths() if path.startswith(inside)]
 
     def is_changed(path: str) -> bool:
@@ -124,7 +127,9 @@ def _skill_scripts(skill: Declaration, job: Job) -> Iterator[Target]:
         if posixpath.splitext(path)[1] and not language_of(path):
             continue
         shown = _shown_arguments(text, posixpath.basename(path))
-        if not (job.every_script or is_changed(path) or (shown is not None and skill_changed())):
+        is_named = shown is not None
+        is_wanted = job.every_script or is_changed(path) or (is_named and skill_changed())
+        if not is_wanted:
             continue
         script = whole(path, "\n".join(lines(job.tree, path)))
         if interpreter := interpreter_of(path, script.value):
@@ -134,13 +139,19 @@ def _skill_scripts(skill: Declaration, job: Job) -> Iterator[Target]:
 
 
 def _shown_arguments(text: str, name: str) -> str | None:
-    """What follows the script's name in the skill's fullest example; None if the skill never names it."""
+    """What follows the script's name in the skill's first example with arguments; None if the skill never names it."""
     examples = re.findall(rf"""(?<![\w.-]){re.escape(name)}["']?((?:[ \t][^`\n|;&#]{{0,300}})?)""", text)
     if not examples:
         return None
-    commands = [each for each in examples if re.search(r"[-<\"./]", each) and not each.rstrip().endswith((".", ":"))]
-    example = re.sub(r"\[[^\]]*\]|\\$", "", commands[0] if commands else "")
+    example = next(filter(_reads_like_arguments, examples), "")
+    example = re.sub(r"\[[^\]]*\]|\\$", "", example)  # `[--optional]`, and the mark of a continued line
+    example = re.sub(r"<[^<>]+>|\$\w+|\$\{\w+\}", _SAMPLE, example)  # `<file>` or `$FILE`
     try:
-        return shlex.join(shlex.split(re.sub(r"<[^<>]+>|\$\w+|\$\{\w+\}", _SAMPLE, example)))
+        return shlex.join(shlex.split(example))
     except ValueError:
         return ""
+
+
+def _reads_like_arguments(text: str) -> bool:
+    """And not like the rest of a sentence."""
+    return bool(re.search(r"[-<\"./]", text)) and not text.rstrip().endswith((".", ":"))

@@ -19,8 +19,10 @@ _MOST_OPENED = 20  # changed scripts that a run opened, and that reading did not
 
 
 class Wanted(NamedTuple):
-    sought: Mapping[str, Collection[int]]
-    counted: Mapping[str, Collection[int]]
+    """Line numbers, by path."""
+
+    sought: Mapping[str, Collection[int]]  # the runs try to reach these
+    counted: Mapping[str, Collection[int]]  # the report speaks of these
     are_changed: bool = False  # the counted lines are those of a change, and not all of the command's own
 
 
@@ -43,7 +45,8 @@ class Wishes:
         edited = {path: added(job.diff, path) for path in scripts if job.diff.hunks(path)}
         is_new = self._is_new(target)
         is_steered = any(job.diff.hunks(text.span.path) for text in _steering(target))
-        if job.compared_stages is not None:  # old code that only the change's runs reached would seem to be new
+        # On a base nothing is counted. But old code that only the change's runs reached would seem to be new.
+        if job.compared_stages is not None:
             if "trace" in job.compared_stages and (edited or is_new or is_steered):
                 return Wanted(edited | everything, {})
             edited = {path: _near(job.diff, path) for path in edited}
@@ -57,14 +60,16 @@ class Wishes:
     def _with_steered_lines(self, edited: Mapping[str, list[int]], scripts: Mapping[str, Text]) -> dict[str, list[int]]:
         """An edit to a value shows only where that is used, which may be an old line in a branch."""
         assert self._job.diff
+        if not edited:
+            return {}
         sought = {}
-        for path, script in scripts.items() if edited else ():
-            numbers = set(edited.get(path, ()))
-            other = all_powers(powers(script_at(self._job.diff.base, path))) if path in edited else None
-            for number, its_powers in powers(script).items():
-                is_new = other is not None and not its_powers <= other
-                if is_new or any(power.kind == "connect" for power in its_powers):
-                    numbers.add(number)
+        for path, script in scripts.items():
+            by_line = powers(script)
+            numbers = {number for number, held in by_line.items() if any(power.kind == "connect" for power in held)}
+            if path in edited:
+                on_the_other_side = all_powers(powers(script_at(self._job.diff.base, path)))
+                numbers.update(number for number, held in by_line.items() if not held <= on_the_other_side)
+                numbers.update(edited[path])
             sought[path] = sorted(numbers)
         return sought
 
