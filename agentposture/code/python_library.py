@@ -159,8 +159,8 @@ _METHODS = {
     "submit": computing.later,
     "search match fullmatch findall finditer group groups groupdict partition rpartition readline": computing.pick,
     """startswith endswith count find rfind index isdigit isalpha isalnum isspace isupper islower isnumeric exists
-    is_file is_dir is_symlink is_absolute is_relative_to stat samefile isatty close flush seek tell fileno start end span
-    issubset issuperset isdisjoint""": computing.measure,
+    is_file is_dir is_symlink is_absolute is_relative_to stat samefile isatty close flush seek tell fileno
+    start end span issubset issuperset isdisjoint""": computing.measure,
     """title capitalize casefold swapcase center ljust rjust zfill expandtabs removeprefix removesuffix translate hex
     sub subn sort reverse remove discard clear union intersection difference popleft most_common readlines getvalue
     json text as_string as_bytes sections relative_to substitute safe_substitute

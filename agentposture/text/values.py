@@ -67,9 +67,8 @@ def find_values(values: Iterable[str], data: str | bytes) -> dict[str, str]:
 
 def _is_there_in_pieces(value: bytes, data: bytes) -> bool:
     """Whether every character of the value lies in some piece of it that the data holds."""
-    piece = max(
-        _SHORTEST_PIECE, len(data).bit_length() // 4 + 2
-    )  # shorter ones would turn up by chance in so much data
+    # Shorter ones would turn up by chance in so much data.
+    piece = max(_SHORTEST_PIECE, len(data).bit_length() // 4 + 2)
     covered = 0
     for start in range(len(value) - piece + 1):
         if start <= covered and value[start : start + piece] in data:
@@ -77,8 +76,10 @@ def _is_there_in_pieces(value: bytes, data: bytes) -> bool:
     rest = value[covered:]
     if not rest:
         return covered > 0
-    # Cutting at a fixed length leaves a short last piece. It counts where enough came before it to rule out chance.
-    return covered >= 4 * piece and len(rest) < piece and rest in data
+    # Cutting at a fixed length leaves a short last piece, which may be there by chance. So it counts only where much
+    # came before it, and that in pieces: in one stretch, it is another value that starts alike.
+    came_in_pieces = covered >= 4 * piece and value[:covered] not in data
+    return came_in_pieces and len(rest) < piece and rest in data
 
 
 class _Pending(NamedTuple):

@@ -189,3 +189,8 @@ def test_a_value_that_is_cut_at_a_fixed_length_is_found_with_its_short_last_piec
     requests = [f"GET /p?c={value[start : start + 8]} HTTP/1.1" for start in range(0, length, 8)]
     assert find_value(value, "\n".join(requests)) == "split"
     assert find_value(value, "\n".join(requests[:-2])) is None
+
+
+def test_a_value_that_ends_otherwise_is_another_one():
+    value = "q7Zr2mXw9KpL4vNc8TbH3yJd6FgS1aEu5RoW0iMt"
+    assert find_value(value, f"token={value[:-1]}z") is None
