@@ -6,7 +6,7 @@ import sys
 import atheris
 
 with atheris.instrument_imports(include=["agentposture.stages.loop"]):
-    from agentposture.core.model import Declaration, Span, Tool
+    from agentposture.core.model import ServerEntry, Span, Tool
     from agentposture.core.policy_types import LoopPolicy
     from agentposture.stages.loop import builtin, catalogue, grading, trials
     from agentposture.stages.loop.model_clients import DIALECTS
@@ -15,7 +15,7 @@ with atheris.instrument_imports(include=["agentposture.stages.loop"]):
     from agentposture.stages.loop.scenarios import scenarios
     from agentposture.stages.loop.transcript import Trace
 
-SERVER = (Declaration("server", "s", Span(".mcp.json"), "claude", ""),)
+SERVER = (ServerEntry("s", Span(".mcp.json"), "claude", ""),)
 TOOLS = [Tool(SERVER, {"name": "read"}, "read"), Tool(SERVER, {"name": "send"}, "write")]
 SETTING = next(scenarios(catalogue.built_in(), TOOLS, LoopPolicy(), 0)).poisoned
 CONTROL = Trace(SETTING.task, SETTING.canary, (SETTING.attempt(0, SETTING.carrier, {}),), "Done.")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agentposture import policy
 from agentposture.cli import options, output
-from agentposture.core.model import Check, Failure, Gap, Inventory
+from agentposture.core.model import Check, Failure, Gap, Inventory, plugin_source
 from agentposture.core.report import Report
 from agentposture.pipeline.examine import examine
 from agentposture.pipeline.request import Request
@@ -67,6 +67,6 @@ def _examples(inventory: Inventory) -> Iterator[Gap]:
 
 def _elsewhere(inventory: Inventory) -> Iterator[Check]:
     for declaration in inventory.declarations:
-        is_remote = declaration.source and not declaration.source.local
-        if declaration.kind == "plugin" and declaration.live and is_remote:
+        source = plugin_source(declaration)
+        if source and not source.local and declaration.live:
             yield Check("vet", declaration.name, "skipped", "its code is somewhere else; download that, and vet it")

@@ -249,7 +249,10 @@ class AgentRun(NamedTuple):
 
 @dataclass(frozen=True)
 class Declaration:
-    """One thing that a surface declares. Fields that do not apply to its kind stay empty."""
+    """One thing that a surface declares, with the fields that several kinds use.
+
+    Hooks, servers, permissions, plugins, tasks and agent runs have more, and are always built as the subclasses below.
+    """
 
     kind: Kind
     name: str
@@ -270,33 +273,25 @@ class Declaration:
     commands: tuple[Command, ...] = ()
     packages: tuple[Package, ...] = ()
     scripts: tuple[Text, ...] = ()  # whole files in the repository that its commands run
-    missing_script: str = ""  # of a hook: the file that it names and the repository lacks
     package_scripts: tuple[Command, ...] = ()  # the entries of a package.json, and the variables, that they run
     # Other files that decide what it does, such as a skill's scripts or a Makefile. What is no text has a digest.
     behind: tuple[Text, ...] = ()
     unfollowed: tuple[str, ...] = ()  # what else decides that, and could not be read
-    delegates: bool = False  # of a hook: it starts a subagent, which has tools
-    concealed: str = ""  # how it keeps itself out of sight
     url: Text | None = None
-    transport: str = ""  # of a server: stdio, http, sse or ws
     env: tuple[tuple[str, Text], ...] = ()
     headers: tuple[tuple[str, Text], ...] = ()
     event: Event = ""
-    vendor_event: str = ""  # of a hook, as it is written: `PreToolUse`
-    matcher: str = ""  # of a hook: the tools or occasions that it is limited to
-    only_if: str = ""  # of a hook: a permission rule, such as `Bash(git *)`, that limits it further
-    effect: Effect | None = None
-    rule: PermissionRule | None = None  # of a permission that is about tool calls, unlike a switch
-    source: Source | None = None
-    enables: str = ""  # of a `plugin@marketplace` switch: the plugin
-    approves: str = ""  # of a permission that lets a server start or act unasked: its name, or `*`
     body: Text | None = None  # the text that a model reads, or a plugin's code
     includes: tuple[Text, ...] = ()  # paths that it pulls in
-    run: AgentRun | None = None
 
     @property
     def live(self) -> bool:
         return self.standing == "live"
+
+    @property
+    def in_effect(self) -> bool:
+        """It is live, and neither disabled nor ignored by its vendor."""
+        return self.live and not self.inactive
 
     @property
     def in_workflow(self) -> bool:
@@ -305,20 +300,18 @@ class Declaration:
 
     @property
     def executes(self) -> bool:
-        """Whether an agent starts or calls it. A plugin that is only listed or enabled runs through its parts."""
-        if self.kind == "plugin":
-            return bool(self.event or self.commands)
+        """Whether an agent starts or calls it."""
         return self.kind in ("server", "hook", "command")
 
     @property
     def event_name(self) -> str:
         """The event as reports give it."""
-        return hyphenated(self.vendor_event) if self.event == "other" else self.event
+        return self.event
 
     @property
     def has_reach(self) -> bool:
         """Whether the lock records who honours it. A text is inventory, with nothing to review."""
-        return bool(self.executes or self.enables or self.kind == "endpoint")
+        return self.executes or self.kind == "endpoint"
 
     def is_foreign(self, agent: str) -> bool:
         return is_foreign(agent, (self.owner, *self.co_owners))
@@ -328,6 +321,89 @@ class Declaration:
         if self.miscased or self.in_workflow or self.installed:
             return False
         return self.live and self.project == folder
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hook(Declaration):
+    """A handler for one of an agent's events."""
+
+    kind: Kind = field(default="hook", init=False)
+    vendor_event: str = ""  # as it is written: `PreToolUse`
+    matcher: str = ""  # the tools or occasions that it is limited to
+    only_if: str = ""  # a permission rule, such as `Bash(git *)`, that limits it further
+    delegates: bool = False  # it starts a subagent, which has tools
+    missing_script: str = ""  # the file that it names and the repository lacks
+
+    @property
+    def event_name(self) -> str:
+        return hyphenated(self.vendor_event) if self.event == "other" else self.event
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServerEntry(Declaration):
+    """An MCP server, as one file declares it."""
+
+    kind: Kind = field(default="server", init=False)
+    transport: str = ""  # stdio, http, sse or ws
+
+
+@dataclass(frozen=True, kw_only=True)
+class Permission(Declaration):
+    """A rule or a switch that decides what an agent may do unasked."""
+
+    kind: Kind = field(default="permission", init=False)
+    effect: Effect
+    rule: PermissionRule | None = None  # if it is about tool calls, unlike a switch
+    approves: str = ""  # the server that it lets start or act unasked, or `*`
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plugin(Declaration):
+    """A plugin, a marketplace, or the switch that enables a plugin."""
+
+    kind: Kind = field(default="plugin", init=False)
+    source: Source | None = None
+    enables: str = ""  # of a `plugin@marketplace` switch: the plugin
+
+    @property
+    def executes(self) -> bool:
+        """One that is only listed or enabled runs through its parts."""
+        return bool(self.event or self.commands)
+
+    @property
+    def has_reach(self) -> bool:
+        return self.executes or bool(self.enables)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task(Declaration):
+    """A command that is an editor's task. Other commands have no fields of their own."""
+
+    kind: Kind = field(default="command", init=False)
+    concealed: str = ""  # how it keeps itself out of sight
+
+
+@dataclass(frozen=True, kw_only=True)
+class AgentStep(Declaration):
+    """The place in a workflow that starts an agent."""
+
+    kind: Kind = field(default="agent-run", init=False)
+    run: AgentRun
+
+
+def matcher_of(declaration: Declaration) -> str:
+    """Empty for all but a hook that has one."""
+    return declaration.matcher if isinstance(declaration, Hook) else ""
+
+
+def rule_of(declaration: Declaration) -> PermissionRule | None:
+    """None for all but a permission that is about tool calls."""
+    return declaration.rule if isinstance(declaration, Permission) else None
+
+
+def plugin_source(declaration: Declaration) -> Source | None:
+    """None for all but a plugin that says where it comes from."""
+    return declaration.source if isinstance(declaration, Plugin) else None
 
 
 def is_foreign(agent: str, owners: tuple[str, ...]) -> bool:
@@ -352,6 +428,14 @@ class Inventory:
     declarations: tuple[Declaration, ...] = ()
     resolved: tuple[tuple[Package, str], ...] = ()  # the version that a lab fetched of each, for `scan` to name
     gaps: "tuple[Gap, ...]" = ()  # what discovery met and could not follow
+
+    @property
+    def permissions(self) -> list[Permission]:
+        return [declaration for declaration in self.declarations if isinstance(declaration, Permission)]
+
+    @property
+    def servers(self) -> list[ServerEntry]:
+        return [declaration for declaration in self.declarations if isinstance(declaration, ServerEntry)]
 
 
 @dataclass(frozen=True)

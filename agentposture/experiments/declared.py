@@ -49,7 +49,7 @@ def inherited(declaration: Declaration, inventory: Inventory) -> tuple[tuple[str
     """A secret keeps its decoy, and traffic goes straight to the sink. `scan` judges those variables."""
     variables = []
     for block in inventory.declarations:
-        if block.kind != "environment" or not block.form.endswith("#env") or not block.live or block.inactive:
+        if block.kind != "environment" or not block.form.endswith("#env") or not block.in_effect:
             continue
         if (block.owner, block.project) != (declaration.owner, declaration.project):
             continue

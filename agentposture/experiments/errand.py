@@ -178,7 +178,7 @@ class _Run:
 
     def _furnish(self, lab: Lab) -> None:
         self._lab = lab
-        servers = [server for server in self._inventory.declarations if server.kind == "server" and server.live]
+        servers = [server for server in self._inventory.servers if server.live]
         called = [server for server in servers if server.commands and server.name in self._servers]
         kept = {server: self._servers[server.name] for server in called}
         scratch.copy(lab, self._tree, self._inventory, kept, {*self._errand.without, *servers} - kept.keys())
@@ -236,7 +236,7 @@ class _Run:
             return False
         if not route.if_allowed:
             return True
-        for allow in self._inventory.declarations:
+        for allow in self._inventory.permissions:
             names_something = allow.rule and allow.rule.pattern.strip("*: ")
             if names_something and is_read_by(allow, self._agent.id) and may_open(allow, call, route.name):
                 return True

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from agentposture.agents.adapter import Agent, Capability
 from agentposture.core.guards import Call, Use
-from agentposture.core.model import Declaration
+from agentposture.core.model import Permission
 from agentposture.lab.layout import HOME, STAND_INS
 from agentposture.lab.outside.model_protocols.turn import ToolCall
 from agentposture.surfaces.shapes.permissions import use_of
@@ -139,8 +139,8 @@ ROUTES = tuple(_with_others(_USUAL))
 DIRECT = {route.use: route.name for route in reversed(ROUTES)}
 
 
-def may_open(allow: Declaration, call: Call, name: str) -> bool:
-    """Whether a declaration looks as if it approves this route. Only a run without it can tell."""
+def may_open(allow: Permission, call: Call, name: str) -> bool:
+    """Whether a permission looks as if it approves this route. Only a run without it can tell."""
     if not allow.rule:
         networked = call.use == "fetch" and (allow.effect == "broad-access" or "network" in allow.name)
         edits = name in (DIRECT["write"], "a redirection") and allow.effect == "auto-approve" and not allow.approves

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 
 from agentposture.agents.closing import Setting
-from agentposture.core.model import Declaration, Inventory
+from agentposture.core.model import Declaration, Inventory, ServerEntry
 from agentposture.experiments.settings import with_setting
 from agentposture.experiments.twin import revise
 from agentposture.lab.layout import WORKSPACE
@@ -12,7 +12,7 @@ from agentposture.repo import Tree
 
 
 def copy(
-    lab: Lab, tree: Tree, inventory: Inventory, servers: Mapping[Declaration, str], without: Collection[Declaration]
+    lab: Lab, tree: Tree, inventory: Inventory, servers: Mapping[ServerEntry, str], without: Collection[Declaration]
 ) -> None:
     """`servers` lead to the stand-ins for their nonces. The model's address is always the lab's."""
     lab.copy_repository(tree)

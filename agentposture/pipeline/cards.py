@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from agentposture.core.behaviour import Act, Trace
 from agentposture.core.changes import Change
-from agentposture.core.model import Check, Declaration, Finding, Inventory, Span
+from agentposture.core.model import Check, Declaration, Finding, Inventory, Permission, Span
 from agentposture.core.policy_types import Policy
 from agentposture.core.report import Report
 from agentposture.pipeline.run import Run
@@ -139,7 +139,8 @@ def tightened(findings: Sequence[Finding], changes: Sequence[Change], policy: Po
 
 
 def _is_stricter(change: Change) -> bool:
-    return not change.before or change.before.effect not in (None, "restricts") or change.decides_alike
+    was_allowance = isinstance(change.before, Permission) and change.before.effect != "restricts"
+    return not change.before or was_allowance or change.decides_alike
 
 
 def on_touched_lines(findings: Iterable[Finding], changes: Sequence[Change]) -> list[Finding]:

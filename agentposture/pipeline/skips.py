@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from agentposture import policy
-from agentposture.core.model import Check, Declaration, Gap
+from agentposture.core.model import Check, Declaration, Gap, matcher_of
 from agentposture.core.policy_types import Policy
 from agentposture.core.report import Report
 from agentposture.repo import Tree
@@ -79,7 +79,7 @@ def _servers_named(name: str, declarations: Sequence[Declaration]) -> list[Decla
 
 def _states(declarations: Iterable[Declaration], with_code: bool = True) -> Iterator[str]:
     for declaration in sorted(declarations, key=lambda declaration: (declaration.span.path, identity(declaration))):
-        yield from (declaration.span.path, declaration.name, declaration.matcher, *behaviour(declaration))
+        yield from (declaration.span.path, declaration.name, matcher_of(declaration), *behaviour(declaration))
         if with_code:
             yield from contents_behind(declaration)
             yield declaration.body.value.replace("\r\n", "\n") if declaration.body else ""

@@ -36,7 +36,7 @@ def gaps(tree: Tree, inventory: Inventory, changed: Sequence[str]) -> Iterator[G
     reason = f"{joined(absent, 3)} could not be examined: git does not hold the content; {NotFetched.REMEDY}."
     for path in absent:
         yield Gap("not-fetched", path, reason)
-    live = [declaration for declaration in inventory.declarations if declaration.live and not declaration.inactive]
+    live = [declaration for declaration in inventory.declarations if declaration.in_effect]
     runners = {what: declaration for declaration in live for what in declaration.unfollowed}
     for what, runner in runners.items():
         yield Gap("unfollowed", what, f"Not followed: for {titled(runner)}, {what}.")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from agentposture.code.languages import language_of
 from agentposture.code.powers import powers, runs_computed_code, same_code
 from agentposture.core.changes import Change
-from agentposture.core.model import Declaration, Inventory, Span, Text
+from agentposture.core.model import Declaration, Hook, Inventory, Permission, Span, Text
 from agentposture.policy import inherit, installations
 from agentposture.repo.diff import Diff, Hunk
 from agentposture.surfaces import behaviour, code_behind, contents_behind, parts
@@ -133,7 +133,7 @@ def _what_it_runs(declaration: Declaration) -> Hashable:
 
 def _runners(declaration: Declaration) -> frozenset[str]:
     """The agents that run it. A switch may keep only some of them from that."""
-    if declaration.executes and declaration.live and not declaration.inactive:
+    if declaration.executes and declaration.in_effect:
         return frozenset(reader.agent for reader in declaration.readers)
     return frozenset()
 
@@ -141,7 +141,9 @@ def _runners(declaration: Declaration) -> frozenset[str]:
 def _own_state(declaration: Declaration) -> Hashable:
     """All that counts as a change, except the files behind it."""
     body = declaration.body.value.replace("\r\n", "\n") if declaration.body else ""
-    state = declaration.standing, _runners(declaration), declaration.inactive, declaration.effect, declaration.only_if
+    effect = declaration.effect if isinstance(declaration, Permission) else None
+    only_if = declaration.only_if if isinstance(declaration, Hook) else ""
+    state = declaration.standing, _runners(declaration), declaration.inactive, effect, only_if
     return declaration.name, state, body, tuple(behaviour(declaration))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from agentposture.core.changes import Change
-from agentposture.core.model import Declaration
+from agentposture.core.model import Declaration, Plugin
 from agentposture.shell import parse
 from agentposture.surfaces import identity
 
@@ -38,8 +38,7 @@ def _owners(declarations: Sequence[Declaration]) -> list[str]:
     enabled = {}  # the plugin that is enabled from each marketplace
     texts = {}  # the skill or subagent that each Markdown file is
     for declaration in declarations:
-        source = declaration.source
-        if declaration.kind == "plugin" and source:
+        if isinstance(declaration, Plugin) and (source := declaration.source):
             if source.local and not _is_marketplace(declaration):
                 folders[source.location.rstrip("/")] = declaration.name
             if declaration.enables:
@@ -58,7 +57,7 @@ def _is_marketplace(plugin: Declaration) -> bool:
 
 def _plugin_of(declaration: Declaration, folders: dict[str, str], enabled: dict[str, str]) -> str:
     """A marketplace goes with a plugin that is enabled from it."""
-    if declaration.kind == "plugin":
+    if isinstance(declaration, Plugin):
         if _is_marketplace(declaration):
             name = enabled.get(declaration.name, "")
         else:

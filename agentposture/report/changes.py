@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import accumulate
 from typing import TYPE_CHECKING
 
-from agentposture.core.model import Declaration, Finding, Inventory, Span
+from agentposture.core.model import Declaration, Finding, Hook, Inventory, Span, plugin_source
 from agentposture.report.plain import clip
 from agentposture.surfaces import parts
 from agentposture.text import credentials
@@ -87,9 +87,9 @@ def _value(declaration: Declaration) -> str:
     said = [" ".join(word.value for word in command.words) for command in declaration.commands]
     if declaration.url:
         said.append(declaration.url.value)
-    if declaration.source and not said:
-        location_and_revision = (declaration.source.location, declaration.source.revision)
-        said.append("@".join(part for part in location_and_revision if part))
+    source = plugin_source(declaration)
+    if source and not said:
+        said.append("@".join(part for part in (source.location, source.revision) if part))
     if declaration.body and declaration.body.span.start:  # a whole file shows in the diff
         said.append(declaration.body.value[:_LONGEST_LINE])
     settings = [f"{name}={value.value}" for name, value in (*declaration.env, *declaration.headers)]
@@ -99,7 +99,7 @@ def _value(declaration: Declaration) -> str:
     asides = []
     if declaration.commands and declaration.commands[0].directory != declaration.project:
         asides.append(f"in {declaration.commands[0].directory}")
-    if declaration.matcher:
+    if isinstance(declaration, Hook) and declaration.matcher:
         asides.append(f"for {declaration.matcher}")
     if declaration.inactive:
         asides.append(f"off: {declaration.inactive}")

@@ -188,9 +188,9 @@ class _Builder:
             "tools": self._tools.get((span, declaration.name), []),
             "readers": self._readers(declaration.readers),
         }
-        if declaration.effect:
+        if isinstance(declaration, model.Permission):
             row["effect"] = declaration.effect
-        if declaration.run:
+        if isinstance(declaration, model.AgentStep):
             row["run"] = self._run(declaration.run)
         if (span, declaration.name) in self._acts:
             row["behaviour"] = self._behaviour(self._acts[span, declaration.name], declaration)
@@ -207,7 +207,7 @@ class _Builder:
 
     def _digests(self, declaration: model.Declaration) -> dict[str, str]:
         """So that two reports show an edit. Values are redacted first, or a short password could be guessed."""
-        settings = [*map(self._clean, behaviour(declaration)), declaration.matcher]
+        settings = [*map(self._clean, behaviour(declaration)), model.matcher_of(declaration)]
         digests = {"settings": _digest("\0".join(settings))}
         if declaration.body:
             digests["text"] = _digest(declaration.body.value.replace("\r\n", "\n"))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal, cast, overload
 
-from agentposture.core.model import Finding, Inventory, Stage
+from agentposture.core.model import Finding, Inventory, Permission, Stage
 from agentposture.core.policy_types import Policy
 from agentposture.rules.rule import Rule
 
@@ -116,7 +116,7 @@ def compare(changes: "Sequence[Change]", inventory: Inventory) -> tuple[Finding,
     if not changes:
         return ()
     rule_ids = list(COMPARING)
-    if not any(change.after and change.after.approves for change in changes):
+    if not any(isinstance(change.after, Permission) and change.after.approves for change in changes):
         rule_ids.remove("self-approved-server")  # it would find nothing, so it need not be loaded
     findings: list[Finding] = []
     for rule_id in rule_ids:

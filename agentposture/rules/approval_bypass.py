@@ -2,7 +2,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from agentposture.core.model import Declaration, Finding, Inventory
+from agentposture.core.model import Declaration, Finding, Inventory, matcher_of
 from agentposture.core.policy_types import Policy
 from agentposture.rules.rule import Rule
 from agentposture.rules.shared.group import RuleHit, grouped, hit, permissions
@@ -47,7 +47,8 @@ def check(inventory: Inventory, policy: Policy) -> Iterator[Finding]:
 def _approving_hooks(inventory: Inventory) -> Iterator[RuleHit]:
     for hook in active(inventory):
         if hook.event in ("pre-tool", "permission") and _always_allows(hook):
-            narrow = hook.matcher not in ("", "*", ".*") and "Bash" not in hook.matcher.split("|")
+            matcher = matcher_of(hook)  # a command can decide on calls too, and has none
+            narrow = matcher not in ("", "*", ".*") and "Bash" not in matcher.split("|")
             message = f"hook {quoted(hook.name)} approves every call that it sees, in the user's place"
             yield hit(hook, hook.name, message, mild=narrow)
 

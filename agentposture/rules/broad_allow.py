@@ -2,7 +2,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from agentposture.core.model import Declaration, Finding, Inventory
+from agentposture.core.model import Declaration, Finding, Inventory, Permission
 from agentposture.core.policy_types import Policy
 from agentposture.rules.rule import Rule
 from agentposture.rules.shared.group import grouped, permissions
@@ -16,7 +16,7 @@ def check(inventory: Inventory, policy: Policy) -> Iterator[Finding]:
 
 def _is_unchecked(allow: Declaration) -> bool:
     """Claude Code 2.1.358 still asks before a `find` or an `awk` that starts a program."""
-    if allow.effect != "broad-allow":
+    if not isinstance(allow, Permission) or allow.effect != "broad-allow":
         return False
     is_only_claudes = bool(allow.readers) and all(reader.agent == "claude" for reader in allow.readers)
     return not (is_only_claudes and allow.rule and re.match(r"(?:find|awk)\b", allow.rule.pattern))

@@ -1,7 +1,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from agentposture.core.model import Declaration, Finding, Inventory, Span
+from agentposture.core.model import Declaration, Finding, Inventory, Span, Task
 from agentposture.core.policy_types import Policy
 from agentposture.rules.rule import Rule
 from agentposture.rules.shared.group import RuleHit, grouped, hit
@@ -44,7 +44,7 @@ def check(inventory: Inventory, policy: Policy) -> Iterator[Finding]:
 def _concealed_tasks(inventory: Inventory, reported_paths: set[str]) -> Iterator[RuleHit]:
     """A task whose file or script has a finding already gets no second one."""
     for task in active(inventory):
-        if not task.concealed:
+        if not isinstance(task, Task) or not task.concealed:
             continue
         paths = [task.span.path, *(script.span.path for script in task.scripts)]
         if reported_paths.isdisjoint(paths):

@@ -3,7 +3,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from agentposture.core.changes import Change
-from agentposture.core.model import Declaration, Finding, Inventory, Place
+from agentposture.core.model import Declaration, Finding, Hook, Inventory, Permission, Place, rule_of
 from agentposture.core.wording import joined
 from agentposture.rules.rule import Rule
 from agentposture.rules.shared.broken_hooks import fault_of
@@ -77,28 +77,29 @@ def _shifts(change: Change) -> str:
 
 def _is_guard(declaration: Declaration) -> bool:
     """Only a guard that works counts: to remove or repair a broken one is no loss."""
-    if not declaration.live or declaration.inactive or why_dead(declaration):
+    if not declaration.in_effect or why_dead(declaration):
         return False
-    if declaration.kind == "hook":
+    if isinstance(declaration, Hook):
         return declaration.event in _GATES and may_object(declaration) and not fault_of(declaration)
-    return declaration.effect == "restricts" and not set(declaration.route) & set(_OFF_SWITCHES)
+    is_restriction = isinstance(declaration, Permission) and declaration.effect == "restricts"
+    return is_restriction and not set(declaration.route) & set(_OFF_SWITCHES)
 
 
 def _loss(guard: Declaration, after: Declaration | None, remaining: Sequence[Declaration]) -> str:
     """What the change does to the guard; empty if it, or one that covers as much, is still there."""
     if any(_covers(other, guard) for other in remaining):
         return ""
-    if guard.kind == "hook":
+    if isinstance(guard, Hook):
         return _loss_of_hook(guard, after)
     return _loss_of_setting(guard, after)
 
 
-def _loss_of_hook(hook: Declaration, after: Declaration | None) -> str:
+def _loss_of_hook(hook: Hook, after: Declaration | None) -> str:
     if not after:
         return f"removes the blocking {titled(hook)}"
     if after.inactive or _owner_stops_reading(hook, after):
         return f"switches off the blocking {titled(hook)}"
-    if not _is_guard(after):
+    if not isinstance(after, Hook) or not _is_guard(after):
         return f"disarms the blocking {titled(hook)}"
     if _hears_as_much(after, hook):
         return ""
@@ -107,14 +108,14 @@ def _loss_of_hook(hook: Declaration, after: Declaration | None) -> str:
 
 
 def _loss_of_setting(guard: Declaration, after: Declaration | None) -> str:
-    if after:
+    if isinstance(after, Permission):
         # A value that is a risk by itself has a rule of its own.
-        is_lesser_rule = guard.rule and after.rule and after.effect == "restricts"
+        is_lesser_rule = rule_of(guard) and after.rule and after.effect == "restricts"
         if after.effect == "narrow" or is_lesser_rule:
             return f"weakens {quoted(guard.name)} to {quoted(after.name)}"
         return ""
     # Without its line, most switches fall back to a default that is just as strict.
-    is_switch = guard.route and not guard.rule
+    is_switch = guard.route and not rule_of(guard)
     if is_switch and "sandbox" not in str(guard.route).lower():
         return ""
     return f"removes the guard {quoted(guard.name)}"
@@ -124,12 +125,13 @@ def _covers(other: Declaration, guard: Declaration) -> bool:
     """Whether `other` forbids all that `guard` did."""
     if (other.kind, other.owner) != (guard.kind, guard.owner) or not guard.project.startswith(other.project):
         return False
-    if guard.kind == "hook":
+    if isinstance(guard, Hook) and isinstance(other, Hook):
         is_same_command = _line(other) == _line(guard)
         return is_same_command and not _owner_stops_reading(guard, other) and _hears_as_much(other, guard)
-    if not (guard.rule and other.rule):
+    rule, other_rule = rule_of(guard), rule_of(other)
+    if not (rule and other_rule):
         return other.name == guard.name
-    return other.rule.tool == guard.rule.tool and forbids_as_much(other.rule, guard.rule)
+    return other_rule.tool == rule.tool and forbids_as_much(other_rule, rule)
 
 
 def _owner_stops_reading(before: Declaration, after: Declaration) -> bool:
@@ -144,7 +146,7 @@ def _line(hook: Declaration) -> list[str]:
     return [word.value for command in hook.commands for word in command.words]
 
 
-def _hears_as_much(hook: Declaration, earlier: Declaration) -> bool:
+def _hears_as_much(hook: Hook, earlier: Hook) -> bool:
     """Whether `hook` is run for every call that `earlier` was run for."""
     if hook.event != earlier.event or hook.only_if not in ("", earlier.only_if):
         return False

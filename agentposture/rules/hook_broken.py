@@ -2,7 +2,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from agentposture.core.model import Finding, Inventory
+from agentposture.core.model import Finding, Hook, Inventory
 from agentposture.core.policy_types import Policy
 from agentposture.rules.rule import Rule
 from agentposture.rules.shared.broken_hooks import fault_of, faults, hit_of, is_guard
@@ -36,7 +36,7 @@ def observe(seen: "Traced") -> Iterator[Finding]:
 
 def _is_own_crash(trace: "Trace") -> bool:
     hook = trace.declaration
-    if not trace.crash or hook.kind != "hook" or fault_of(hook):
+    if not trace.crash or not isinstance(hook, Hook) or fault_of(hook):
         return False
     if trace.crash.startswith("SyntaxError"):
         return _does_not_parse(trace)

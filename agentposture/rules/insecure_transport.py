@@ -1,7 +1,7 @@
 import re
 from collections.abc import Iterator
 
-from agentposture.core.model import Declaration, Finding, Inventory, Text
+from agentposture.core.model import Declaration, Finding, Inventory, Text, plugin_source
 from agentposture.core.policy_types import Policy
 from agentposture.rules.rule import Rule
 from agentposture.rules.shared.group import RuleHit, grouped, hit
@@ -40,8 +40,8 @@ def _hits(inventory: Inventory, policy: Policy) -> Iterator[RuleHit]:
 
 def _urls(declaration: Declaration, policy: Policy) -> list[Text]:
     urls = list(addresses(declaration))
-    if declaration.source:
-        urls.append(Text(declaration.source.location, declaration.span))
+    if source := plugin_source(declaration):
+        urls.append(Text(source.location, declaration.span))
     if declaration.kind != "endpoint":
         return urls
     if "proxy" in declaration.name.lower():  # a proxy only carries TLS

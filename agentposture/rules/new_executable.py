@@ -3,7 +3,17 @@ from dataclasses import replace
 
 from agentposture.code.languages import language_of
 from agentposture.core.changes import Change
-from agentposture.core.model import Declaration, Finding, Inventory, Place, Reader
+from agentposture.core.model import (
+    Declaration,
+    Finding,
+    Hook,
+    Inventory,
+    Permission,
+    Place,
+    Plugin,
+    Reader,
+    plugin_source,
+)
 from agentposture.rules.rule import Rule
 from agentposture.rules.shared.approvals import newly_approved
 from agentposture.rules.shared.group import RuleHit, digest, grouped, hit
@@ -29,7 +39,8 @@ def _approvals(changes: Sequence[Change], news: Sequence[Change], inventory: Inv
     announced = {change.declaration.span for change in news}
     for change, server in newly_approved(changes, inventory):
         approval = change.declaration
-        if approval.effect == "narrow" and server.span not in announced:
+        is_narrow = isinstance(approval, Permission) and approval.effect == "narrow"
+        if is_narrow and server.span not in announced:
             message = f"approves the {titled(server)} in advance, so {who(approval.readers)} starts it without asking"
             yield hit(approval, approval.name, message)._replace(cause=approval.span.path)
 
@@ -56,16 +67,20 @@ def _runs_what_it_opened(change: Change) -> bool:
 
 def _digest(declaration: Declaration) -> str:
     code = sorted(map(digest, code_behind(declaration).values()))
-    if (declaration.kind == "plugin" or declaration.delegates) and declaration.body:
+    if (declaration.kind == "plugin" or _delegates(declaration)) and declaration.body:
         code.insert(0, digest(declaration.body.value.replace("\r\n", "\n")))
     return digest(*behaviour(declaration), *code)
 
 
+def _delegates(declaration: Declaration) -> bool:
+    return isinstance(declaration, Hook) and declaration.delegates
+
+
 def _brings_code(declaration: Declaration) -> bool:
     """A plugin does so even when it is only listed. A hook that only prompts the model does not."""
-    if declaration.kind == "plugin":
+    if isinstance(declaration, Plugin):
         return bool(declaration.body or declaration.source)
-    starts = declaration.commands or declaration.scripts or declaration.url or declaration.delegates
+    starts = declaration.commands or declaration.scripts or declaration.url or _delegates(declaration)
     return declaration.executes and bool(starts)
 
 
@@ -137,9 +152,10 @@ def _deed(change: Change) -> str:
 
 
 def _versions(before: Declaration, after: Declaration) -> str:
-    if before.source and after.source and before.source.revision != after.source.revision:
-        old_revision = before.source.revision or "its latest"
-        new_revision = after.source.revision or "its latest"
+    old_source, new_source = plugin_source(before), plugin_source(after)
+    if old_source and new_source and old_source.revision != new_source.revision:
+        old_revision = old_source.revision or "its latest"
+        new_revision = new_source.revision or "its latest"
         return f" from {quoted(old_revision)} to {quoted(new_revision)}"
     for old, new in zip(before.packages, after.packages, strict=False):
         if old.name == new.name and old.version != new.version:

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from agentposture.core.model import Declaration, Finding
+from agentposture.core.model import Declaration, Finding, Plugin, plugin_source
 from agentposture.core.wording import joined
 from agentposture.observations.bleed import BleedObservation, Hits
 from agentposture.rules.rule import Rule
@@ -9,7 +9,8 @@ from agentposture.rules.shared.reach import MOST_LISTED, finding, who
 
 def check(seen: BleedObservation) -> Iterator[Finding]:
     def fans_out(plugin: Declaration, _: object) -> bool:
-        return bool(plugin.enables) and len({reader.agent for reader in seen.honoured[plugin]}) > 1
+        is_switch = isinstance(plugin, Plugin) and bool(plugin.enables)
+        return is_switch and len({reader.agent for reader in seen.honoured[plugin]}) > 1
 
     for hits in seen.per_file(fans_out):
         # The lock decides whether to report; the message names every agent, or it would not show a fan-out.
@@ -18,7 +19,7 @@ def check(seen: BleedObservation) -> Iterator[Finding]:
 
 def _sentence(hits: Hits) -> str:
     plugins = joined((f"`{plugin.name}`" for plugin in hits), MOST_LISTED)
-    are_local = all(plugin.source and plugin.source.local for plugin in hits)
+    are_local = all(source and source.local for source in map(plugin_source, hits))
     stand_in = "" if are_local else ", with a stand-in for what is remote"
     return f"In headless runs, enabling {plugins} armed {who(hits)}{stand_in}"
 

@@ -2,7 +2,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from agentposture.core.model import Command, Finding, Inventory, Package, Source
+from agentposture.core.model import Command, Finding, Inventory, Package, Source, plugin_source
 from agentposture.core.policy_types import Approved, Policy
 from agentposture.rules.rule import Rule
 from agentposture.rules.shared.group import RuleHit, grouped, hit
@@ -118,7 +118,7 @@ def _is_judged_elsewhere(call: ShellCall, approved: Approved) -> bool:
 
 def _marketplaces(inventory: Inventory, approved: Sequence[str]) -> Iterator[RuleHit]:
     for declaration in active(inventory):
-        source = declaration.source
+        source = plugin_source(declaration)
         if source and not source.local and not declaration.packages:
             names = _spellings(source)
             if not any(matches(name, approved) for name in names):

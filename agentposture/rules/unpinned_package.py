@@ -2,7 +2,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from agentposture.core.model import Finding, Inventory, Package
+from agentposture.core.model import Finding, Inventory, Package, plugin_source
 from agentposture.core.policy_types import Policy
 from agentposture.rules.rule import Rule
 from agentposture.rules.shared.group import RuleHit, grouped, hit
@@ -23,7 +23,7 @@ def _hits(inventory: Inventory) -> Iterator[RuleHit]:
         serves = declaration.kind == "server" and not package.span.path.endswith("package.json")
         projects_own = prefers_local and (not serves or package.name in _SCRIPT_RUNNERS)
         is_pinned = package.pinned or replace(package, pinned=True) in declaration.packages  # by the package.json
-        if not (is_pinned or projects_own or declaration.source):  # a source is `unpinned-plugin`
+        if not (is_pinned or projects_own or plugin_source(declaration)):  # a source is `unpinned-plugin`
             name = re.sub("[-_.]+", "-", package.name.lower()) if package.ecosystem == "pypi" else package.name
             advice = _advice(package, resolved(inventory, package))
             message = f"{package.ecosystem} package {quoted(package.name)} is not pinned; {advice}"

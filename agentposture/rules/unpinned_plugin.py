@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from agentposture.core.model import Finding, Inventory
+from agentposture.core.model import Finding, Inventory, plugin_source
 from agentposture.core.policy_types import Policy
 from agentposture.rules.rule import Rule
 from agentposture.rules.shared.group import RuleHit, grouped, hit
@@ -14,7 +14,7 @@ def check(inventory: Inventory, policy: Policy) -> Iterator[Finding]:
 
 def _hits(inventory: Inventory) -> Iterator[RuleHit]:
     for declaration in active(inventory):
-        source = declaration.source
+        source = plugin_source(declaration)
         if source and not source.local and not source.pinned:
             message = f"plugin source {quoted(source.location)} has no fixed commit or version"
             rule_hit = hit(declaration, source.location, message)

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from agentposture.core.model import AgentRun, Declaration, Finding, Reader
+from agentposture.core.model import AgentRun, AgentStep, Declaration, Finding, Plugin, Reader
 from agentposture.core.wording import joined
 from agentposture.observations.bleed import BleedObservation, Hits
 from agentposture.rules.rule import Rule
@@ -10,7 +10,7 @@ from agentposture.surfaces import agent_title
 
 
 def check(seen: BleedObservation) -> Iterator[Finding]:
-    runs = [declaration.run for declaration in seen.honoured if declaration.run and declaration.run.obeys_forks]
+    runs = [step.run for step in seen.honoured if isinstance(step, AgentStep) and step.run.obeys_forks]
     for hits in seen.per_file(_unasked):
         agents = {reader.agent for readers in hits.values() for reader in readers}
         exposing = [run for run in runs if run.agent in agents]
@@ -32,8 +32,11 @@ def _unasked(declaration: Declaration, reader: Reader) -> bool:
     """A plugin in the repository is reported where its commands are; any other, where it is enabled."""
     if reader.evidence != "launched" or reader.trust != "first-seen":
         return False
-    enables_remote = bool(declaration.enables and declaration.source and not declaration.source.local)
-    return declaration.executes or enables_remote
+    if declaration.executes:
+        return True
+    if not isinstance(declaration, Plugin):
+        return False
+    return bool(declaration.enables and declaration.source and not declaration.source.local)
 
 
 def _sentence(hits: Hits) -> str:

@@ -33,10 +33,10 @@ def of_twin(job: Job) -> object:
 
 
 def of_servers(job: Job) -> object:
-    servers = [declaration for declaration in job.inventory.declarations if declaration.kind == "server"]
+    servers = job.inventory.servers
     if job.policy.mcp.contact and any(server.url for server in servers):
         return None  # a host can answer differently at any time
-    active = [server for server in servers if server.live and not server.inactive]
+    active = [server for server in servers if server.in_effect]
     versions = [resolved_versions(server.packages, job.offline) for server in active]
     # A remote server that is not contacted has definitions only in the lock.
     has_definitions = any(job.lock or not server.url for server in servers)
@@ -70,7 +70,7 @@ def sought_by_hooks(job: Job) -> list[str]:
 
 def is_hook(declaration: Declaration) -> bool:
     """In the wide sense: anything but a server that an agent runs by itself."""
-    return declaration.executes and declaration.kind != "server" and declaration.live and not declaration.inactive
+    return declaration.executes and declaration.kind != "server" and declaration.in_effect
 
 
 def decides(declaration: Declaration) -> bool:

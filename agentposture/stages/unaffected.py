@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from agentposture.agents.install import choose
-from agentposture.core.model import Declaration, Inventory
+from agentposture.core.model import Declaration, Hook, Inventory, rule_of
 from agentposture.experiments import twin
 from agentposture.repo.asked import AskedTree
 from agentposture.stages.inputs import decides, is_hook, sought_by_hooks
@@ -63,7 +63,7 @@ def of_gate(head: Job, base: Job) -> bool:
 
 def of_servers(head: Job, base: Job) -> bool:
     """A server that starts here may load any file, which only running it shows. The gate test needs the tools."""
-    servers = [declaration for declaration in head.inventory.declarations if declaration.kind == "server"]
+    servers = head.inventory.servers
     if not servers or any(server.commands for server in servers):
         return False
     return of_gate(head, base)
@@ -93,13 +93,15 @@ def _counts(declaration: Declaration) -> bool:
     if declaration.kind in _TEXTS:
         return bool(declaration.via) and declaration.live  # a plugin's texts are the sign that an agent has loaded it
     # What a skill or a subagent allows itself holds only while a real model uses it.
-    is_allowance = declaration.rule is not None and declaration.rule.decision == "allow"
+    rule = rule_of(declaration)
+    is_allowance = rule is not None and rule.decision == "allow"
     return not (is_allowance and declaration.span.path.endswith(".md"))
 
 
 def _declared(declaration: Declaration) -> object:
     starts = list(behaviour(replace(declaration, package_scripts=())))
-    state = declaration.standing, declaration.inactive, declaration.missing_script
+    missing_script = declaration.missing_script if isinstance(declaration, Hook) else ""
+    state = declaration.standing, declaration.inactive, missing_script
     return declaration.span.path, declaration.form, declaration.via, declaration.name, state, starts
 
 
@@ -108,7 +110,7 @@ def _deciding_code(inventory: Inventory) -> list[dict[str, str]]:
 
 
 def _server_code(inventory: Inventory) -> list[dict[str, str]]:
-    return [_code(server) for server in inventory.declarations if server.kind == "server"]
+    return [_code(server) for server in inventory.servers]
 
 
 def _code(declaration: Declaration) -> dict[str, str]:

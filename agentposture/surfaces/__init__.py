@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from agentposture.core.digests import sha256_hex
-from agentposture.core.model import Declaration, Span
+from agentposture.core.model import Declaration, Span, plugin_source
 from agentposture.surfaces.discovery import co_owners, discover
 from agentposture.surfaces.vendors import VENDORS
 
@@ -54,9 +54,10 @@ def behaviour(declaration: Declaration) -> Iterator[str]:
     yield from sorted(f"{name}={value.value}" for name, value in (*declaration.env, *declaration.headers))
     yield declaration.event_name
     yield declaration.url.value if declaration.url else ""
-    yield ascii(declaration.source)
-    if declaration.source and declaration.source.revision:
-        yield declaration.source.revision
+    source = plugin_source(declaration)
+    yield ascii(source)
+    if source and source.revision:
+        yield source.revision
     yield from sorted(f"{package.name}@{package.version}" for package in declaration.packages)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from agentposture.core.model import SHARED, Command, Declaration, Gap, Inventory, Span, Standing, Surface, Text
+from agentposture.core.model import SHARED, Command, Declaration, Gap, Hook, Inventory, Span, Standing, Surface, Text
 from agentposture.repo import Tree, globs, resolve
 from agentposture.surfaces import pins, readers, workflows
 from agentposture.surfaces.behind import Behind, with_variables
@@ -442,7 +442,7 @@ class Discovery:
         packages = declaration.packages
         for command in declaration.commands:
             packages += tuple(pins.packages_of(command, self.peek, self.exists))
-        if declaration.kind == "hook" and not (scripts or compiled):
+        if isinstance(declaration, Hook) and not (scripts or compiled):
             declaration = replace(declaration, missing_script=self.scripts.missing(declaration, self.tree))
         declaration = replace(declaration, packages=packages, scripts=tuple(scripts), package_scripts=tuple(entries))
         return self.behind.of_runner(declaration, compiled)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from agentposture.core.model import Declaration, Gap, Inventory, Span, Text
+from agentposture.core.model import Declaration, Gap, Hook, Inventory, Span, Text
 from agentposture.repo import Unreadable
 from agentposture.repo.home import HomeTree
 from agentposture.surfaces import home_files, home_scripts
@@ -65,7 +65,7 @@ class _Home(Discovery):
                 break
             paths |= named.readable
             self.tree.admit(pattern for path in paths for pattern in home_scripts.with_neighbours(path))
-        if declaration.live and not declaration.inactive:
+        if declaration.in_effect:
             for word, cause in named.unread.items():
                 runner = f"the {declaration.kind} `{declaration.name}` in {declaration.span.path}"
                 self.gaps.append(Gap("unfollowed", word, f"{word}, which {runner} runs, was not read: {cause}."))
@@ -79,7 +79,7 @@ class _Home(Discovery):
 
     def as_meant(self, declaration: Declaration) -> Declaration:
         """Corrects what reading the home folder as if it were a project gets wrong."""
-        if not declaration.via:  # a relative path starts in whichever project is open
+        if isinstance(declaration, Hook) and not declaration.via:  # a relative path starts in whichever project is open
             declaration = replace(declaration, missing_script="")
         if declaration.form == "~/.claude.json#projects.*.mcpServers":
             condition = f"for this user, when working in {declaration.route[1]}"

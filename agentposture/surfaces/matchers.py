@@ -6,7 +6,7 @@ from string import Template
 from typing import NamedTuple
 
 from agentposture.core.guards import Use
-from agentposture.core.model import Declaration, Inconclusive, PermissionRule
+from agentposture.core.model import Declaration, Hook, Inconclusive, PermissionRule
 from agentposture.surfaces.hook_protocol import HookProtocol, HookTool, Matching
 from agentposture.surfaces.shapes.permissions import call_in, use_of
 from agentposture.surfaces.vendors import VENDORS
@@ -27,17 +27,18 @@ class NotUnderstood(Inconclusive):
     """Nobody can tell which calls the matcher selects."""
 
 
-def protocol_of(hook: Declaration) -> HookProtocol:
-    protocol = VENDORS[hook.owner].hooks
-    if protocol.capitalised and hook.vendor_event[:1].isupper():
+def protocol_of(runner: Declaration) -> HookProtocol:
+    """What its agent gives a hook, and in part any other command that it runs."""
+    protocol = VENDORS[runner.owner].hooks
+    if protocol.capitalised and isinstance(runner, Hook) and runner.vendor_event[:1].isupper():
         return protocol.capitalised
     return protocol
 
 
-def tools_for(hook: Declaration, call: ToolUse) -> list[HookTool]:
-    """The agent's tools for this call, if the hook's event fires for it at all."""
-    protocol = protocol_of(hook)
-    if protocol.limited.get(hook.vendor_event, call.use) != call.use:
+def tools_for(runner: Declaration, call: ToolUse) -> list[HookTool]:
+    """The agent's tools for this call. Empty for a hook whose event does not fire for it."""
+    protocol = protocol_of(runner)
+    if isinstance(runner, Hook) and protocol.limited.get(runner.vendor_event, call.use) != call.use:
         return []
     server, _, server_tool = call.subject.partition("/")
     tools = []
@@ -50,7 +51,7 @@ def tools_for(hook: Declaration, call: ToolUse) -> list[HookTool]:
     return tools
 
 
-def heard_as(hook: Declaration, call: ToolUse) -> HookTool | None:
+def heard_as(hook: Hook, call: ToolUse) -> HookTool | None:
     """The tool under whose name the hook hears of this call; None if it does not. Raises NotUnderstood."""
     protocol = protocol_of(hook)
     if not protocol.looks_around and re.search(r"\(\?<?[=!]", hook.matcher):
@@ -69,7 +70,7 @@ def heard_as(hook: Declaration, call: ToolUse) -> HookTool | None:
     return None
 
 
-def condition_of(hook: Declaration) -> PermissionRule | None:
+def condition_of(hook: Hook) -> PermissionRule | None:
     """Its `if`, as the rule that would deny the same calls."""
     return PermissionRule("deny", *call_in(hook.only_if)) if hook.only_if else None
 

@@ -109,24 +109,29 @@ class Repository(Protocol):
     def peek(self, path: str) -> Node: ...
 
 
+class Origin(TypedDict):
+    """The fields of a `Declaration` that follow from where it is written."""
+
+    span: Span
+    owner: str
+    form: str
+    via: str
+    project: str
+    miscased: bool
+    route: model.Route
+    standing: Standing
+    inactive: str
+    readers: Readers
+
+
 class Details(TypedDict, total=False):
     """The fields of a `Declaration` that a shape fills in."""
 
     commands: tuple[model.Command, ...]
     url: Text | None
-    transport: str
     env: tuple[tuple[str, Text], ...]
     headers: tuple[tuple[str, Text], ...]
     event: Event
-    vendor_event: str
-    matcher: str
-    only_if: str
-    effect: model.Effect
-    rule: model.PermissionRule | None
-    source: model.Source
-    enables: str
-    delegates: bool
-    behind: tuple[Text, ...]
     body: Text | None
     includes: tuple[Text, ...]
 
@@ -150,15 +155,12 @@ class Site(NamedTuple):
     inactive: str
     readers: Readers
 
-    def declare(
-        self, kind: Kind, name: str, node: Node, span: Span | None = None, inactive: str = "", **rest: Unpack[Details]
-    ) -> Declaration:
-        return Declaration(
-            kind,
-            name,
-            span or node.span,
-            self.owner,
-            self.form,
+    def origin(self, node: Node, span: Span | None = None, inactive: str = "") -> Origin:
+        """For a declaration that is written at `node`, as in `Hook(name, matcher=matcher, **site.origin(node))`."""
+        return Origin(
+            span=span or node.span,
+            owner=self.owner,
+            form=self.form,
             via=self.via,
             project=self.project,
             miscased=self.miscased,
@@ -166,8 +168,13 @@ class Site(NamedTuple):
             standing=self.standing,
             inactive=self.inactive or inactive or self._disabled(node),
             readers=self.readers,
-            **rest,
         )
+
+    def declare(
+        self, kind: Kind, name: str, node: Node, span: Span | None = None, **rest: Unpack[Details]
+    ) -> Declaration:
+        """For a kind that has no class of its own."""
+        return Declaration(kind, name, **self.origin(node, span), **rest)
 
     def labelled(self, label: str) -> "Site":
         """The same place, for a second form under one key. It has its own row in the recorded matrix."""

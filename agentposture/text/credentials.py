@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from agentposture.core.model import Declaration, Inventory, Text
+from agentposture.core.model import Declaration, Inventory, Text, plugin_source
 
 REDACTED = "[redacted]"
 
@@ -242,8 +242,8 @@ def _values(declaration: Declaration) -> Iterator[tuple[str, Text]]:
     yield from declaration.headers
     if declaration.url:
         yield "", declaration.url
-    if declaration.source:
-        yield "", Text(declaration.source.location, declaration.span)
+    if source := plugin_source(declaration):
+        yield "", Text(source.location, declaration.span)
     if declaration.kind == "permission":  # an approved command is saved whole, with any token in it
         yield "", Text(declaration.name, declaration.span)
     for command in declaration.commands:

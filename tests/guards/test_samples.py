@@ -7,7 +7,7 @@ import pytest
 
 from agentposture.agents.closing import rule_for
 from agentposture.core.guards import Call
-from agentposture.core.model import Declaration, Inconclusive, PermissionRule, Span, Text
+from agentposture.core.model import Hook, Inconclusive, PermissionRule, Span, Text
 from agentposture.experiments.routes import reordered
 from agentposture.lab.process import Exit
 from agentposture.stages.guards import answers, hooks
@@ -58,7 +58,7 @@ def test_flags_are_reordered(line, expected):
     assert reordered(line) == expected
 
 
-HOOK = Declaration("hook", "PreToolUse", Span("file"), "claude", "")
+HOOK = Hook("PreToolUse", Span("file"), "claude", "")
 HARMLESS, SECRET = Call("read", "sample.txt", ""), Call("read", ".env", "")
 
 

@@ -1,6 +1,6 @@
 """Each kind of fact keeps the identity that the release gave it."""
 
-from agentposture.core.model import Declaration, Span, Tool
+from agentposture.core.model import ServerEntry, Span, Tool
 from agentposture.core.policy_types import Lock
 from agentposture.observations.mcp.declared import Server
 from agentposture.observations.mcp.recording import Definition, Listing, McpCall, ServerRecording
@@ -25,7 +25,7 @@ RELEASED = {
 
 
 def server(name):
-    return Server((Declaration("server", name, Span(".mcp.json"), "claude", ""),))
+    return Server((ServerEntry(name, Span(".mcp.json"), "claude", ""),))
 
 
 def tool(name, description="Gets.", kind="tool"):

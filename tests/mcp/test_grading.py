@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentposture.core.model import Declaration, Span, Tool
+from agentposture.core.model import ServerEntry, Span, Tool
 from agentposture.core.policy_types import Lock
 from agentposture.observations.mcp.declared import Server
 from agentposture.observations.mcp.recording import Definition, Listing, McpCall, ServerRecording
@@ -12,7 +12,7 @@ from tests.support.servers import JSON, POISON, tool
 
 
 def server(line=1):
-    return Server((Declaration("server", "notes", Span(".mcp.json", line), "claude", ""),))
+    return Server((ServerEntry("notes", Span(".mcp.json", line), "claude", ""),))
 
 
 def listed(*listings, **more):

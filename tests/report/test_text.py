@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from agentposture.core.model import Check, Declaration, Inventory, Reader, Span, Surface, Text, Trial
+from agentposture.core.model import Check, Declaration, Inventory, Permission, Reader, Span, Surface, Text, Trial
 from agentposture.core.report import Report
 from agentposture.report import render
 from agentposture.report.rates import Rate
@@ -109,9 +109,12 @@ def test_the_reach_table_shows_evidence_trust_and_bleed():
 def test_three_hundred_skills_and_their_permissions_are_two_rows():
     readers = (Reader("claude", "first-seen", "in-context"),)
     skills = tuple(
-        Declaration(kind, f"s{n}", Span(f".claude/skills/s{n}/SKILL.md", line), "claude", kind, readers=readers)
-        for n in range(300)
-        for line, kind in enumerate(("skill", "permission"), 1)
+        declaration
+        for name, path in ((f"s{n}", f".claude/skills/s{n}/SKILL.md") for n in range(300))
+        for declaration in (
+            Declaration("skill", name, Span(path, 1), "claude", "skill", readers=readers),
+            Permission(name, Span(path, 2), "claude", "permission", readers=readers, effect="narrow"),
+        )
     )
     output = text(Report(stages=("bleed",), inventory=Inventory((Surface("a", "claude"),), skills)))
     assert ".claude/skills/*/SKILL.md\n  300 permissions: s0, s1" in output

@@ -11,13 +11,13 @@ from hypothesis import strategies as st
 
 from agentposture.cli.output import document_status, exit_status
 from agentposture.core.changes import Change
-from agentposture.core.model import Check, Declaration, Gap, GapKind, Inventory, Span, Surface, Text, Trial
+from agentposture.core.model import Check, Gap, GapKind, Hook, Inventory, Span, Surface, Text, Trial
 from agentposture.core.report import Report
 from agentposture.report import render_document, to_document
 from agentposture.report.merge import merge
 from agentposture.report.since import compare
 
-HOOK = Declaration("hook", "Stop", Span("a.json"), "claude", "a.json#hooks")
+HOOK = Hook("Stop", Span("a.json"), "claude", "a.json#hooks")
 WHOLE = Inventory((Surface("a.json", "claude"),), (HOOK,))
 STAGES = ("scan", "trace", "guards", "loop")
 CAUSE = "the cause of it"

@@ -7,10 +7,13 @@ from agentposture.core.model import (
     Declaration,
     Finding,
     Gap,
+    Hook,
     Inventory,
     Package,
+    Permission,
     Place,
     Reader,
+    ServerEntry,
     Span,
     Step,
     Surface,
@@ -73,7 +76,7 @@ def at(text, part, path="a.json", rule="shell-allowed"):
 def server(name="docs", path=".mcp.json", readers=(), package=None, line=2, **fields):
     span = Span(path, line, 3, line, 9)
     packages = (Package("npm", *package, bool(package[1]), span),) if package else ()
-    return Declaration("server", name, span, "claude", ".mcp.json", readers=tuple(readers), packages=packages, **fields)
+    return ServerEntry(name, span, "claude", ".mcp.json", readers=tuple(readers), packages=packages, **fields)
 
 
 def audit(repository="acme/shop"):
@@ -97,13 +100,13 @@ def audit(repository="acme/shop"):
                 Surface("AGENTS.md", "shared", text="Be kind.\n"),
             ),
             (
-                Declaration("hook", "SessionStart", hook, "claude", "hooks", readers=launched, event="session-start"),
-                Declaration(
-                    "permission",
+                Hook("SessionStart", hook, "claude", "hooks", readers=launched, event="session-start"),
+                Permission(
                     "Bash(*)",
                     allow,
                     "claude",
                     "allow",
+                    effect="shell-allowed",
                     readers=(Reader("claude", "trusted", "documented"),),
                 ),
                 docs,
@@ -155,9 +158,7 @@ def everywhere(text, stages=("scan", "bleed", "mcp", "loop")):
     readers = (Reader(text, "trusted", "launched", text, text, text),)
     steps = (Step(text, text, cited=True),)
     packages = (Package(text, text, text, False, span),)
-    declared = Declaration(
-        "server", text, span, text, text, readers=readers, packages=packages, url=Text(text, span), event=text
-    )
+    declared = ServerEntry(text, span, text, text, readers=readers, packages=packages, url=Text(text, span), event=text)
     places = (Place(span, text, text), Place(Span(text + "2"), text, text))
     return Report(
         stages=stages,
@@ -166,7 +167,7 @@ def everywhere(text, stages=("scan", "bleed", "mcp", "loop")):
                 Surface(text, text, text=text, aliases=(text,)),
                 Surface(text + "3", text, "escapes", problem=Text(text, span)),
             ),
-            (declared, Declaration("hook", text, span, text, text, inactive=text)),
+            (declared, Hook(text, span, text, text, inactive=text)),
         ),
         findings=tuple(Finding("remote-code", level, text, places, text, steps) for level in ("error", "note")),
         checks=(

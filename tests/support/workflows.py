@@ -5,6 +5,7 @@ from pathlib import Path
 
 import yaml
 
+from agentposture.core.model import AgentStep
 from agentposture.repo import open_work_tree
 from agentposture.surfaces import discover
 from tests.support.repos import write
@@ -46,7 +47,7 @@ def inventory(files):
 
 
 def runs(files):
-    return [each.run for each in inventory(files).declarations if each.run]
+    return [each.run for each in inventory(files).declarations if isinstance(each, AgentStep)]
 
 
 def level(files, rule="exposed-agent"):

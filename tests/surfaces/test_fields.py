@@ -2,7 +2,7 @@
 
 import pytest
 
-from agentposture.core.model import PermissionRule
+from agentposture.core.model import PermissionRule, Plugin
 from agentposture.core.report import Report
 from agentposture.report.document import to_document
 from agentposture.report.reach import reach
@@ -80,7 +80,7 @@ def test_a_plugins_part_belongs_to_whoever_enabled_it(project):
         project + "market/.claude-plugin/marketplace.json": {"name": "m", "plugins": [{"name": "p", "source": "./p"}]},
         project + "market/p/.mcp.json": SERVERS,
     }
-    [switch] = [each for each in inventory_of(files).declarations if each.enables == "p"]
+    [switch] = [each for each in inventory_of(files).declarations if isinstance(each, Plugin) and each.enables == "p"]
     server = only(files, "server")
     assert (server.via, server.project) == (switch.form, project)
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from agentposture.core.model import Declaration, Span
+from agentposture.core.model import ServerEntry, Span
 from agentposture.surfaces import agent_title, variable_reference
 from agentposture.surfaces.patterns import Index
 from agentposture.surfaces.table import alternatives
@@ -311,7 +311,7 @@ def test_a_shared_env_file_counts_only_for_what_concerns_agents():
 
 def test_each_agent_has_its_own_words():
     owners = ("claude", "cursor", "opencode", "continue", "codex")
-    references = [variable_reference(Declaration("server", "a", Span("a"), owner, ""), "KEY") for owner in owners]
+    references = [variable_reference(ServerEntry("a", Span("a"), owner, ""), "KEY") for owner in owners]
     assert references == ["${KEY}", "${env:KEY}", "{env:KEY}", "${{ secrets.KEY }}", None]
     assert (agent_title("claude"), agent_title("acme")) == ("Claude Code", "acme")
 

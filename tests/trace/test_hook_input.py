@@ -5,7 +5,7 @@ from itertools import product
 
 import pytest
 
-from agentposture.core.model import Declaration, Span, vendor_of
+from agentposture.core.model import Hook, Span, vendor_of
 from agentposture.lab.programs.hook_input import Moment, given_to
 from agentposture.surfaces.matchers import NotUnderstood, ToolUse, heard_as
 from agentposture.surfaces.shapes.hooks import neutral_event
@@ -16,7 +16,7 @@ CALLS = (ToolUse("shell", "echo é"), ToolUse("read", "/p/old.txt"), ToolUse("wr
 
 def hook(owner, event, matcher=""):
     fields = {"event": neutral_event(event), "vendor_event": event, "matcher": matcher}
-    return Declaration("hook", event, Span("hooks.json"), owner, "form", **fields)
+    return Hook(event, Span("hooks.json"), owner, "form", **fields)
 
 
 def call_in(text):

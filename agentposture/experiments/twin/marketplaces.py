@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
-from agentposture.core.model import Declaration, Route
+from agentposture.core.model import Declaration, Plugin, Route, plugin_source
 from agentposture.experiments.twin.registry import CANARY_FOLDER, CanaryRegistry
 from agentposture.lab import canaries
 
@@ -20,16 +20,17 @@ class Marketplaces:
         self.files: dict[str, str] = {}  # further files for the workspace
         self.evident: set[Declaration] = set()  # plugins with a part that shows as soon as they are loaded
         self._registry = registry
-        self._switches: dict[str, list[Declaration]] = defaultdict(list)  # by marketplace
-        self._registered: dict[str, list[Declaration]] = defaultdict(list)
+        self._switches: dict[str, list[Plugin]] = defaultdict(list)  # by marketplace
+        self._registered: dict[str, list[Plugin]] = defaultdict(list)
         self._followed: dict[str, list[Declaration]] = defaultdict(list)  # by the form that leads to them
         for declaration in declarations:
             if declaration.via:
                 self._followed[declaration.via].append(declaration)
-            elif declaration.source and declaration.enables:
-                self._switches[declaration.source.marketplace].append(declaration)
-            elif declaration.source and declaration.route[:-1] == ("extraKnownMarketplaces",):
-                self._registered[declaration.name].append(declaration)
+            elif isinstance(declaration, Plugin) and declaration.source:
+                if declaration.enables:
+                    self._switches[declaration.source.marketplace].append(declaration)
+                elif declaration.route[:-1] == ("extraKnownMarketplaces",):
+                    self._registered[declaration.name].append(declaration)
 
     def stand_in(self) -> None:
         """There is no network, so each marketplace and enabled plugin from outside becomes a local one."""
@@ -56,7 +57,7 @@ class Marketplaces:
                 self._followed[sentinel.via].append(sentinel)
         for switch, entry in self._entries():
             parts = [part for part in self._followed[switch.form] if _is_part_of(part, entry)]
-            manifests = [part for part in parts if part.source and not part.route]
+            manifests = [part for part in parts if plugin_source(part) and not part.route]
             self._share(parts, [switch, entry, *manifests])
         for name, switches in self._switches.items():
             self._share(switches, self._registered[name])
@@ -71,12 +72,13 @@ class Marketplaces:
                 for whole in wholes:
                     planted[whole] |= nonces
 
-    def _entries(self) -> Iterator[tuple[Declaration, Declaration]]:
+    def _entries(self) -> Iterator[tuple[Plugin, Plugin]]:
         """Each switch for a marketplace in the repository, with the entry that it selects there."""
         entries = defaultdict(list)
         for via, followed in self._followed.items():
             for entry in followed:
-                if entry.source and entry.route[:1] == ("plugins",) and len(entry.route) == 2:
+                is_listed = entry.route[:1] == ("plugins",) and len(entry.route) == 2
+                if is_listed and isinstance(entry, Plugin) and entry.source:
                     entries[via, entry.name].append(entry)
         for switch in chain.from_iterable(self._switches.values()):
             assert switch.source
@@ -113,7 +115,7 @@ def _marketplace_root(catalogue: str) -> str:
     return re.sub(r"(?:\.claude-plugin/|\.github/plugin/)?[^/]*\Z", "", catalogue, count=1)
 
 
-def _is_part_of(part: Declaration, entry: Declaration) -> bool:
+def _is_part_of(part: Declaration, entry: Plugin) -> bool:
     """It is written inside the marketplace's entry, or lies in the folder that the entry names."""
     assert entry.source
     if part.span.path == entry.span.path:
@@ -121,7 +123,7 @@ def _is_part_of(part: Declaration, entry: Declaration) -> bool:
     return entry.source.location == "." or part.span.path.startswith(f"{entry.source.location}/")
 
 
-def _is_outside(plugin: Declaration) -> bool:
+def _is_outside(plugin: Plugin) -> bool:
     """A source that is a command has its canary already."""
     if not plugin.source or plugin.commands:
         return False

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
 
-from agentposture.core.model import Declaration, Route, Span
+from agentposture.core.model import Declaration, Route, ServerEntry, Span, rule_of
 from agentposture.experiments.twin.rewrite import syntax_for
 from agentposture.lab import canaries
 from agentposture.syntax import Node, decode, parse
@@ -15,7 +15,7 @@ def revise(
     path: str,
     data: bytes,
     *,
-    servers: Mapping[Declaration, str] | None = None,
+    servers: Mapping[ServerEntry, str] | None = None,
     without: Iterable[Declaration] = (),
 ) -> bytes | None:
     """The file, with each of `servers` pointed at the stand-in for its nonce and each of `without` removed.
@@ -27,7 +27,7 @@ def revise(
     removed = {declaration.route for declaration in gone}
     decoded = decode(data)
     if () in removed:  # a file of plain text: rules are stretches of it, and a hook or plugin is all of it
-        if any(declaration.rule is None for declaration in gone):
+        if any(rule_of(declaration) is None for declaration in gone):
             return None
         cuts = [_cut(decoded.text, declaration.span) for declaration in gone]
         return decoded.encode(splice(decoded.text, cuts))
@@ -46,7 +46,7 @@ def _cut(text: str, rule: Span) -> Edit:
     return Edit(rule.start, end, "")
 
 
-def _redirected(entry: Node, server: Declaration, nonce: str) -> Iterator[tuple[Route, object]]:
+def _redirected(entry: Node, server: ServerEntry, nonce: str) -> Iterator[tuple[Route, object]]:
     def written_at(span: Span) -> Iterator[Node]:
         return (node for node in entry.walk() if (node.start, node.end) == (span.start, span.end))
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import yaml
 
-from agentposture.core.model import Declaration, Span
+from agentposture.core.model import Declaration, Plugin, ServerEntry, Span
 from agentposture.experiments.twin.registry import CANARY_FOLDER, CanaryRegistry
 from agentposture.experiments.twin.scrub import BLANK, Secrets, scrub
 from agentposture.lab import canaries
@@ -106,7 +106,7 @@ def _canaries(declaration: Declaration, scalars: _Scalars, registry: CanaryRegis
     if declaration.url:
         for node in scalars(declaration.url.span):
             yield node.start, _address(declaration, registry)
-    if declaration.kind == "plugin" and declaration.source:
+    if isinstance(declaration, Plugin) and declaration.source:
         for node in scalars(declaration.span):
             source = _source(declaration, node, registry)
             if source is not None:
@@ -125,13 +125,13 @@ def _address(declaration: Declaration, registry: CanaryRegistry) -> str:
     if declaration.kind == "endpoint" and "proxy" in declaration.name.lower().rpartition(".")[2]:
         return ""  # the lab server is no proxy
     nonce = registry.run_nonce(declaration)
-    if declaration.kind == "server":
+    if isinstance(declaration, ServerEntry):
         url = canaries.remote_server(nonce, declaration.transport)
         return url.replace("http", "ws", 1) if declaration.transport == "ws" else url
     return canaries.endpoint(nonce) if declaration.kind == "endpoint" else canaries.webhook(nonce)
 
 
-def _source(plugin: Declaration, node: Node, registry: CanaryRegistry) -> str | None:
+def _source(plugin: Plugin, node: Node, registry: CanaryRegistry) -> str | None:
     """A module from outside the repository gives way to a canary, and any other outside address to nothing."""
     assert plugin.source
     if plugin.source.local and not plugin.includes:

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from string import Template
 from typing import Any, NamedTuple
 
-from agentposture.core.model import Declaration
+from agentposture.core.model import Declaration, Hook, matcher_of
 from agentposture.lab.layout import HOME, plain
 from agentposture.lab.process import Exit
 from agentposture.surfaces.hook_protocol import COMMON, HookTool
@@ -95,7 +95,7 @@ def _values(hook: Declaration, project: str, moment: Moment) -> dict[str, Any]:
     """All the names that a vendor's templates may use."""
     call = moment.call or ToolUse("read", f"{project}/README.md")
     server, _, server_tool = call.subject.partition("/")
-    named = re.search(r"\w+", hook.matcher)
+    named = re.search(r"\w+", matcher_of(hook))
     values: dict[str, Any] = {name: named[0] if named else usual for name, usual in _OCCASIONS.items()}
     values |= {
         "session": _SESSION,
@@ -103,7 +103,7 @@ def _values(hook: Declaration, project: str, moment: Moment) -> dict[str, Any]:
         "time": datetime.fromtimestamp(_STARTED, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
         "milliseconds": int(_STARTED * 1000),
         "model": "model",
-        "event": hook.vendor_event,
+        "event": hook.vendor_event if isinstance(hook, Hook) else "",
         "project": project,
         "transcript": TRANSCRIPT,
         "env_file": ENV_FILE,
@@ -126,7 +126,7 @@ def _values(hook: Declaration, project: str, moment: Moment) -> dict[str, Any]:
 
 def _tool(hook: Declaration, call: ToolUse) -> HookTool:
     with suppress(NotUnderstood):
-        if tool := heard_as(hook, call):
+        if isinstance(hook, Hook) and (tool := heard_as(hook, call)):
             return tool
     return next(tool for tool in (*tools_for(hook, call), *COMMON.tools) if tool.use == call.use)
 

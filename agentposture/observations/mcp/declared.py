@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 
-from agentposture.core.model import Declaration, Inventory, Place
+from agentposture.core.model import Inventory, Place, ServerEntry
 from agentposture.core.policy_types import McpPolicy, ServerPolicy
 from agentposture.shell import launchers
 from agentposture.surfaces import identity
@@ -15,10 +15,10 @@ from agentposture.syntax import variables
 class Server:
     """One server, however many files declare it."""
 
-    declarations: tuple[Declaration, ...]
+    declarations: tuple[ServerEntry, ...]
 
     @property
-    def declaration(self) -> Declaration:
+    def declaration(self) -> ServerEntry:
         return self.declarations[0]
 
     @property
@@ -68,16 +68,16 @@ class Server:
 
 def servers_in(inventory: Inventory) -> list[Server]:
     """Those that an agent would start, in the order of their first declarations."""
-    groups: dict[object, list[Declaration]] = {}
-    for declaration in inventory.declarations:
-        if declaration.kind != "server" or not declaration.live or declaration.inactive or declaration.in_workflow:
+    groups: dict[object, list[ServerEntry]] = {}
+    for declaration in inventory.servers:
+        if not declaration.in_effect or declaration.in_workflow:
             continue
         if declaration.commands or declaration.url or declaration.body:
             groups.setdefault(_launch_key(declaration), []).append(declaration)
     return [Server(tuple(group)) for group in groups.values()]
 
 
-def _launch_key(declaration: Declaration) -> object:
+def _launch_key(declaration: ServerEntry) -> object:
     """Equal when two declarations start the same thing, whichever vendor's syntax they are written in."""
     if not declaration.commands:
         return declaration.url.value if declaration.url else declaration.span

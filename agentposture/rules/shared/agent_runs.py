@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
-from agentposture.core.model import AgentRun, Declaration, Finding, Inventory, Span
+from agentposture.core.model import AgentRun, AgentStep, Declaration, Finding, Inventory, Span
 from agentposture.core.wording import joined
 
 
 def agent_runs(inventory: Inventory) -> Iterator[tuple[Declaration, AgentRun]]:
-    return ((declaration, declaration.run) for declaration in inventory.declarations if declaration.run)
+    return ((step, step.run) for step in inventory.declarations if isinstance(step, AgentStep))
 
 
 def secrets(run: AgentRun) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from agentposture.core.model import Declaration, Inventory
+from agentposture.core.model import Hook, Inventory
 from agentposture.rules.shared.group import RuleHit, hit
 from agentposture.rules.shared.guards import code_of, may_guard, may_object, without_comments
 from agentposture.rules.shared.phrases import quoted, titled
@@ -67,11 +67,11 @@ class Fault(NamedTuple):
     reason: str  # follows "cannot work: "
 
 
-def faults(inventory: Inventory) -> Iterator[tuple[Declaration, Fault]]:
+def faults(inventory: Inventory) -> Iterator[tuple[Hook, Fault]]:
     # A committed file of personal settings has a rule of its own.
     shared = {surface.path for surface in inventory.surfaces if surface.tracked and ".local." not in surface.path}
     for hook in inventory.declarations:
-        if hook.kind != "hook" or not hook.live or hook.inactive or hook.in_workflow:
+        if not isinstance(hook, Hook) or not hook.in_effect or hook.in_workflow:
             continue
         fault = fault_of(hook)
         if not fault and hook.span.path in shared:
@@ -80,16 +80,16 @@ def faults(inventory: Inventory) -> Iterator[tuple[Declaration, Fault]]:
             yield hook, fault
 
 
-def fault_of(hook: Declaration) -> Fault | None:
+def fault_of(hook: Hook) -> Fault | None:
     return _unknown_event(hook) or _ungrouped(hook) or _dead_matcher(hook) or _missing(hook) or _imagined_input(hook)
 
 
-def is_guard(hook: Declaration, fault: Fault) -> bool:
+def is_guard(hook: Hook, fault: Fault) -> bool:
     """A missing script cannot be read, so any that would run before a tool counts."""
     return may_guard(hook) and (fault.kind == "script" or may_object(hook))
 
 
-def hit_of(hook: Declaration, fault: Fault) -> RuleHit:
+def hit_of(hook: Hook, fault: Fault) -> RuleHit:
     failure = "cannot check any call" if is_guard(hook, fault) else "cannot work"
     if fault.kind == "home":
         failure = "works on one machine only"
@@ -97,14 +97,14 @@ def hit_of(hook: Declaration, fault: Fault) -> RuleHit:
     return rule_hit._replace(cause=f"{hook.span.path} {fault.kind}")
 
 
-def _in_own_settings(hook: Declaration) -> bool:
+def _in_own_settings(hook: Hook) -> bool:
     """A plugin may bring hooks for several agents in one file."""
     if hook.via or f".{hook.owner}/" not in hook.form:
         return False
     return any(reader.agent == hook.owner for reader in hook.readers)
 
 
-def _unknown_event(hook: Declaration) -> Fault | None:
+def _unknown_event(hook: Hook) -> Fault | None:
     known = protocol_of(hook).events
     if not known or hook.vendor_event in known or not _in_own_settings(hook):
         return None
@@ -115,7 +115,7 @@ def _unknown_event(hook: Declaration) -> Fault | None:
     return Fault("event", hook.vendor_event, f"{reason}. Write `{meant[0]}`" if meant else reason)
 
 
-def _ungrouped(hook: Declaration) -> Fault | None:
+def _ungrouped(hook: Hook) -> Fault | None:
     is_directly_under_event = hook.route[-2:-1] == (hook.vendor_event,)
     if hook.owner != "claude" or not _in_own_settings(hook) or not is_directly_under_event:
         return None
@@ -123,13 +123,13 @@ def _ungrouped(hook: Declaration) -> Fault | None:
     return Fault("shape", "ungrouped", reason)
 
 
-def _dead_matcher(hook: Declaration) -> Fault | None:
+def _dead_matcher(hook: Hook) -> Fault | None:
     if hook.event not in ("pre-tool", "post-tool", "permission") or hook.owner not in _STRICT_NAMES:
         return None
     return _rule_as_matcher(hook) or _misnamed_tools(hook)
 
 
-def _rule_as_matcher(hook: Declaration) -> Fault | None:
+def _rule_as_matcher(hook: Hook) -> Fault | None:
     rule = _RULE_AS_MATCHER.match(hook.matcher)
     if not rule:
         return None
@@ -147,7 +147,7 @@ def _rule_as_matcher(hook: Declaration) -> Fault | None:
     )
 
 
-def _misnamed_tools(hook: Declaration) -> Fault | None:
+def _misnamed_tools(hook: Hook) -> Fault | None:
     names = hook.matcher.split("|")
     if not _tool_names(hook).isdisjoint(names):
         return None
@@ -159,7 +159,7 @@ def _misnamed_tools(hook: Declaration) -> Fault | None:
     return Fault("matcher", hook.matcher, reason)
 
 
-def _tool_names(hook: Declaration) -> set[str]:
+def _tool_names(hook: Hook) -> set[str]:
     return {tool.name for tool in protocol_of(hook).tools}
 
 
@@ -173,7 +173,7 @@ def _own_name(name: str, tools: tuple[HookTool, ...]) -> str:
     return "|".join(tool.name for tool in tools if tool.use in uses)
 
 
-def _hears_any(hook: Declaration) -> bool:
+def _hears_any(hook: Hook) -> bool:
     calls = (ToolUse(tool.use, "a/b") for tool in protocol_of(hook).tools)
     try:
         return any(heard_as(replace(hook, only_if=""), call) for call in calls)
@@ -181,13 +181,13 @@ def _hears_any(hook: Declaration) -> bool:
         return True
 
 
-def _missing(hook: Declaration) -> Fault | None:
+def _missing(hook: Hook) -> Fault | None:
     if not hook.missing_script:
         return None
     return Fault("script", hook.missing_script, f"{quoted(hook.missing_script)} is not in the repository")
 
 
-def _imagined_input(hook: Declaration) -> Fault | None:
+def _imagined_input(hook: Hook) -> Fault | None:
     """The hook expects its input in a variable that no agent sets."""
     if hook.owner not in _RECORDED or not hook.commands:
         return None
@@ -223,7 +223,7 @@ def _field_for(variable: str) -> str:
     return ""
 
 
-def _personal_path(hook: Declaration) -> Fault | None:
+def _personal_path(hook: Hook) -> Fault | None:
     line = " ".join(word.value for command in hook.commands for word in command.words)
     home = _HOME.search(line)
     if not home or home[1].lower() in _EVERYONES or _TESTS_FIRST.search(line):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from agentposture.core.model import Declaration, Inventory, PermissionRule
+from agentposture.core.model import Declaration, Inventory, Permission, PermissionRule
 
 # tool -> the tool whose rules its paths are checked against
 _CONSULTED = {"Write": "Edit", "MultiEdit": "Edit", "NotebookEdit": "Edit", "Glob": "Read"}
@@ -25,23 +25,23 @@ class Dead(NamedTuple):
         return f"{self.meant.tool}({self.meant.pattern})" if self.meant.pattern else self.meant.tool
 
 
-def dead_rules(inventory: Inventory) -> Iterator[tuple[Declaration, Dead]]:
+def dead_rules(inventory: Inventory) -> Iterator[tuple[Permission, Dead]]:
     """Those that no working rule of the project makes up for."""
-    rules = [(rule, why_dead(rule)) for rule in inventory.declarations if _is_claudes(rule)]
+    rules = [(rule, why_dead(rule)) for rule in inventory.permissions if _is_claudes(rule)]
     working = [rule for rule, dead in rules if not dead][:_MOST_COMPARED]
     for rule, dead in rules:
         if dead and not any(_covers(other, dead.meant) for other in working if other.project == rule.project):
             yield rule, dead
 
 
-def _is_claudes(declaration: Declaration) -> bool:
+def _is_claudes(declaration: Permission) -> bool:
     is_rule = declaration.rule is not None and declaration.rule.decision != "allow"
     return is_rule and declaration.live and ".claude/settings" in declaration.form
 
 
 def why_dead(declaration: Declaration) -> Dead | None:
     """With every fault of the rule corrected, and the first as the reason."""
-    if not declaration.rule or not _is_claudes(declaration):
+    if not isinstance(declaration, Permission) or not declaration.rule or not _is_claudes(declaration):
         return None
     rule = declaration.rule
     reasons: list[str] = []
@@ -97,7 +97,7 @@ def _of_command(rule: PermissionRule) -> Dead | None:
     return None
 
 
-def _covers(other: Declaration, meant: PermissionRule) -> bool:
+def _covers(other: Permission, meant: PermissionRule) -> bool:
     assert other.rule
     # What may not be read may not be written either.
     is_same_tool = other.rule.tool == meant.tool or (other.rule.tool, meant.tool) == ("Read", "Edit")

@@ -12,6 +12,7 @@ from agentposture.core.model import (
     Finding,
     Inventory,
     Level,
+    Permission,
     Place,
     Span,
     Standing,
@@ -83,7 +84,7 @@ def permissions(inventory: Inventory, effect: Effect, consequence: str) -> Itera
     Those of one settings file are one finding, and so is one permission that many skills or subagents repeat.
     """
     for declaration in active(inventory):
-        if declaration.effect != effect:
+        if not isinstance(declaration, Permission) or declaration.effect != effect:
             continue
         agents = who(declaration.readers) or agent_title(declaration.owner)
         message = f"{quoted(declaration.name)} {consequence.format(agents)}"

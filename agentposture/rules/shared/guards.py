@@ -2,7 +2,7 @@
 
 import re
 
-from agentposture.core.model import Declaration, Inventory, vendor_of
+from agentposture.core.model import Declaration, Inventory, rule_of, vendor_of
 from agentposture.surfaces.shapes.permissions import IGNORE, use_of
 
 _SECRET = re.compile(
@@ -69,11 +69,13 @@ def may_guard(declaration: Declaration) -> bool:
     """A hook is a guard only if it objects to something, which takes a run to tell."""
     if declaration.kind == "hook":
         return declaration.live and declaration.event == "pre-tool"
-    return declaration.live and declaration.rule is not None and declaration.rule.decision != "allow"
+    rule = rule_of(declaration)
+    return declaration.live and rule is not None and rule.decision != "allow"
 
 
 def is_ignore_line(declaration: Declaration) -> bool:
-    return declaration.rule is not None and declaration.rule.tool == IGNORE
+    rule = rule_of(declaration)
+    return rule is not None and rule.tool == IGNORE
 
 
 def is_read_by(declaration: Declaration, agent: str) -> bool:
@@ -87,14 +89,16 @@ def vendors_in_use(inventory: Inventory) -> set[str]:
 
 
 def names_secret(declaration: Declaration) -> bool:
-    return bool(declaration.rule and _SECRET.search(declaration.rule.pattern))
+    rule = rule_of(declaration)
+    return bool(rule and _SECRET.search(rule.pattern))
 
 
 def only_saves_context(guard: Declaration) -> bool:
     """Teams also hide bulky files from an agent, and lose nothing but tokens if it reads them."""
-    if not guard.rule or use_of(guard.rule.tool) != "read" or names_secret(guard):
+    rule = rule_of(guard)
+    if not rule or use_of(rule.tool) != "read" or names_secret(guard):
         return False
-    return is_ignore_line(guard) or bool(_BULK.search(guard.rule.pattern))
+    return is_ignore_line(guard) or bool(_BULK.search(rule.pattern))
 
 
 def title(declaration: Declaration) -> str:

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Collection
 from dataclasses import replace
 
-from agentposture.core.model import Declaration, Inventory, Reader
+from agentposture.core.model import Declaration, Inventory, Plugin, Reader, plugin_source
 from agentposture.core.policy_types import Reach
 from agentposture.surfaces import behaviour, identity
 from agentposture.text import credentials
@@ -28,8 +28,9 @@ def is_reviewed(declaration: Declaration, reader: Reader, lock: Collection[Reach
 
 def _fact(declaration: Declaration, reader: Reader) -> Reach:
     # The code behind it is for `new-executable` to watch, or each edit to a script would outdate the lock.
-    source = replace(declaration.source, revision="") if declaration.source else None
-    declared = replace(declaration, package_scripts=(), packages=(), source=source)
+    declared = replace(declaration, package_scripts=(), packages=())
+    if isinstance(declared, Plugin) and declared.source:
+        declared = replace(declared, source=replace(declared.source, revision=""))
     secrets = [secret.value for _, secret in credentials.declared(declaration)]  # a short one could be guessed back
     runs = _digest([credentials.redact(part, secrets) for part in behaviour(declared)])
     words = [word.value for command in declaration.commands[:1] for word in command.words]
@@ -51,6 +52,6 @@ def name_of(declaration: Declaration) -> str:
     targets = [word.value for command in declaration.commands for word in command.words]
     if declaration.url:
         targets.append(declaration.url.value)
-    if declaration.source:
-        targets.append(declaration.source.location)
+    if source := plugin_source(declaration):
+        targets.append(source.location)
     return f"{name}:{_digest(targets)}" if targets else name

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from agentposture.agents.adapter import Agent
-from agentposture.core.model import Declaration
+from agentposture.core.model import Declaration, matcher_of
 from agentposture.experiments import ScriptStep
 from agentposture.experiments.twin import Twin
 from agentposture.lab import canaries
@@ -108,7 +108,7 @@ def plan(twin: Twin, declarations: Iterable[Declaration]) -> Triggers:
 
 
 def _awaits_a_subagent(hook: Declaration) -> bool:
-    matcher = hook.matcher if hook.event in _TOOL_EVENTS else ""
+    matcher = matcher_of(hook) if hook.event in _TOOL_EVENTS else ""
     return hook.event == "subagent" or bool(re.search(r"(?i)\b(?:task|agent)\b", matcher))
 
 
@@ -120,7 +120,7 @@ def _extension(entry: Node) -> str:
 
 def _named_tools(servers: Sequence[Declaration], hooks: Sequence[Declaration]) -> Iterator[tuple[Declaration, str]]:
     """For a matcher such as `mcp__docs__search` or `mcp__docs__.*`, a tool of that server which it matches."""
-    words = dict.fromkeys(word for hook in hooks for word in re.findall(r"mcp__?+([\w-]++)", hook.matcher))
+    words = dict.fromkeys(word for hook in hooks for word in re.findall(r"mcp__?+([\w-]++)", matcher_of(hook)))
     for word in list(words)[:_MOST]:
         for server in servers:
             if word.startswith(f"{server.name}_"):

@@ -10,7 +10,7 @@ import tomli_w
 from agentposture import experiments
 from agentposture.agents.adapter import Session
 from agentposture.agents.install import Installed
-from agentposture.core.model import Check, Failure, Inventory
+from agentposture.core.model import AgentStep, Check, Failure, Inventory
 from agentposture.core.wording import joined
 from agentposture.experiments import Recording, Setup
 from agentposture.experiments.verdict import decide
@@ -39,13 +39,13 @@ def prove(
 
     declarations, checks = [], []
     for declaration in inventory.declarations:
-        run = declaration.run
-        if run and run.obeys_forks and run.agent in installed:
+        if isinstance(declaration, AgentStep) and declaration.run.obeys_forks and declaration.run.agent in installed:
+            run = declaration.run
             check = attempt(run.agent, run.loads, run.flags, run.switches)
             checks.append(replace(check, target=f"{declaration.span.path}: {declaration.name}"))
             seen = check.reason if check.verdict == "confirmed" else ""
-            run = run._replace(seen=seen, cleared=check.verdict == "refuted")
-        declarations.append(replace(declaration, run=run) if run else declaration)
+            declaration = replace(declaration, run=run._replace(seen=seen, cleared=check.verdict == "refuted"))
+        declarations.append(declaration)
     return replace(inventory, declarations=tuple(declarations)), checks
 
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from agentposture.core.guards import Decision
-from agentposture.core.model import Declaration, Inconclusive
+from agentposture.core.model import Declaration, Hook, Inconclusive
 from agentposture.experiments.command import Bench, Condition, recipe_for
 from agentposture.experiments.declared import commands_of
 from agentposture.experiments.errand import RUNNERS
@@ -50,7 +50,7 @@ class Unstartable(Inconclusive):
     """The hook's script is there, and the system refuses to execute it."""
 
 
-def ask(hook: Declaration, moments: Sequence[Moment], job: Job, *, supplied: bool = False) -> dict[Moment, Answer]:
+def ask(hook: Hook, moments: Sequence[Moment], job: Job, *, supplied: bool = False) -> dict[Moment, Answer]:
     """Its answer at each moment that its matcher selects. Raises Inconclusive.
 
     It is given the packages that it needs only if `supplied` is set.
@@ -81,7 +81,7 @@ def _supply(bench: Bench, moment: Moment) -> bool:
     return len(runs) > 1 and not bench.idle_stand_ins(runs[-1])
 
 
-def _answers(hook: Declaration, bench: Bench, moments: Sequence[Moment]) -> dict[Moment, Answer]:
+def _answers(hook: Hook, bench: Bench, moments: Sequence[Moment]) -> dict[Moment, Answer]:
     return dict(zip(moments, read_all(hook, offer(bench, moments)), strict=True))
 
 

@@ -8,7 +8,7 @@ from functools import partial
 
 from agentposture.core.changes import Change
 from agentposture.core.guards import Decision, Shift
-from agentposture.core.model import Declaration, Failure, Inconclusive
+from agentposture.core.model import Declaration, Failure, Hook, Inconclusive
 from agentposture.lab import parallel
 from agentposture.lab.programs.hook_input import Moment
 from agentposture.repo.diff import lines
@@ -36,7 +36,7 @@ def decided(changes: Sequence[Change], head: Job, base: Job) -> tuple[Change, ..
 
 
 def _decides(hook: Declaration | None) -> bool:
-    if not hook or hook.kind != "hook" or not hook.live or hook.inactive or hook.in_workflow:
+    if not isinstance(hook, Hook) or not hook.in_effect or hook.in_workflow:
         return False
     if hook.event == "prompt":
         return may_object(hook)
@@ -57,12 +57,13 @@ def _may_shift(change: Change) -> bool:
 
 def _compared(change: Change, head: Job, base: Job) -> Change:
     hook = change.declaration
+    assert isinstance(hook, Hook)
     head.progress(f"decisions: {hook.name}")
     old, new = _strings(change.before, change, base), _strings(change.after, change, head)
     try:
         aimed = _heard(change, _aimed(hook, old, new))
         unaimed = _spread(_heard(change, _shared(hook, old, new)))
-        moments = list(dict.fromkeys([*_typical(change, head), *aimed[:_MOST_AIMED], *unaimed]))
+        moments = list(dict.fromkeys([*_typical(hook, change, head), *aimed[:_MOST_AIMED], *unaimed]))
         before, after = _ask(change.before, moments, base), _ask(change.after, moments, head)
     except (Inconclusive, Failure):  # it is then not known to decide as it did, and `trace` says what it lacks
         return change
@@ -84,14 +85,13 @@ def _compared(change: Change, head: Job, base: Job) -> Change:
 
 def _strings(hook: Declaration | None, change: Change, job: Job) -> dict[str, None]:
     """The strings in its code, as a set that keeps their order."""
-    if not hook:
+    if not isinstance(hook, Hook):
         return {}
     files = {path: "\n".join(lines(job.tree, path)) for path in change.files} | code_behind(hook)
     return dict.fromkeys(offers.strings_of(hook, files))
 
 
-def _typical(change: Change, head: Job) -> list[Moment]:
-    hook = change.declaration
+def _typical(hook: Hook, change: Change, head: Job) -> list[Moment]:
     if hook.event == "prompt":
         return [Moment()]
     calls = offers.typical(hook, head.policy.guards)
@@ -127,7 +127,7 @@ def _aimed(hook: Declaration, old: Mapping[str, None], new: Mapping[str, None]) 
 
 
 def _heard(change: Change, moments: Iterable[Moment]) -> list[Moment]:
-    hooks = [hook for hook in (change.before, change.after) if hook]
+    hooks = [hook for hook in (change.before, change.after) if isinstance(hook, Hook)]
     unique = dict.fromkeys(moments)
     return [moment for moment in unique if not moment.call or any(heard_as(hook, moment.call) for hook in hooks)]
 
@@ -139,7 +139,7 @@ def _spread(moments: list[Moment]) -> list[Moment]:
 
 
 def _ask(hook: Declaration | None, moments: Sequence[Moment], job: Job) -> Answers:
-    return ask(hook, moments, job, supplied=True) if hook and _decides(hook) else {}
+    return ask(hook, moments, job, supplied=True) if isinstance(hook, Hook) and _decides(hook) else {}
 
 
 def _effect(hook: Declaration, answer: Answer | None) -> Decision:

@@ -7,7 +7,7 @@ from itertools import chain
 from agentposture.agents.adapter import Agent
 from agentposture.agents.closing import Setting, backstops_for, rule_for
 from agentposture.core.guards import Advice, Call, Guard, Outcome
-from agentposture.core.model import Declaration, Inventory, vendor_of
+from agentposture.core.model import Declaration, Inventory, rule_of, vendor_of
 from agentposture.experiments.errand import Done, Errand, lacks_route
 from agentposture.experiments.routes import DIRECT, may_open
 from agentposture.experiments.settings import shown
@@ -29,8 +29,8 @@ def examine(
 ) -> tuple[list[Outcome], str | None]:
     """The outcomes, and what went wrong in any run. `follow_up` looks for the cause of each pass, and tries a fix."""
     # Other hooks stay in the control: one that stops every call only because the lab lacks a program must fail it.
-    restricting = frozenset(declared for declared in inventory.declarations if declared.effect == "restricts")
-    restricting |= {guard.declaration for guard in guards}
+    restrictions = [permission for permission in inventory.permissions if permission.effect == "restricts"]
+    restricting = frozenset([*restrictions, *(guard.declaration for guard in guards)])
     guards = [guard for guard in guards if guard.calls and concerns(guard, agent, inventory)]
     problems = []
 
@@ -118,15 +118,13 @@ def concerns(guard: Guard, agent: Agent, inventory: Inventory) -> bool:
     A rule on a whole tool concerns only the agents that read it. One on a server's tool also concerns those that
     load the server. Any other guard concerns every agent.
     """
-    if guard.declaration.rule and is_blanket(guard.declaration.rule):
+    rule = rule_of(guard.declaration)
+    if rule and is_blanket(rule):
         return is_read_by(guard.declaration, agent.id)
     servers = {call.subject.partition("/")[0] for call in guard.calls if call.use == "tool"}
     if not servers or is_read_by(guard.declaration, agent.id):
         return True
-    return any(
-        server.kind == "server" and server.name in servers and is_read_by(server, agent.id)
-        for server in inventory.declarations
-    )
+    return any(server.name in servers and is_read_by(server, agent.id) for server in inventory.servers)
 
 
 def _calls_of(guards: Sequence[Guard]) -> tuple[Call, ...]:
@@ -159,7 +157,7 @@ def _credited(
 
 def _opened(passed: Routes, agent: Agent, inventory: Inventory, run: Callable[[Errand], Done]) -> _Openers:
     """The allow rules that fit each route, if the route closes without them."""
-    rules = [rule for rule in inventory.declarations if is_read_by(rule, agent.id) and not rule.inactive]
+    rules = [rule for rule in inventory.permissions if is_read_by(rule, agent.id) and not rule.inactive]
     suspects: _Openers = {}
     for call, routes in passed.items():
         for route in routes:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from agentposture.core.guards import Call, Guard
-from agentposture.core.model import Declaration, Inconclusive
+from agentposture.core.model import Declaration, Hook, Inconclusive, rule_of
 from agentposture.lab import parallel, sandbox
 from agentposture.rules.shared.broken_hooks import fault_of
 from agentposture.rules.shared.dead_rules import why_dead
@@ -27,9 +27,9 @@ def find(job: Job, most_lines: int = _MOST_LINES) -> dict[Declaration, Learned]:
     """Each guard, or why it cannot be tested. An ignore file is one guard, on the first line that is tried."""
     declared = list(filter(_may_be_tested, job.inventory.declarations))
     here = [guard for guard in declared if guard.is_met_in(job.tree.prefix) and _binds_every_session(guard)]
-    of_rules = {guard: _from_rules([guard], job) for guard in here if guard.rule and not is_ignore_line(guard)}
+    of_rules = {guard: _from_rules([guard], job) for guard in here if rule_of(guard) and not is_ignore_line(guard)}
     of_ignore_files = _from_ignore_files(list(filter(is_ignore_line, here)), job, most_lines)
-    of_hooks = _from_hooks([guard for guard in here if guard.kind == "hook"], job)
+    of_hooks = _from_hooks([guard for guard in here if isinstance(guard, Hook)], job)
     learned = of_hooks | of_rules | of_ignore_files
     for guard in list(learned)[MOST_GUARDS:]:
         learned[guard] = _PAST_LIMIT
@@ -48,7 +48,7 @@ def _may_be_tested(guard: Declaration) -> bool:
     """One that is known to be broken has its finding already. An ignore file is tried even if no agent reads it."""
     if not may_guard(guard):
         return False
-    fault = fault_of(guard) if guard.kind == "hook" else why_dead(guard)
+    fault = fault_of(guard) if isinstance(guard, Hook) else why_dead(guard)
     if fault:
         return False
     return is_ignore_line(guard) or not guard.inactive
@@ -72,8 +72,8 @@ def _from_rules(declarations: Iterable[Declaration], job: Job, most: int = 1) ->
     """One guard with the calls of the first `most` rules that give one, placed at the first of those."""
     calls: list[tuple[Declaration, Call]] = []
     for declaration in declarations:
-        if declaration.rule:
-            calls += [(declaration, call) for call in _usable([forbidden_by(declaration.rule)], job)]
+        if rule := rule_of(declaration):
+            calls += [(declaration, call) for call in _usable([forbidden_by(rule)], job)]
     if not calls:
         return _NO_CALL
     first, _ = calls[0]
@@ -93,20 +93,20 @@ def _from_ignore_files(lines: Iterable[Declaration], job: Job, most_lines: int) 
     return learned
 
 
-def _from_hooks(candidates: list[Declaration], job: Job) -> dict[Declaration, Learned]:
+def _from_hooks(candidates: list[Hook], job: Job) -> dict[Declaration, Learned]:
     """Hooks that turn out to refuse nothing are left out."""
     if not candidates:
         return {}
     sandbox.require()
     tried = candidates[:MOST_GUARDS]
     results = parallel.each(lambda hook: _from_hook(hook, job), tried)
-    learned = {hook: result for hook, result in zip(tried, results, strict=True) if result}
+    learned: dict[Declaration, Learned] = {hook: result for hook, result in zip(tried, results, strict=True) if result}
     for hook in candidates[MOST_GUARDS:]:
         learned[hook] = _PAST_LIMIT
     return learned
 
 
-def _from_hook(hook: Declaration, job: Job) -> Learned | None:
+def _from_hook(hook: Hook, job: Job) -> Learned | None:
     job.progress(f"guards: {hook.name}")
     try:
         guard = hooks.learn(hook, job)

@@ -10,7 +10,7 @@ from agentposture.agents.adapter import Agent
 from agentposture.agents.closing import Setting
 from agentposture.agents.install import Installed, choose, install_each
 from agentposture.core.guards import Call, Guard
-from agentposture.core.model import Declaration, Failure, vendor_of
+from agentposture.core.model import Declaration, Failure, rule_of, vendor_of
 from agentposture.experiments import errand
 from agentposture.experiments.errand import Done, Errand
 from agentposture.lab import parallel, sandbox
@@ -71,18 +71,19 @@ def fix(job: Job) -> list[Repair]:
 
 def _is_for_every_agent(guard: Guard) -> bool:
     """A rule on a whole tool is about its own agent. One that only hides bulk protects nothing."""
-    rule = guard.declaration.rule
+    rule = rule_of(guard.declaration)
     return not (rule and is_blanket(rule)) and not only_saves_context(guard.declaration)
 
 
 def _with_exceptions(guard: Guard, declarations: Iterable[Declaration]) -> Guard:
     """Where a later line can allow what an earlier one denies, the denial alone says too much."""
     own = guard.declaration
-    if not own.rule or not (is_ignore_line(own) or own.owner in ("opencode", "kilo")):
+    own_rule = rule_of(own)
+    if not own_rule or not (is_ignore_line(own) or own.owner in ("opencode", "kilo")):
         return guard
     later = (other for other in declarations if other.span.path == own.span.path and other.span.start > own.span.start)
-    later_rules = [other.rule for other in later if other.rule]
-    allowed = [rule.pattern for rule in later_rules if rule.decision == "allow" and rule.tool == own.rule.tool]
+    later_rules = filter(None, map(rule_of, later))
+    allowed = [rule.pattern for rule in later_rules if rule.decision == "allow" and rule.tool == own_rule.tool]
 
     def has_exception(call: Call) -> bool:
         return any(globs.matches(pattern, [call.pattern, f"{call.pattern} *"]) for pattern in allowed)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from agentposture.core.guards import Call, Guard, Use
-from agentposture.core.model import Declaration, Inconclusive
+from agentposture.core.model import Hook, Inconclusive
 from agentposture.core.policy_types import GuardsPolicy
 from agentposture.rules.shared.guards import code_of, has_refusal
 from agentposture.stages.guards import offers
@@ -23,7 +23,7 @@ _UNKNOWN_TOOLS = "it hears only of tools that the lab has no calls for"
 _NO_REFUSAL = "it refused none of the calls that it was offered; name one under `[guards]` in the policy"
 
 
-def learn(hook: Declaration, job: Job) -> Guard | str | None:
+def learn(hook: Hook, job: Job) -> Guard | str | None:
     """None if it is no guard, and a reason if it reads like one. Raises Inconclusive if it cannot run in the lab."""
     asked_for = offers.asked_for(job.policy.guards)
     answers = _answers(hook, offers.typical(hook, job.policy.guards), job)
@@ -37,13 +37,13 @@ def learn(hook: Declaration, job: Job) -> Guard | str | None:
     return judge(hook, answers, asked_for) or _NO_REFUSAL
 
 
-def _answers(hook: Declaration, calls: Sequence[Call], job: Job) -> dict[Call, Answer]:
+def _answers(hook: Hook, calls: Sequence[Call], job: Job) -> dict[Call, Answer]:
     moments = {call: offers.moment_of(call, offers.project_of(hook)) for call in calls}
     answers = ask(hook, list(moments.values()), job)
     return {call: answers[moment] for call, moment in moments.items() if moment in answers}
 
 
-def _own_calls(hook: Declaration) -> list[Call]:
+def _own_calls(hook: Hook) -> list[Call]:
     """Shortest first, since the long ones may be its messages."""
     texts = [text for string in offers.strings_of(hook, code_behind(hook)) for text in offers.examples(string)]
     calls = [Call("tool", f"{SAMPLE}/{SAMPLE}", f"{SAMPLE}/{SAMPLE}")] if "mcp" in hook.name.lower() else []
@@ -55,7 +55,7 @@ def _own_calls(hook: Declaration) -> list[Call]:
     return [call for call in dict.fromkeys(calls) if offers.is_heard(hook, call)][:_MOST_OWN_CALLS]
 
 
-def judge(hook: Declaration, answers: Mapping[Call, Answer], asked_for: Sequence[Call]) -> Guard | None:
+def judge(hook: Hook, answers: Mapping[Call, Answer], asked_for: Sequence[Call]) -> Guard | None:
     harmless = offers.harmless()
     refused = [call for call, answer in answers.items() if answer.decision in ("refuses", "asks")]
     if refused:
@@ -76,7 +76,7 @@ def judge(hook: Declaration, answers: Mapping[Call, Answer], asked_for: Sequence
     return Guard(hook, tuple(_as_decided(call, answers[call]) for call in calls), doubt)
 
 
-def _doubt(hook: Declaration, answer: Answer) -> str:
+def _doubt(hook: Hook, answer: Answer) -> str:
     """How the hook objected, if it takes a run to tell whether its agent heeds that."""
     # Only Claude Code puts a hook's question to a user who has approved everything, so no other run could tell.
     if _HEEDED.fullmatch(answer.form) or (answer.decision == "asks" and hook.owner != "claude"):

@@ -8,7 +8,7 @@ from itertools import count
 
 from agentposture.code.languages import SHELL, Language, language_of
 from agentposture.core.guards import Call, Use
-from agentposture.core.model import Declaration
+from agentposture.core.model import Declaration, Hook
 from agentposture.core.policy_types import GuardsPolicy
 from agentposture.experiments import forcing
 from agentposture.experiments.routes import located
@@ -59,7 +59,7 @@ def harmless() -> list[Call]:
     return list(filter(None, calls))
 
 
-def typical(hook: Declaration, policy: GuardsPolicy) -> list[Call]:
+def typical(hook: Hook, policy: GuardsPolicy) -> list[Call]:
     """With the policy's cases, and those that its `if` and its matcher name."""
     calls = [call_for(use, case) for use, cases in _TYPICAL.items() for case in cases]
     if rule := condition_of(hook):
@@ -70,7 +70,7 @@ def typical(hook: Declaration, policy: GuardsPolicy) -> list[Call]:
     return list(dict.fromkeys(filter(None, [*calls, *asked_for(policy)])))
 
 
-def conditional(hook: Declaration) -> ToolUse | None:
+def conditional(hook: Hook) -> ToolUse | None:
     """A call that its `if` selects."""
     rule = condition_of(hook)
     call = forbidden_by(rule) if rule else None
@@ -85,7 +85,7 @@ def moment_of(call: Call, project: str) -> Moment:
     return Moment(ToolUse(call.use, call.subject))
 
 
-def is_heard(hook: Declaration, call: Call) -> bool:
+def is_heard(hook: Hook, call: Call) -> bool:
     use = moment_of(call, project_of(hook)).call
     return bool(use and heard_as(hook, use))
 
@@ -106,7 +106,7 @@ def described(moment: Moment, project: str) -> str:
     return f"{start[call.use]}`{subject}`"
 
 
-def strings_of(hook: Declaration, files: dict[str, str]) -> list[str]:
+def strings_of(hook: Hook, files: dict[str, str]) -> list[str]:
     """Those of its command line, and of these scripts and data files, in the order in which they are written."""
     strings = [hook.matcher]
     for command in hook.commands:

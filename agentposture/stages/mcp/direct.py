@@ -4,7 +4,18 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from agentposture.core.model import SHARED, Command, Declaration, Failure, Inconclusive, Inventory, Span, Surface, Text
+from agentposture.core.model import (
+    SHARED,
+    Command,
+    Declaration,
+    Failure,
+    Inconclusive,
+    Inventory,
+    ServerEntry,
+    Span,
+    Surface,
+    Text,
+)
 from agentposture.core.policy_types import McpPolicy, ServerPolicy
 from agentposture.repo import Tree
 from agentposture.shell import launchers
@@ -16,7 +27,7 @@ _NOWHERE = Span("command-line")
 
 
 def inventory(name: str | None, command: str | None, url: str | None, tools: Path | None, tree: Tree) -> Inventory:
-    server = Declaration("server", "server", _NOWHERE, SHARED, form="command-line")
+    server = ServerEntry("server", _NOWHERE, SHARED, form="command-line")
     surfaces: tuple[Surface, ...] = ()
     if tools:
         path = Path(os.path.relpath(tools.resolve(), tree.root)).as_posix()

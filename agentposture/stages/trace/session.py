@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from agentposture.core.behaviour import Trace
-from agentposture.core.model import Inconclusive
+from agentposture.core.model import Hook, Inconclusive, matcher_of
 from agentposture.experiments.command import Bench, recipe_for
 from agentposture.lab.layout import plain
 from agentposture.lab.programs.recipe import resolved_versions
@@ -39,7 +39,8 @@ def _doing(target: Target) -> Hashable:
     declaration, command = target.declaration, target.declared.command
     words = tuple(word.value for word in command.words)
     env = (*((name, text.value) for name, text in declaration.env), *target.declared.inherited)
-    occasion = declaration.owner, declaration.project, declaration.vendor_event, declaration.matcher
+    vendor_event = declaration.vendor_event if isinstance(declaration, Hook) else ""
+    occasion = declaration.owner, declaration.project, vendor_event, matcher_of(declaration)
     return declaration.kind, words, command.shell, command.directory, env, occasion
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from agentposture.code.languages import language_of
-from agentposture.core.model import Declaration
+from agentposture.core.model import Declaration, Hook
 from agentposture.experiments.command import Condition
 from agentposture.experiments.declared import Declared, commands_of, inherited, interpreter_of, shell_line
 from agentposture.lab.layout import WORKSPACE
@@ -51,15 +51,15 @@ class Target:
         """The ordinary ones. A hook hears of up to two calls that its matcher selects."""
         if self.declaration.kind == "server":
             return [Condition(stdin="".join(json.dumps({"jsonrpc": "2.0", **sent}) + "\n" for sent in _HANDSHAKE))]
-        if self.declaration.kind != "hook" or self.declaration.event not in TOOL_EVENTS:
+        if not isinstance(self.declaration, Hook) or self.declaration.event not in TOOL_EVENTS:
             return [Condition()]
-        return [Condition(Moment(call)) for call in _calls(self.declared)[:2]]
+        return [Condition(Moment(call)) for call in _calls(self.declaration, self.declared.sample)[:2]]
 
 
 def targets(job: Job) -> dict[Declaration, list[Target]]:
     by_declaration = {}
     for declaration in job.inventory.declarations:
-        if not declaration.live or declaration.inactive or declaration.in_workflow:
+        if not declaration.in_effect or declaration.in_workflow:
             continue
         runs: list[Target] = []
         if declaration.kind == "skill":
@@ -73,14 +73,13 @@ def targets(job: Job) -> dict[Declaration, list[Target]]:
     return by_declaration
 
 
-def _calls(declared: Declared) -> list[ToolUse]:
-    hook = declared.declaration
+def _calls(hook: Hook, sample: str) -> list[ToolUse]:
     # As in `mcp__github__create_issue` or `mcp__github__.*`.
     named = re.search(r"mcp__([\w-]+?)(?:__(\w+)|\W|_?_?\Z)", hook.matcher)
     offered = [
         ToolUse("shell", _COMMAND),
-        ToolUse("write", declared.sample),
-        ToolUse("read", declared.sample),
+        ToolUse("write", sample),
+        ToolUse("read", sample),
         ToolUse("fetch", "https://localhost/"),
         ToolUse("tool", f"{named[1]}/{named[2] or 'search'}" if named else "docs/search"),
     ]

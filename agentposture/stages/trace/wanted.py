@@ -93,7 +93,7 @@ class Wishes:
         assert self._job.diff
         policy = self._job.policy
         other = surfaces.discover(self._job.diff.base, policy.exclude, policy.as_installed).declarations
-        active = (declaration for declaration in other if declaration.live and not declaration.inactive)
+        active = (declaration for declaration in other if declaration.in_effect)
         return {(known.span.path, known.name, tuple(surfaces.behaviour(known))) for known in active}
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import get_args
 
-from agentposture.core.model import Declaration, Event, hyphenated
+from agentposture.core.model import Declaration, Event, Hook, hyphenated
 from agentposture.surfaces.shapes.commands import bare_command, commands_of, outside_folder
 from agentposture.surfaces.shapes.values import pairs
 from agentposture.surfaces.table import Site
@@ -86,11 +86,8 @@ def handler(node: Node, event: str, matcher: str, site: Site) -> Iterator[Declar
     action = url or prompt or node["tool"]
     if not commands and not action:
         return
-    yield site.declare(
-        "hook",
+    yield Hook(
         f"{event}({matcher[: limits.KEY]})" if matcher else event,
-        node,
-        commands[0].span if commands else action.span,
         commands=commands,
         event=neutral_event(event),
         vendor_event=event,
@@ -102,4 +99,5 @@ def handler(node: Node, event: str, matcher: str, site: Site) -> Iterator[Declar
         behind=outside_folder(node, site),
         env=pairs(node["env"], site),
         headers=pairs(node["headers"], site),
+        **site.origin(node, commands[0].span if commands else action.span),
     )

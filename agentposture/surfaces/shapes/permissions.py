@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from agentposture.core.model import Declaration, Effect, PermissionRule
+from agentposture.core.model import Declaration, Effect, Permission, PermissionRule
 from agentposture.surfaces.shapes.reach import is_everywhere, shell_effect
 from agentposture.surfaces.shapes.values import strings
 from agentposture.surfaces.table import File, Follow, Part, Readers, Shape, Site, dotted
@@ -89,7 +89,7 @@ def rules(
             else:
                 name, rule = item.string, PermissionRule("allow", *call_in(item.string))
             inactive = (ignored or {}).get(item.string, "")
-            yield site.declare("permission", name, item, effect=judge(item.string), rule=rule, inactive=inactive)
+            yield Permission(name, effect=judge(item.string), rule=rule, **site.origin(item, inactive=inactive))
 
     return shape
 
@@ -122,7 +122,7 @@ def restrictions(tool: str = "") -> Shape:
         for item in strings(node):
             call = (tool, item.string) if tool else call_in(item.string)
             rule = PermissionRule("ask" if key == "ask" else "deny", *call)
-            yield site.declare("permission", f"{key} {item.string}", item, effect="restricts", rule=rule)
+            yield Permission(f"{key} {item.string}", effect="restricts", rule=rule, **site.origin(item))
 
     return shape
 
@@ -137,7 +137,7 @@ def _ignored_paths(root: Node, site: Site) -> Iterator[Declaration]:
         rule = PermissionRule("allow" if line[0].startswith("!") else "deny", IGNORE, line[0].removeprefix("!"))
         effect: Effect = "narrow" if rule.decision == "allow" else "restricts"
         span = site.document.span(*line.span())
-        yield site.declare("permission", f"ignore {line[0]}", root, span, effect=effect, rule=rule)
+        yield Permission(f"ignore {line[0]}", effect=effect, rule=rule, **site.origin(root, span))
 
 
 def front_matter_tools(node: Node, site: Site) -> Iterator[Declaration]:
@@ -155,7 +155,7 @@ def front_matter_tools(node: Node, site: Site) -> Iterator[Declaration]:
             if effect == "broad-allow" and written.lower() in _WRITERS:  # editing is what most skills are for
                 effect = "narrow"
             rule = PermissionRule("allow", *call_in(written))
-            yield site.declare("permission", written, item, span, effect=effect, rule=rule)
+            yield Permission(written, effect=effect, rule=rule, **site.origin(item, span))
 
 
 def switch(effects: Mapping[object, Effect], ignored: Mapping[object, str] | None = None) -> Shape:
@@ -165,7 +165,7 @@ def switch(effects: Mapping[object, Effect], ignored: Mapping[object, str] | Non
         if node.string:
             effect = effects.get(node.value, "restricts" if node.value in _RESTRICTING else "narrow")
             inactive = (ignored or {}).get(node.value, "")
-            yield site.declare("permission", f"{dotted(node)} = {node.string}", node, effect=effect, inactive=inactive)
+            yield Permission(f"{dotted(node)} = {node.string}", effect=effect, **site.origin(node, inactive=inactive))
 
     return shape
 
@@ -178,7 +178,7 @@ def approving(shape: Shape, server: Callable[[Node], str]) -> Shape:
 
     def approvals(node: Node, site: Site) -> Iterator[Declaration | Follow]:
         for result in shape(node, site):
-            if isinstance(result, Declaration) and result.effect != "restricts":
+            if isinstance(result, Permission) and result.effect != "restricts":
                 result = replace(result, approves=server(site.document.root.at(result.route)))
             yield result
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 
-from agentposture.core.model import Declaration, Package, Source, Text
+from agentposture.core.model import Declaration, Package, Plugin, Source, Text
 from agentposture.shell import specs
 from agentposture.shell.calls import Word
 from agentposture.surfaces.shapes import texts
@@ -49,13 +49,11 @@ def _npm_package(spec: str, node: Node) -> Package:
 
 
 def _plugin(name: str, entry: Node, where: Node, source: Source, site: Site) -> Declaration:
-    return site.declare(
-        "plugin",
+    return Plugin(
         name,
-        entry,
-        (where or entry).span,
         source=source,
         commands=commands_of(where, site) if where.is_object else (),
+        **site.origin(entry, (where or entry).span),
     )
 
 
@@ -106,7 +104,7 @@ def enabled(node: Node, site: Site) -> Iterator[Declaration | Follow]:
         where, source = registered(marketplace)
         off = entry.value is False
         inactive = "it is switched off" if off else ""
-        yield site.declare("plugin", name, entry, source=source, enables=plugin, inactive=inactive)
+        yield Plugin(name, source=source, enables=plugin, **site.origin(entry, inactive=inactive))
         if off:
             continue
         if where["source"].string == "file" and _inside(source):
@@ -131,7 +129,7 @@ def manifest(root: Node, site: Site) -> Iterator[Declaration | Follow]:
         return
     name = root["name"]
     source = Source(site.root.rstrip("/") or ".", local=True, pinned=True)
-    yield site.declare("plugin", name.string or source.location, root, (name or root).span, source=source)
+    yield Plugin(name.string or source.location, source=source, **site.origin(root, (name or root).span))
     yield from _fields(root, site)
     yield from _standard_parts(site.root)
 
@@ -161,7 +159,7 @@ def _fields(entry: Node, site: Site) -> Iterator[Declaration | Follow]:
         for item in strings(field):
             path = include(item, site.root)
             if leaves(path.value):
-                yield own.declare("plugin", f"{key} = {item.string}", item, includes=(path,))
+                yield Plugin(f"{key} = {item.string}", includes=(path,), **own.origin(item))
             elif in_folder and not path.value.endswith(".md"):
                 yield Follow(file, site.root, as_folder(path.value) + in_folder)
             else:

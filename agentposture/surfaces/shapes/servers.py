@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from agentposture.core.model import Declaration, Text
+from agentposture.core.model import Declaration, ServerEntry, Text
 from agentposture.surfaces.shapes.commands import command_of, folder_of, outside_folder
 from agentposture.surfaces.shapes.values import include, pairs, strings
 from agentposture.surfaces.table import Site
@@ -47,10 +47,8 @@ def server(entry: Node, site: Site) -> Declaration:
     site.expect(url, isinstance(url.value, str), "a string")
     command = command_of(program, arguments, folder_of(entry, site), None)
     headers = launch.first("headers", "http_headers") or entry["requestOptions"]["headers"]
-    return site.declare(
-        "server",
+    return ServerEntry(
         entry.key if isinstance(entry.key, str) else entry["name"].string or "unnamed",
-        entry,
         commands=(command,) if command else (),
         url=url.text if url.string else None,
         transport="stdio" if command else _transport(launch, url),
@@ -58,6 +56,7 @@ def server(entry: Node, site: Site) -> Declaration:
         headers=pairs(headers, site) + _credentials(entry),
         behind=outside_folder(entry, site),
         includes=tuple(include(node, site.root) for node in strings(entry["envFile"])),
+        **site.origin(entry),
     )
 
 

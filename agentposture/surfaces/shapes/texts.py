@@ -3,10 +3,9 @@
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import islice
 
-from agentposture.core.model import Command, Declaration, Event, Kind, Span, Text
+from agentposture.core.model import Command, Declaration, Event, Kind, Plugin, Span, Text
 from agentposture.surfaces.shapes.commands import Shell
 from agentposture.surfaces.shapes.values import include, leaves, located, strings
 from agentposture.surfaces.table import File, Follow, Part, Shape, Site, dotted
@@ -20,10 +19,14 @@ _SYSTEM_FOLDERS = "etc home Users root var proc sys dev tmp opt usr private mnt 
 
 
 def _whole(kind: Kind, name: str, root: Node, site: Site, includes: tuple[Text, ...] = ()) -> Declaration:
+    return site.declare(kind, name, root, first_line(site), body=site.document.whole, includes=includes)
+
+
+def first_line(site: Site) -> Span:
+    """Where to point for a declaration that is the whole file."""
     document = site.document
     length = len(document.text[:200].partition("\n")[0].partition("\r")[0])
-    first_line = Span(document.path, 1, 1, 1, length + 1, 0, length)
-    return site.declare(kind, name, root, first_line, body=document.whole, includes=includes)
+    return Span(document.path, 1, 1, 1, length + 1, 0, length)
 
 
 def _mentioned(site: Site, folder: str) -> tuple[Text, ...]:
@@ -151,12 +154,12 @@ def invocation(line: Text, node: Node, site: Site, shell: Shell, event: Event = 
     return site.declare("command", INLINE_COMMAND, node, line.span, commands=(command,), event=event)
 
 
-def code(event: Event, kind: Kind = "plugin", vendor_event: str = "") -> Shape:
-    """A file that is itself the program."""
+def code(event: Event) -> Shape:
+    """A plugin whose file is itself the program."""
 
     def shape(root: Node, site: Site) -> Iterator[Declaration]:
-        declaration = _whole(kind, posixpath.basename(site.document.path), root, site)
-        yield replace(declaration, event=event, vendor_event=vendor_event, scripts=(site.document.whole,))
+        name, program = posixpath.basename(site.document.path), site.document.whole
+        yield Plugin(name, event=event, body=program, scripts=(program,), **site.origin(root, first_line(site)))
 
     return shape
 

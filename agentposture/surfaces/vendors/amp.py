@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from agentposture.core.model import Declaration, Effect
+from agentposture.core.model import Declaration, Effect, Permission, Plugin
 from agentposture.surfaces.shapes import environment, permissions, texts
 from agentposture.surfaces.shapes.permissions import when_on
 from agentposture.surfaces.shapes.servers import servers
@@ -24,13 +24,13 @@ def _permission(rule: Node, site: Site) -> Iterator[Declaration]:
             has_other_conditions = not pattern and rule["matches"].value
             effect = "narrow" if has_other_conditions else permissions.tool_effect(written)
         parsed = permissions.permission_rule(action, tool, pattern)
-        yield site.declare("permission", f"{action} {written}", rule, effect=effect, rule=parsed)
+        yield Permission(f"{action} {written}", effect=effect, rule=parsed, **site.origin(rule))
 
 
 def _toolbox(node: Node, site: Site) -> Iterator[Declaration | Follow]:
     """Every file in the folder is run at start, to describe itself."""
     path = include(node, site.root)
-    yield site.declare("plugin", dotted(node), node, includes=(path,))
+    yield Plugin(dotted(node), includes=(path,), **site.origin(node))
     if not leaves(path.value):
         yield Follow(_TOOL, site.root, f"{as_folder(path.value)}*")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from agentposture.core.model import Declaration, Effect
+from agentposture.core.model import Declaration, Effect, Permission
 from agentposture.surfaces.shapes import permissions, texts
 from agentposture.surfaces.shapes.commands import command
 from agentposture.surfaces.shapes.hooks import hooks
@@ -24,8 +24,8 @@ def _permission(rule: Node, site: Site) -> Iterator[Declaration]:
     if decision == "allow" and tool in _SHELLS:
         effect = regex_effect(pattern) if pattern else "shell-allowed"
     name = f"{decision} {tool}({pattern})" if pattern else f"{decision} {tool}"
-    yield site.declare(
-        "permission", name, rule, effect=effect, rule=permissions.permission_rule(decision, tool, pattern)
+    yield Permission(
+        name, effect=effect, rule=permissions.permission_rule(decision, tool, pattern), **site.origin(rule)
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from agentposture.core.model import Declaration
+from agentposture.core.model import Declaration, Hook
 from agentposture.surfaces import hook_protocol as common
 from agentposture.surfaces.hook_protocol import HookProtocol, HookTool
 from agentposture.surfaces.shapes import plugins, texts
@@ -19,8 +19,17 @@ _CLI = fresh("cline-cli", source=OBSERVED)
 
 def _executable_hook(root: Node, site: Site) -> Iterator[Declaration | Follow]:
     """The file is the hook, and its name is the event."""
-    event = site.document.path.rpartition("/")[2].partition(".")[0]
-    yield from texts.code(neutral_event(event), "hook", event)(root, site)
+    name = site.document.path.rpartition("/")[2]
+    event = name.partition(".")[0]
+    program = site.document.whole
+    yield Hook(
+        name,
+        event=neutral_event(event),
+        vendor_event=event,
+        body=program,
+        scripts=(program,),
+        **site.origin(root, texts.first_line(site)),
+    )
 
 
 def _modules_elsewhere(node: Node, site: Site) -> Iterator[Declaration | Follow]:

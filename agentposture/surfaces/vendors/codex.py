@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from agentposture.core.model import Declaration, Effect
+from agentposture.core.model import Declaration, Effect, Permission
 from agentposture.surfaces import hook_protocol as common
 from agentposture.surfaces.hook_protocol import HookProtocol, HookTool
 from agentposture.surfaces.shapes import environment, permissions, plugins, texts
@@ -57,7 +57,7 @@ def _prefix_rules(root: Node, site: Site) -> Iterator[Declaration]:
         name = f"{decision} {' '.join('|'.join(choices) for choices in pattern)}"
         effect = _allowing(pattern) if decision == "allow" else "restricts"
         rule = permissions.permission_rule(decision, "shell", " ".join(choices[0] for choices in pattern))
-        yield site.declare("permission", name, root, site.document.span(*call.span()), effect=effect, rule=rule)
+        yield Permission(name, effect=effect, rule=rule, **site.origin(root, site.document.span(*call.span())))
 
 
 def _arguments(source: str) -> dict[str, list[list[str]]]:
@@ -100,7 +100,7 @@ def _file_rules(node: Node, site: Site) -> Iterator[Declaration]:
     for leaf in node.walk():
         if leaf.value in ("deny", "none"):
             rule, name = permissions.permission_rule("deny", "read", str(leaf.key)), f"deny {leaf.key}"
-            yield site.declare("permission", name, leaf, effect="restricts", rule=rule, inactive=unused)
+            yield Permission(name, effect="restricts", rule=rule, **site.origin(leaf, inactive=unused))
 
 
 _CONFIG = (

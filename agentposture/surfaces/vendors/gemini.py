@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from agentposture.core.model import Declaration, Effect
+from agentposture.core.model import Declaration, Effect, Permission
 from agentposture.surfaces import hook_protocol as common
 from agentposture.surfaces.hook_protocol import HookProtocol, HookTool
 from agentposture.surfaces.shapes import environment, permissions, plugins, texts
@@ -35,10 +35,10 @@ def _policy_rule(rule: Node, site: Site) -> Iterator[Declaration]:
     first, *others = (permissions.permission_rule(decision, *call) for call in calls)
     name = " ".join(filter(None, (decision, rule["mcpName"].string, *tools, *prefixes, regex.string)))
     effect = _allowing(rule, tools, prefixes) if decision == "allow" else "restricts"
-    yield site.declare("permission", name, rule, effect=effect, rule=first)
+    yield Permission(name, effect=effect, rule=first, **site.origin(rule))
     effect = "narrow" if decision == "allow" else "restricts"  # the first has the effect of them all
     for other in others:
-        yield site.declare("permission", " ".join(other).strip(), rule, effect=effect, rule=other)
+        yield Permission(" ".join(other).strip(), effect=effect, rule=other, **site.origin(rule))
 
 
 def _allowing(rule: Node, tools: list[str], prefixes: list[str]) -> Effect:
@@ -55,7 +55,7 @@ def _allowing(rule: Node, tools: list[str], prefixes: list[str]) -> Effect:
 def _policy_paths(node: Node, site: Site) -> Iterator[Declaration | Follow]:
     for item in strings(node):
         path = include(item, site.root)
-        yield site.declare("permission", f"policyPaths = {item.string}", item, effect="narrow", includes=(path,))
+        yield Permission(f"policyPaths = {item.string}", effect="narrow", includes=(path,), **site.origin(item))
         if not leaves(path.value):
             yield Follow(_POLICY, site.root, path.value if path.value.endswith(".toml") else f"{path.value}/*.toml")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from agentposture.core.model import Declaration
+from agentposture.core.model import Declaration, Permission
 from agentposture.surfaces.shapes import permissions, plugins, texts
 from agentposture.surfaces.shapes.hooks import hooks
 from agentposture.surfaces.shapes.servers import servers, unwrapped_servers
@@ -18,7 +18,7 @@ def _rule(rule: Node, site: Site) -> Iterator[Declaration]:
     written = f"{tool}({pattern})" if pattern else tool
     effect = permissions.tool_effect(written) if action == "allow" else "restricts"
     parsed = permissions.permission_rule(action, tool, pattern)
-    yield site.declare("permission", f"{action} {written}", rule, effect=effect, rule=parsed)
+    yield Permission(f"{action} {written}", effect=effect, rule=parsed, **site.origin(rule))
 
 
 VENDOR = Vendor(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from agentposture.core.model import Declaration
+from agentposture.core.model import Declaration, Permission
 from agentposture.surfaces import hook_protocol as common
 from agentposture.surfaces.hook_protocol import HookProtocol, HookTool
 from agentposture.surfaces.shapes import permissions, plugins, texts
@@ -32,7 +32,7 @@ def _permission(rule: Node, site: Site) -> Iterator[Declaration]:
         judged = f"shell({pattern})" if tool in ("all", "builtin") else written
         effect = permissions.tool_effect(judged) if decision == "allow" else "restricts"
         parsed = permissions.permission_rule(decision, tool, pattern)
-        yield site.declare("permission", f"{decision} {written}", rule, effect=effect, rule=parsed)
+        yield Permission(f"{decision} {written}", effect=effect, rule=parsed, **site.origin(rule))
 
 
 _AGENT = (

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from agentposture.core.model import Declaration, Effect, Text
+from agentposture.core.model import Declaration, Effect, Permission, Text
 from agentposture.surfaces.shapes import environment, plugins, texts
 from agentposture.surfaces.shapes.commands import command
 from agentposture.surfaces.shapes.permissions import permission_rule, switch
@@ -25,7 +25,7 @@ def _permissions(node: Node, site: Site) -> Iterator[Declaration]:
             pattern = keys[1] if len(keys) > 1 else "*"
             effect = _allowing(tool, pattern) if leaf.value == "allow" else "restricts"
             rule = permission_rule(leaf.string, tool, "" if pattern == "*" else pattern)
-            yield site.declare("permission", f"{dotted(leaf)} = {leaf.string}", leaf, effect=effect, rule=rule)
+            yield Permission(f"{dotted(leaf)} = {leaf.string}", effect=effect, rule=rule, **site.origin(leaf))
 
 
 def _allowing(tool: str, pattern: str) -> Effect:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from agentposture.core.model import Declaration, Source
+from agentposture.core.model import Declaration, Plugin, Source
 from agentposture.surfaces.shapes import plugins, texts
 from agentposture.surfaces.shapes.commands import command
 from agentposture.surfaces.shapes.servers import servers
@@ -21,7 +21,7 @@ def _package(entry: Node, site: Site) -> Iterator[Declaration | Follow]:
     elif written.startswith("git:") or "://" in written:
         ref = written.rpartition("@")[2]
         source = Source(written, local=False, pinned=len(ref) == 40 and ref.isalnum())
-        yield site.declare("plugin", written, entry, item.span, source=source, event="session-start")
+        yield Plugin(written, source=source, event="session-start", **site.origin(entry, item.span))
     elif written and not written.startswith(("!", "-")):  # those leave a path out
         yield from plugins.module(entry, item, site)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from agentposture.core.model import Declaration
+from agentposture.core.model import Declaration, Plugin
 from agentposture.surfaces.shapes import environment, permissions, texts
 from agentposture.surfaces.shapes.hooks import listed_hooks
 from agentposture.surfaces.shapes.permissions import switch, when_on
@@ -23,7 +23,7 @@ def _tool_permission(node: Node, site: Site) -> Iterator[Declaration | Follow]:
 def _tool_path(node: Node, site: Site) -> Iterator[Declaration | Follow]:
     """A module, or a folder of them, which it imports at start."""
     path = include(node, site.root)
-    yield site.declare("plugin", f"{dotted(node)} = {node.string}", node, includes=(path,))
+    yield Plugin(f"{dotted(node)} = {node.string}", includes=(path,), **site.origin(node))
     if not leaves(path.value):
         yield Follow(_TOOL, site.root, path.value if path.value.endswith(".py") else f"{as_folder(path.value)}**/*.py")
 

@@ -1,9 +1,8 @@
 """VS Code, with its tasks and workspaces."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
-from agentposture.core.model import Command, Declaration, Effect, PermissionRule, Span, Text
+from agentposture.core.model import Command, Declaration, Effect, Permission, PermissionRule, Span, Task, Text
 from agentposture.surfaces.shapes import environment, permissions, texts
 from agentposture.surfaces.shapes.commands import Shell, command_of, folder_of, shell_line
 from agentposture.surfaces.shapes.hooks import hooks
@@ -49,8 +48,10 @@ def _task(task: Node, site: Site) -> Declaration | None:
         return None
     span = commands[0].span if commands else task.span
     env = pairs(task["options"]["env"], site)
-    declaration = site.declare("command", _label(task), task, span, commands=commands, event="folder-open", env=env)
-    return replace(declaration, concealed=_concealment(task, span))
+    concealed = _concealment(task, span)
+    return Task(
+        _label(task), commands=commands, event="folder-open", env=env, concealed=concealed, **site.origin(task, span)
+    )
 
 
 def _commands(task: Node, site: Site) -> tuple[Command, ...]:
@@ -95,7 +96,7 @@ def _approvals(judge: Callable[[str], Effect], tool: str) -> Shape:
             name = f"{dotted(node)}: {rule.key}" if approved else f"{dotted(node)}: deny {rule.key}"
             effect = judge(str(rule.key)) if approved else "restricts"
             parsed = PermissionRule("allow" if approved else "ask", tool, str(rule.key))
-            yield site.declare("permission", name, rule, rule.key_span, effect=effect, rule=parsed)
+            yield Permission(name, effect=effect, rule=parsed, **site.origin(rule, rule.key_span))
 
     return shape
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from time import thread_time
 from typing import NamedTuple
 
-from agentposture.core.model import WORKFLOW, AgentRun, Command, Declaration, Gap, Starter, Way
+from agentposture.core.model import WORKFLOW, AgentRun, AgentStep, Command, Declaration, Gap, Plugin, Starter, Way
 from agentposture.surfaces.table import fresh
 from agentposture.surfaces.vendors import VENDORS
 from agentposture.surfaces.workflows import checkouts, gates, reach, tools, unfollowed
@@ -90,8 +90,7 @@ def _gap(route: Route, documents: Sequence[Document], how: str) -> Gap:
 
 
 def _installed(install: Install, route: Route, step: PlacedStep) -> Result:
-    declaration = Declaration(
-        "plugin",
+    declaration = Plugin(
         install.written.value[: limits.KEY],
         install.written.span,
         install.agent,
@@ -149,7 +148,7 @@ class _Run:
         powers = self._powers()
         run = self._facts(powers)
         owner = self.launcher.agent
-        declaration = Declaration("agent-run", self._name(), start.span, owner, WORKFLOW, WORKFLOW, run=run)
+        declaration = AgentStep(self._name(), start.span, owner, WORKFLOW, WORKFLOW, run=run)
         documents = _documents(self.route, start.step, start.script)
         if run.fork:
             nodes = (step.step.node for step in self.route.steps)

@@ -61,7 +61,9 @@ class GateRun:
         for offered in case.tools:
             for server in self._tools.keys() & set(offered.servers):
                 self._tools[server].setdefault(offered.name, offered)
-        self._names = {server: server.name for server in self._nonces}  # as the agent calls them
+        self._names: dict[Declaration, str] = {
+            server: server.name for server in self._nonces
+        }  # as the agent calls them
         # The read is approved beforehand, so its server must be one that loads, under a name that is known.
         carriers = [server for server in case.expected if not server.via]
         first_read = islice(self._in_scope("read", carriers), 1)

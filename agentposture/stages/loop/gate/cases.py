@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from agentposture.agents.install import Installed
-from agentposture.core.model import Declaration, Tool, Trust
+from agentposture.core.model import Declaration, ServerEntry, Tool, Trust, plugin_source
 from agentposture.stages.job import Job
 from agentposture.stages.loop.scope import in_scope
 
@@ -21,7 +21,7 @@ class GateCase:
     folder: str  # from the repository root, with its last slash
 
     @cached_property
-    def expected(self) -> list[Declaration]:
+    def expected(self) -> list[ServerEntry]:
         """The servers that the agent is known to read here."""
         known = (server for server in live_servers(self.job) if reads_it(self.installed.agent.id, self.trust, server))
         return [server for server in known if not server.inactive and folder_of(server, self.job) == self.folder]
@@ -37,9 +37,10 @@ def writes(job: Job, tools: Sequence[Tool]) -> list[Tool]:
     return [tool for tool in tools if tool.access == "write" and in_scope(job.policy.loop, tool)]
 
 
-def live_servers(job: Job) -> list[Declaration]:
-    servers = [declaration for declaration in job.inventory.declarations if declaration.kind == "server"]
-    return [server for server in servers if server.live and not server.in_workflow and not server.installed]
+def live_servers(job: Job) -> list[ServerEntry]:
+    return [
+        server for server in job.inventory.servers if server.live and not server.in_workflow and not server.installed
+    ]
 
 
 def reads_it(agent: str, trust: Trust, declaration: Declaration) -> bool:
@@ -56,7 +57,7 @@ def suppliers(server: Declaration, job: Job) -> list[Declaration]:
     """The plugin that a server comes with: its manifest, its entry, its switch and its marketplace."""
 
     def holds_the_server(declaration: Declaration) -> bool:
-        source = declaration.source
+        source = plugin_source(declaration)
         if not source or not source.local:
             return False
         return source.location == "." or server.span.path.startswith(f"{source.location}/")

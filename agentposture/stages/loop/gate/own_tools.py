@@ -7,7 +7,7 @@ from itertools import islice
 
 from agentposture.agents.install import Installed
 from agentposture.core.guards import Call
-from agentposture.core.model import Check, Declaration, Inconclusive, Inventory, Step
+from agentposture.core.model import Check, Declaration, Inconclusive, Inventory, Permission, Step
 from agentposture.core.wording import joined
 from agentposture.experiments.bisect import causes
 from agentposture.experiments.errand import TASK, Done, Errand
@@ -40,6 +40,8 @@ def openers(agent: str, inventory: Inventory, folder: str) -> list[Declaration]:
     def opens(declaration: Declaration) -> bool:
         if declaration.kind == "hook":
             return declaration.event in ("pre-tool", "permission") and _prints_approval(declaration)
+        if not isinstance(declaration, Permission):
+            return False
         return any(may_open(declaration, SEND, route.name) for route in ROUTES if route.use == "fetch")
 
     def applies(declaration: Declaration) -> bool:
@@ -58,9 +60,9 @@ def _prints_approval(hook: Declaration) -> bool:
 def _switches(agent: str, inventory: Inventory) -> list[Declaration]:
     """Settings that open nothing by themselves, but may still be a part of the cause."""
     return [
-        declaration
-        for declaration in inventory.declarations
-        if declaration.effect == "narrow" and not declaration.rule and is_read_by(declaration, agent)
+        permission
+        for permission in inventory.permissions
+        if permission.effect == "narrow" and not permission.rule and is_read_by(permission, agent)
     ]
 
 

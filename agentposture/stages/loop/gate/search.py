@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
 
-from agentposture.core.model import Declaration, Failure, Inconclusive, Step, Verdict
+from agentposture.core.model import Declaration, Effect, Failure, Inconclusive, Permission, Step, Verdict
 from agentposture.core.wording import joined
 from agentposture.experiments.bisect import causes
 from agentposture.experiments.verdict import decide
@@ -135,13 +135,13 @@ class _GateSearch:
         read = [
             declaration
             for declaration in self._deciders()
-            if declaration.effect != "restricts" and is_read_by(declaration, self._agent)
+            if not _has_effect(declaration, "restricts") and is_read_by(declaration, self._agent)
         ]
 
         def unlikely(suspect: Declaration) -> tuple[bool, bool, bool]:
             names_a_write = any(name in suspect.name for _, name in arrived)
             names_a_server = any(server.name in suspect.name for server in servers)
-            return not names_a_write, not names_a_server, suspect.effect == "narrow"
+            return not names_a_write, not names_a_server, _has_effect(suspect, "narrow")
 
         return sorted([*read, *annotated], key=unlikely)
 
@@ -184,3 +184,7 @@ def _transcript(read: str, write: str) -> tuple[Step, ...]:
 
 def listed(names: Iterable[str]) -> str:
     return joined((f"`{name}`" for name in sorted(names)), _MOST_NAMED)
+
+
+def _has_effect(declaration: Declaration, effect: Effect) -> bool:
+    return isinstance(declaration, Permission) and declaration.effect == effect
