@@ -7,7 +7,7 @@ from pathlib import Path
 from agentposture import policy, repo, surfaces
 from agentposture.cli import options, output, several
 from agentposture.core.report import Report
-from agentposture.report import INVENTORY_FORMATS, to_document
+from agentposture.report import FORMATS, INVENTORY_FORMATS, to_document
 from agentposture.report.merge import merge
 from agentposture.report.question import narrow
 
@@ -15,7 +15,7 @@ from agentposture.report.question import narrow
 def configure(parser: argparse.ArgumentParser) -> None:
     options.repositories(parser)
     options.filters(parser)
-    formats = [name for name in options.FORMATS if name not in ("sarif", "annotations")]  # those hold findings
+    formats = [name for name in FORMATS if name not in ("sarif", "annotations")]  # those hold findings
     options.output(parser, (*formats, *INVENTORY_FORMATS))
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from agentposture.cli import guard, options, output
 from agentposture.core.model import Check, Failure
 from agentposture.core.report import Report
-from agentposture.report import INVENTORY_FORMATS, to_document
+from agentposture.report import FORMATS, INVENTORY_FORMATS, to_document
 from agentposture.report.load import load
 from agentposture.report.merge import merge
 from agentposture.report.question import narrow
@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--since", type=Path, metavar="OLD", help="show what changed since this report, or folder")
     parser.add_argument("--category", default="", metavar="PREFIX", help="for SARIF (default: agentposture)")
     options.filters(parser)
-    options.reporting(parser, (*options.FORMATS, *INVENTORY_FORMATS))
+    options.reporting(parser, (*FORMATS, *INVENTORY_FORMATS))
 
 
 def run(args: argparse.Namespace) -> int:

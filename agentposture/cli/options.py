@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, get_args
 
 from agentposture.cli.guard import complain
 from agentposture.core.model import Failure, Kind, vendor_of
+from agentposture.core.report import FORMATS
 from agentposture.pipeline.request import Request
 from agentposture.stages import table
 
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from agentposture.stages.loop.options import ModelOptions
 
 FAIL_ON = ("error", "warning", "never")
-FORMATS = ("text", "json", "sarif", "markdown", "html", "annotations")
 OWN_HOME = Path("~")
 
 

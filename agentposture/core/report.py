@@ -9,6 +9,10 @@ if TYPE_CHECKING:  # a plain scan has neither, and starts faster without them
     from agentposture.core.behaviour import Trace
     from agentposture.core.changes import Change
 
+# Each is a module in `report.formats` with `write(document, options)`, imported only when chosen.
+FORMATS = ("text", "json", "sarif", "markdown", "html", "annotations")
+INVENTORY_FORMATS = ("csv", "cyclonedx")  # they hold no findings
+
 
 @dataclass(frozen=True)
 class Report:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from agentposture.core.digests import sha256_hex
 from agentposture.core.model import Span, Text
+from agentposture.core.sequences import shared_length
 from agentposture.repo.tree import MAX_STORED_BYTES, Tree, Unreadable
 
 _MOST_LINES = 2000  # matching takes quadratic time, so a longer stretch counts as changed throughout
@@ -57,8 +58,8 @@ class Diff:
     def _hunks(self, path: str) -> list[Hunk]:
         old, new = comparable(self.base, path), comparable(self.head, path)
         # The lines that both start and end with are cut off first, which is cheap.
-        start = _shared(old, new)
-        end = _shared(old[start:][::-1], new[start:][::-1])
+        start = shared_length(old, new)
+        end = shared_length(old[start:][::-1], new[start:][::-1])
         old, new = old[start : len(old) - end], new[start : len(new) - end]
         if max(len(old), len(new)) > _MOST_LINES:
             return [Hunk(start + 1, old, new)]
@@ -103,11 +104,3 @@ def _line(all_lines: list[str], path: str, number: int) -> Text | None:
     text = all_lines[number - 1]
     indent = len(text) - len(text.lstrip())
     return Text(text, Span(path, number, indent + 1, number, len(text) + 1))
-
-
-def _shared(first: list[str], second: list[str]) -> int:
-    """How many lines both start with."""
-    for index, (line, other_line) in enumerate(zip(first, second, strict=False)):
-        if line != other_line:
-            return index
-    return min(len(first), len(second))

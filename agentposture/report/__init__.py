@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from agentposture.core.report import Report
+from agentposture.core.report import FORMATS, INVENTORY_FORMATS, Report
 from agentposture.report.document import to_document
 from agentposture.report.formats import Options
 from agentposture.report.progress import Progress, wants_colour
@@ -25,10 +25,6 @@ __all__ = [
     "to_document",
     "wants_colour",
 ]
-
-# Each is a module in `formats` with `write(document, options)`, imported only when chosen.
-FORMATS = ("text", "json", "sarif", "markdown", "html", "annotations")
-INVENTORY_FORMATS = ("csv", "cyclonedx")  # they hold no findings
 
 
 def render(report: Report | Sequence[Report], format: str, *, colour: bool = False, category: str = "") -> str:

@@ -1,7 +1,6 @@
 """Keeps repository and server text as text, wherever it is printed."""
 
 import unicodedata
-from collections.abc import Sequence
 
 # Letters and marks that draw nothing, which `str.isprintable` lets through.
 _BLANKS = frozenset("\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0")
@@ -79,12 +78,3 @@ def first_and_count(items: list[str]) -> str:
     if len(items) > 1:
         return f"{items[0]} +{len(items) - 1}"
     return items[0] if items else ""
-
-
-def shared_length(first: Sequence[str], second: Sequence[str]) -> int:
-    """How far the two agree from their start."""
-    shortest = min(len(first), len(second))
-    for index in range(shortest):
-        if first[index] != second[index]:
-            return index
-    return shortest

@@ -6,8 +6,9 @@ from collections import Counter
 from typing import TYPE_CHECKING, NamedTuple
 
 from agentposture.core.model import SHARED, Evidence, Kind, Trust, is_foreign
+from agentposture.core.sequences import shared_length
 from agentposture.report.document import STRENGTH
-from agentposture.report.plain import plural, shared_length
+from agentposture.report.plain import plural
 from agentposture.report.summary import agents_that_ran, full_path, rank_in, why_unloaded
 from agentposture.surfaces import co_owners
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from agentposture.core.model import Declaration, Inventory, Reader, Span
-from agentposture.report.plain import shared_length
+from agentposture.core.sequences import shared_length
 from agentposture.surfaces import parts
 
 if TYPE_CHECKING:
