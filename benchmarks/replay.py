@@ -10,11 +10,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 HOOK_FOLDERS = (".claude/hooks", ".claude/scripts", ".cursor/hooks", ".codex/hooks", ".gemini/hooks", ".github/hooks")
 ENDINGS = ("sh", "py", "js", "mjs", "cjs", "ts")
 MOST_FILES = 60  # in one commit. A larger one is an import or a merge, and no edit
+QUIET = "quiet"
 
 
 def git(folder, *arguments):
@@ -47,17 +49,30 @@ def audited(clone, commit, checks):
 
 
 def edits_in(report):
-    """For each edit to the code behind known hooks, whether it stayed quiet. One that several share counts once."""
-    levels = {finding["fingerprint"]: finding["level"] for finding in report["findings"]}
-    quiet = {}
+    """How each edit to the code behind known hooks fared. A shared one counts once, by its first objection."""
+    findings = {finding["fingerprint"]: finding for finding in report["findings"]}
+    outcomes = {}
     for change in report["changes"]:
         is_live_hook = change["kind"] == "hook" and "standing" not in change
         if is_live_hook and change["before"] == change["after"] and "diff" in change:
-            is_quiet = all(levels[fingerprint] == "note" for fingerprint in change.get("findings", []))
-            has_run = change.get("lab", {}).get("verdict") == "refuted"
             edit = tuple(change["diff"])
-            quiet[edit] = quiet.get(edit, True) and is_quiet and has_run
-    return list(quiet.values())
+            if outcomes.get(edit, QUIET) == QUIET:
+                outcomes[edit] = outcome_of(change, [findings[name] for name in change.get("findings", [])])
+    return list(outcomes.values())
+
+
+def outcome_of(change, findings):
+    objections = [finding for finding in findings if finding["level"] != "note"]
+    details = " ".join(finding.get("detail", "") for finding in objections)
+    if change.get("lab", {}).get("verdict") not in ("refuted", "confirmed"):
+        return "the lab gave no verdict"
+    if not objections and change["lab"]["verdict"] == "refuted":
+        return QUIET
+    if "As written, it can newly" in details:
+        return "reading found a new power"
+    if "not known to decide as it did" in details:
+        return "it was not shown to decide as it did"
+    return "a run showed something new, or another rule fired"
 
 
 def summarise(reports):
@@ -65,7 +80,9 @@ def summarise(reports):
     reports = {name: report for name, report in reports.items() if name not in failed}
     counted = [check["lines"] for report in reports.values() for check in report["checks"] if "lines" in check]
     total, ran, forced = (sum(lines[key] for lines in counted) for key in ("total", "ran", "forced"))
-    edits = [is_quiet for report in reports.values() for is_quiet in edits_in(report)]
+    edits = Counter(outcome for report in reports.values() for outcome in edits_in(report))
+    quiet = edits[QUIET] / edits.total()
+    seconds = sorted(report["seconds"] for report in reports.values())
     stops = []
     for name, report in reports.items():
         errors = (finding for finding in report["findings"] if finding["level"] == "error" and finding["new"])
@@ -73,11 +90,13 @@ def summarise(reports):
 
     print(f"{len(reports)} commits of {len({name.partition(' ')[0] for name in reports})} repositories")
     print(f"{ran} of {total} changed lines ran ({ran / total:.0%}; target 85%), {forced} of them by force")
-    print(f"{sum(edits)} of {len(edits)} edits to known scripts were quiet ({statistics.mean(edits):.0%}; target 50%)")
-    print(f"median {statistics.median(report['seconds'] for report in reports.values()):.1f} s")
+    print(f"{edits[QUIET]} of {edits.total()} edits to known scripts were quiet ({quiet:.0%}; target 50%)")
+    for outcome, count in edits.most_common():
+        print(f"  {count} {outcome}")
+    print(f"median {statistics.median(seconds):.1f} s, worst {seconds[-1]:.1f} s")
     print(f"{len(stops)} errors, to be read:", *stops, sep="\n  ")
     print(f"{len(failed)} without a report:", *failed, sep="\n  ")
-    return 0 if ran >= 0.85 * total and statistics.mean(edits) >= 0.5 and not failed else 1
+    return 0 if ran >= 0.85 * total and quiet >= 0.5 and not failed else 1
 
 
 def main():
