@@ -33,6 +33,10 @@ class Source(NamedTuple):
     place: str  # a variable, a path or a URL; empty for the whole environment, and for an unknown URL
     service: Service | None = None
 
+    @property
+    def is_env_file(self) -> bool:
+        return self.kind == "bundle" and bool(self.place)
+
 
 class Label(NamedTuple):
     source: Source
