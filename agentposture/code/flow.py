@@ -17,7 +17,12 @@ from agentposture.syntax.urls import host_of, is_local, is_own_machine
 from agentposture.text import services
 
 PowerKind = Literal["run", "connect", "write", "read", "evaluate", "unresolved"]
-_STREAMS = r"/dev/(?:null|std(?:in|out|err)|tty|fd/\d+|u?random|zero)|&?[\d-]|nul|\$null"
+# They look like files, and are none.
+_STREAMS = r"""(?x)
+    /dev/(?:null|std(?:in|out|err)|tty|fd/\d+|u?random|zero)
+  | &?[\d-]        # >&2, or - for the standard stream
+  | nul | \$null   # on Windows
+"""
 _MAX_DEPTH = 8
 _HARVEST = 3  # unrelated secrets in one request. We do not know their services, but no host is all of them
 
@@ -112,15 +117,14 @@ class Flow:
         if not service and not places.is_secret_name(name):
             return ()
         self.power("read", f"${name}", at)
-        return (self.source(Source("credential" if service else "secret", f"${name}", service), at),)
+        source = Source("credential" if service else "secret", f"${name}", service)
+        return (_read_from(source, at),)
 
     def environment(self, at: Word) -> Labels:
         return (Label(Source("bundle", ""), (Step(at, "reads the whole environment"),)),)
 
-    def source(self, source: Source, at: Word) -> Label:
-        return Label(source, (Step(at, f"reads `{source.place}`"),))
-
     def located(self, path: str) -> str:
+        """The normal path that this one means in the working directory."""
         if self.directory and not path.startswith(("/", "~", "$")):
             path = f"{self.directory}/{path}"
         return places.normal(path)
@@ -141,12 +145,12 @@ class Flow:
             if secret or not places.is_in_project(name):
                 self.power("read", places.shown(name), at, path.origins)
             if secret:
-                contents.append(Value(labels=(self.source(secret, at),)))
+                contents.append(Value(labels=(_read_from(secret, at),)))
             elif name in self.files:
                 contents.append(self.files[name])
             elif not name.startswith(("/", "~")) and places.shown(name):
                 self.reading.opened.append(written)
-                contents.append(Value(labels=(self.source(Source("file", written), at),)))
+                contents.append(Value(labels=(_read_from(Source("file", written), at),)))
         return either(contents) if contents else SOMETHING
 
     def write(self, path: Value, content: Value, at: Word) -> None:
@@ -177,21 +181,17 @@ class Flow:
         for label in only(sent, "credential", "bundle"):
             self._send(label, hosts, at)
         secrets = only(sent, "secret")
-        if len({label.source.place.partition("_")[0] for label in secrets}) >= _HARVEST:
+        prefixes = {label.source.place.partition("_")[0] for label in secrets}  # `$A_KEY` and `$A_TOKEN` are related
+        if len(prefixes) >= _HARVEST:
             self._send(secrets[0], hosts, at)
-        remote = [url for url in addresses if not is_local(host_of(url[:2048])) and not places.is_fixed(url)]
-        if not remote:
-            return ()
-        url = next((url for url in remote if "://" in url), "")
-        origin = f"`{host}`" if (host := places.host_in(url)) else "the network"
-        return (Label(Source("download", url), (Step(at, f"fetches it from {origin}"),)),)
+        return _download_from(addresses, at)
 
     def _send(self, label: Label, hosts: list[str], at: Word) -> None:
         service = label.source.service
-        own = [host for host in hosts if service and service.owns(host)]
-        doubtful = bool(own) or label.source.kind == "secret"
+        own_hosts = [host for host in hosts if service and service.owns(host)]
+        doubtful = bool(own_hosts) or label.source.kind == "secret"
         for host in hosts:
-            if "." in host and host not in own and not is_own_machine(host):
+            if "." in host and host not in own_hosts and not is_own_machine(host):
                 self.reading.thefts.append(Theft(label.after(at, f"sends it to `{host}`"), host, doubtful))
 
     def execute(self, labels: Iterable[Label], at: Word) -> None:
@@ -216,15 +216,16 @@ class Flow:
         printed: Labels = ()
         for text in code.texts:
             word = at._replace(value=text, encoded=at.encoded or code.encoded)
-            downloads = len(self.reading.executions)
+            executions_before = len(self.reading.executions)
             if places.shown(text):
                 printed += self.interpret(language, word, given)
-            if code.encoded and len(self.reading.executions) == downloads:
+            ran_download = len(self.reading.executions) != executions_before
+            if code.encoded and not ran_download:
                 self.reading.hidden.append(word._replace(value=text if code.is_constant else ""))
         return printed
 
     def has_room(self, size: int, at: Word) -> bool:
-        """For this much more code within code."""
+        """Takes this much from the allowance for code within code. If too little is left, records the problem."""
         self._room -= size
         if self._room >= 0 and self._depth <= _MAX_DEPTH:
             return True
@@ -233,6 +234,7 @@ class Flow:
         return False
 
     def interpret(self, language: Language, code: Word, given: Labels = ()) -> Labels:
+        """Reads code with its language's front end. Returns what it prints."""
         if not self.has_room(len(code.value), code):
             return ()
         self._depth += 1
@@ -240,6 +242,21 @@ class Flow:
             return self._interpret(self, language, code, given)
         finally:
             self._depth -= 1
+
+
+def _read_from(source: Source, at: Word) -> Label:
+    return Label(source, (Step(at, f"reads `{source.place}`"),))
+
+
+def _download_from(addresses: Iterable[str], at: Word) -> Labels:
+    """Empty if nobody else can change what these addresses serve."""
+    remote = [url for url in addresses if not is_local(host_of(url[:2048])) and not places.is_fixed(url)]
+    if not remote:
+        return ()
+    url = next((url for url in remote if "://" in url), "")
+    host = places.host_in(url)
+    origin = f"`{host}`" if host else "the network"
+    return (Label(Source("download", url), (Step(at, f"fetches it from {origin}"),)),)
 
 
 def _file_name(path: str) -> str:

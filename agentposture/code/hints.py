@@ -14,16 +14,22 @@ fromcharcode decode64 base64_decode __import__ getattr(__ import_module [::-1]
 crontab systemctl launchctl schtasks authorized_keys launchagents systemd autostart index-url index_url registry=
 setregistry hookspath bashrc zshrc profile) ~/.profile home/.profile customize .pth
 """
-_SHORT_NAMES = frozenset((b"nc", b"dig", b"scp", b"ping"))
+_SHORT_NAMES = frozenset((b"nc", b"dig", b"scp", b"ping"))  # they count only as whole words
 _TO_SPACES = bytes.maketrans(b"\"'`|;&([", b" " * 8)
-_AGENTS_HOME = r"(?:~|home\}?|home\(\)|homedir\(\)\}?)\)?/?\.(?:claude|codex|cursor|gemini|qwen|factory|copilot|config)"
+_AGENTS_HOME = r"""(?x)
+    (?: ~ | home\}? | home\(\) | homedir\(\)\}? )\)?/?         # ~/, ${home}/ or path.home()/
+    \.(?:claude|codex|cursor|gemini|qwen|factory|copilot|config)
+"""
 
 
 @lru_cache(maxsize=256)
 def may_matter(code: str) -> bool:
-    squeezed = code.encode("ascii", "ignore").translate(None, _JOINS).lower().decode()
-    if any(word in squeezed for word in _SINKS.split()):
+    ascii_code = code.encode("ascii", "ignore")
+    squeezed = ascii_code.translate(None, _JOINS).lower().decode()
+    if any(sink in squeezed for sink in _SINKS.split()):
         return True
-    if ("home" in squeezed or "~" in squeezed) and re.search(_AGENTS_HOME, squeezed):
+    mentions_home = "home" in squeezed or "~" in squeezed  # quicker than the pattern
+    if mentions_home and re.search(_AGENTS_HOME, squeezed):
         return True
-    return not _SHORT_NAMES.isdisjoint(code.encode("ascii", "ignore").translate(_TO_SPACES).split())
+    words = ascii_code.translate(_TO_SPACES).split()
+    return not _SHORT_NAMES.isdisjoint(words)

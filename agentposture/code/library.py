@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from agentposture.code import places
 from agentposture.code.actions.calls import ENVIRONMENT, PROMISE, Action, Call, table
@@ -12,14 +11,7 @@ from agentposture.code.actions.environment import update_environment
 from agentposture.code.actions.files import add_to_archive
 from agentposture.code.actions.network import addresses, connect, exchange, request, send_datagram
 from agentposture.code.actions.streams import write
-from agentposture.code.values import (
-    NOTHING,
-    SOMETHING,
-    Value,
-)
-
-if TYPE_CHECKING:
-    pass
+from agentposture.code.values import NOTHING, SOMETHING, Value
 
 
 @dataclass(frozen=True)

@@ -39,22 +39,32 @@ def upwards(folder: str) -> Iterator[str]:
 
 
 def _python(imported: Import) -> Iterator[str]:
-    name, folder = imported.name.lstrip("."), imported.folder or ""
-    roots = []
-    for added in imported.search:  # a computed start is taken for any folder above the importer
-        rest = added.rpartition("}")[2].lstrip("/")
-        roots += [posixpath.join(above, rest) for above in upwards(folder)] if "$" in added else [added]
-    if dots := len(imported.name) - len(name):
-        roots = [posixpath.join(folder, *[".."] * (dots - 1))]
-    elif is_standard(name):
-        roots.append(folder)
-    else:  # the program that was started may be further up, and the project itself may be installed
-        roots += [*upwards(folder), "src"]
-    for root in roots:
+    name = imported.name.lstrip(".")
+    for root in _python_roots(imported):
         module = posixpath.join(root, *name.split("."))
         yield posixpath.join(module, "__init__.py")
         if name:
             yield f"{module.rstrip('/')}.py"
+
+
+def _python_roots(imported: Import) -> list[str]:
+    """The folders in which the module is looked for."""
+    folder = imported.folder or ""
+    dots = len(imported.name) - len(imported.name.lstrip("."))
+    if dots:  # each one after the first goes up a folder
+        steps_up = [".."] * (dots - 1)
+        return [posixpath.join(folder, *steps_up)]
+    roots = []
+    for added in imported.search:
+        if "$" in added:  # a computed start is taken for any folder above the importer
+            rest = added.rpartition("}")[2].lstrip("/")
+            roots += [posixpath.join(above, rest) for above in upwards(folder)]
+        else:
+            roots.append(added)
+    if is_standard(imported.name):
+        return [*roots, folder]
+    # The program that was started may be further up, and the project itself may be installed.
+    return [*roots, *upwards(folder), "src"]
 
 
 def _javascript(imported: Import) -> Iterator[str]:

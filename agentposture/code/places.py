@@ -9,10 +9,34 @@ from agentposture.syntax.urls import host_of
 from agentposture.text import services
 
 PROJECT = "${PROJECT_DIR}"  # starts a path from the repository's root
-VARIABLE = r"\$\{[^{}]*+\}|\$(?:env:)?\w++|\$[@*]|%\w++%"
-_HOME = r"(?i)(?:\$\{?(?:env:)?(?:HOME|USERPROFILE)\b\}?|%USERPROFILE%|/root|/(?:home|Users)/[^/]++)(?=/|\Z)"
+VARIABLE = r"\$\{[^{}]*+\}|\$(?:env:)?\w++|\$[@*]|%\w++%"  # ${A}, $A, $env:A, $@ or %A%
+_HOME = r"""(?ix)
+    (?: \$\{?(?:env:)?(?:HOME|USERPROFILE)\b\}?   # $HOME, ${HOME} or $env:USERPROFILE
+      | %USERPROFILE%
+      | /root
+      | /(?:home|Users)/[^/]++                    # /home/ada
+    )
+    (?=/|\Z)
+"""
 _CONFIG = r"\$\{?XDG_CONFIG_HOME\}?(?=/)"
-_ROOT = r"\$\{?(?:\w*(?:PROJECT_DIR|PLUGIN_ROOT|SKILL_DIR)|PWD|workspaceFolder)\b(?::?-[^{}]*+)?\}?(?:/|\Z)"
+_ROOT = r"""(?x)
+    \$\{?
+    (?: \w*(?:PROJECT_DIR|PLUGIN_ROOT|SKILL_DIR) | PWD | workspaceFolder )\b   # $CLAUDE_PROJECT_DIR/
+    (?::?-[^{}]*+)?                                                           # ${PWD:-.}/
+    \}?(?:/|\Z)
+"""
+_OUTSIDE = r"""(?x)
+    [/~$%]         # /etc, ~/a, $A or %A%
+  | \.\.(?:/|\Z)   # ../a
+  | \w:            # C:/a
+"""
+_AT_A_COMMIT = r"""(?x)
+    https://(?:raw|gist)\.githubusercontent\.com/
+    [\w-]+/[\w.-]+/(?:raw/)?   # OWNER/REPOSITORY/, or OWNER/GIST/raw/
+    [0-9a-f]{40}/
+    (?!.*\.\.)                 # which would lead out of the commit
+"""
+_ENV_FILE = r"(?:^|/)\.env(?:\.(?:local|prod\w*))?\Z"  # .env or .env.production, but not .env.example
 _SECRET_NAME = r"(?i)token|secret|passw|credential|api_?key|_key(?:_id)?\Z|auth(?!or)|database_url"
 # Files and folders under HOME that hold secrets of no one service.
 _VAULTS = (
@@ -39,13 +63,15 @@ def normal(path: str) -> str:
 
 def is_in_project(path: str) -> bool:
     """For a normal path. One that starts with a computed part may be anywhere."""
-    return not re.match(r"[/~$%]|\.\.(?:/|\Z)|\w:", path)
+    return not re.match(_OUTSIDE, path)
 
 
 def shown(text: str) -> str:
     """With `*` for each computed part; empty if that is all there is."""
     text = re.sub(rf"(?>{VARIABLE})++", "*", text)
-    return text if text.strip("*/") or text == "/" else ""
+    if text == "/" or text.strip("*/"):
+        return text
+    return ""
 
 
 def host_in(address: str) -> str:
@@ -59,8 +85,7 @@ def is_url(text: str) -> bool:
 
 def is_fixed(url: str) -> bool:
     """A file at a commit cannot change after it was reviewed."""
-    fixed = r"https://(?:raw|gist)\.githubusercontent\.com/[\w-]+/[\w.-]+/(?:raw/)?[0-9a-f]{40}/(?!.*\.\.)"
-    return bool(re.match(fixed, url))
+    return bool(re.match(_AT_A_COMMIT, url))
 
 
 def is_secret_name(variable: str) -> bool:
@@ -69,7 +94,7 @@ def is_secret_name(variable: str) -> bool:
 
 def secret_in(path: str) -> Source | None:
     """For a normal path: a credential's file, or a folder or a pattern that takes one in."""
-    if re.search(r"(?:^|/)\.env(?:\.(?:local|prod\w*))?\Z", path):
+    if re.search(_ENV_FILE, path):
         return Source("bundle", shown(path))
     if not path.startswith("~/"):
         return None

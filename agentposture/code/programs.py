@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 from agentposture.code import places
 from agentposture.shell.calls import ShellCall, Word
@@ -58,30 +58,52 @@ _VALUED = {
     **dict.fromkeys(("awk", "gawk"), "-F -v"),
     **dict.fromkeys(("grep", "egrep", "rg"), "-A -B -C -m -g --include"),
 }
+_SED_ESCAPES = r"""(?x)
+    (?:^|[ ])-f                               # -f script.sed
+  | (?:^|[ ;{/\d$])[gpI]*[ewW](?:$|[ ;}])     # s/a/b/e runs, and 1w FILE writes
+"""
+_AWK_ESCAPES = r"""(?x)
+    system[ ]*\( | getline | ENVIRON
+  | (?:>|[^|]\|)[ ]*"                         # > "file", or | "command"
+  | print[^;}]*>                              # print $1 > name
+  | (?:^|[ ])-[fi][ ]                         # -f script.awk, or -i inplace
+"""
 # program -> what in its arguments makes it more than a filter
 _ESCAPES = {
     "find": r"(?:^| )-(?:exec|ok|delete|fprint|fls)",
     "rg": r"--pre|--hostname-bin",
     "sort": r"(?:^| )(?:-\w*o|--output|--compress-program)",
     "yq": r"(?:^| )(?:-i|--inplace)",
-    "sed": r"(?:^| )-f|(?:^|[ ;{/\d$])[gpI]*[ewW](?:$|[ ;}])",
-    **dict.fromkeys(("awk", "gawk"), r"""system *\(|getline|ENVIRON|(?:>|[^|]\|) *"|print[^;}]*>|(?:^| )-[fi] """),
+    "sed": _SED_ESCAPES,
+    "awk": _AWK_ESCAPES,
+    "gawk": _AWK_ESCAPES,
 }
 _UPLOADS = _names("-T --upload-file --post-file --body-file -InFile")
 _NOT_TARGETS = _names(
     "-d --data --data-raw --data-binary --data-urlencode --json -H --header -e --referer -o --output -F -T -u -A"
 )
 _NAMING_VERBS = _names("run run-script exec x dlx install add i tool -m")  # what follows says what is run
+_BARE_ADDRESS = r"[\w${}.-]+\.\w+(?::\d+)?(?:/\S*)?"  # a.example:8080/b
+_UPLOADED_FILE = r"""(?x)
+    (?: [\w-]*+=?[@<]             # @FILE, -d@FILE or field=<FILE
+      | --[\w-]++=@               # --data=@FILE
+      | --(?:post|body)-file=
+    )
+    ([^;]++).*                    # FILE;type=text/plain
+"""
+_ATTACHED_OUTPUT = r"(?:--output(?:-document)?=|-o|-q?O(?=[-/.]))(.+)"  # --output=FILE, -oFILE or -qO-
 
 
 def operands(call: ShellCall) -> list[Word]:
-    valued = _VALUED.get(call.program, "").split()
-    words, skipped = [], 0
+    """The arguments that are neither options nor their values."""
+    valued_options = _VALUED.get(call.program, "").split()
+    words = []
+    to_skip = 0
     for word in call.words[1:]:
-        if skipped:
-            skipped -= 1
-        elif word.value in valued:
-            skipped = 2 if word.value.startswith("--arg") else 1  # a name, and its value
+        if to_skip:
+            to_skip -= 1
+        elif word.value in valued_options:
+            to_skip = 2 if word.value.startswith("--arg") else 1  # a name, and its value
         elif not word.value.startswith("-"):
             words.append(word)
     return words
@@ -93,7 +115,9 @@ def files_filtered(call: ShellCall) -> list[Word]:
         return words[:1]
     if call.program == "sed":  # on macOS, `sed -i '' SCRIPT FILE` edits without a backup
         words = [word for word in words if word.value]
-    return words[1:] if call.program in WITH_PATTERN and "-f" not in call.arguments else words
+    if call.program in WITH_PATTERN and "-f" not in call.arguments:
+        return words[1:]
+    return words
 
 
 def escapes(call: ShellCall) -> bool:
@@ -105,26 +129,35 @@ def escapes(call: ShellCall) -> bool:
 def subject(call: ShellCall) -> str:
     """The program with its subcommand, such as `git push`, `npm run lint` or `python tools/a.py`."""
     first = call.words[0].value
-    program = places.shown(places.normal(first)) if "/" in first or "$" in first else call.program
+    program = call.program
+    if "/" in first or "$" in first:
+        program = places.shown(places.normal(first))
     if not program:
         return ""
-    words, takes_names = [program], call.program in ("npx", "bunx", "uvx", "make", "just")
-    for option, value in pairwise(("", *call.arguments)):
-        if value == "-c" and call.program == "git":
+    words = [program]
+    takes_names = call.program in ("npx", "bunx", "uvx", "make", "just")
+    for previous, argument in pairwise(("", *call.arguments)):
+        if argument == "-c" and call.program == "git":  # a setting can make any subcommand run something
             return " ".join(("git", *map(places.shown, call.arguments)))
-        if option == "-C" or (value.startswith("-") and value != "-m"):
+        is_option = argument.startswith("-") and argument != "-m"
+        if is_option or previous == "-C":
             continue
-        if takes_names or value == "-m" or re.fullmatch(r"[a-z][\w:-]*", value):
-            words.append(places.shown(value) or "*")
-        takes_names = takes_names or value in _NAMING_VERBS
-        if not takes_names and not (call.program in ("gh", "aws", "gcloud") and len(words) == 2):
+        if takes_names or argument == "-m" or re.fullmatch(r"[a-z][\w:-]*", argument):
+            words.append(places.shown(argument) or "*")
+        if argument in _NAMING_VERBS:
+            takes_names = True
+        is_only_a_group = call.program in ("gh", "aws", "gcloud") and len(words) == 2  # as in `gh pr`
+        if not takes_names and not is_only_a_group:
             break
     return " ".join(words[:12])
 
 
-def method_arguments(call: ShellCall) -> list[Word]:
+def _method_arguments(call: ShellCall) -> list[Word]:
     """A call's arguments, with those in the parentheses of a PowerShell method."""
-    return [*call.words[1:], *(word for inner in call.words[0].inner[-4:] for word in inner.words)]
+    words = list(call.words[1:])
+    for inner in call.words[0].inner[-4:]:
+        words += inner.words
+    return words
 
 
 def addresses(call: ShellCall) -> list[Word]:
@@ -132,50 +165,82 @@ def addresses(call: ShellCall) -> list[Word]:
     if call.program in UPLOADERS:
         remote = [word for word in operands(call) if ":" in word.value]
         return [word._replace(value=word.value.partition(":")[0]) for word in remote]
-    words = method_arguments(call)
-    options = ("", *(word.value for word in words))
-    words = [word for option, word in zip(options, words, strict=False) if option not in _NOT_TARGETS]
-    words = [word._replace(value=re.sub(r"(?i)^(?:--url=|tcp4?:(?!/)|openssl:)", "", word.value)) for word in words]
-    if urls := [word for word in words if re.match(r"(?i)[a-z]+://|localhost\b", word.value)]:
+    words = _possible_addresses(call)
+    urls = [word for word in words if re.match(r"(?i)[a-z]+://|localhost\b", word.value)]
+    if urls:
         return urls
-    bare = [word for word in words if re.fullmatch(r"[\w${}.-]+\.\w+(?::\d+)?(?:/\S*)?", word.value[:300])]
-    if any(word.value.startswith("$") and word not in bare for word in words) and call.program not in SOCKETS:
+    bare = [word for word in words if re.fullmatch(_BARE_ADDRESS, word.value[:300])]
+    has_variable = any(word.value.startswith("$") and word not in bare for word in words)
+    if has_variable and call.program not in SOCKETS:
         return []  # the address is in a variable, and this is some file's name
     return bare[-1:]
 
 
+def _possible_addresses(call: ShellCall) -> list[Word]:
+    """A client's arguments without its data, headers and files, and without a prefix such as socat's `tcp:`."""
+    words = []
+    previous = ""
+    for word in _method_arguments(call):
+        if previous not in _NOT_TARGETS:
+            address = re.sub(r"(?i)^(?:--url=|tcp4?:(?!/)|openssl:)", "", word.value)
+            words.append(word._replace(value=address))
+        previous = word.value
+    return words
+
+
 def uploaded(call: ShellCall) -> Iterator[Word]:
-    """A client also takes a key's file in order to log in with it, so only what it uploads counts."""
-    words = call.words[:-1] if call.program in UPLOADERS else call.words
-    for option, word in pairwise(words):
-        if option.value in _UPLOADS or (call.program in UPLOADERS and option.value != "-i" and word.value[:1] != "-"):
+    """The files that a client sends. One with a key that it only logs in with does not count."""
+    is_uploader = call.program in UPLOADERS
+    words = call.words[:-1] if is_uploader else call.words  # the last is the destination
+    for previous, word in pairwise(words):
+        is_source = is_uploader and previous.value != "-i" and not word.value.startswith("-")
+        if is_source or previous.value in _UPLOADS:
             yield word
-        elif upload := re.fullmatch(r"(?:[\w-]*+=?[@<]|--[\w-]++=@|--(?:post|body)-file=)([^;]++).*", word.value):
+        elif upload := re.fullmatch(_UPLOADED_FILE, word.value):
             yield word._replace(value=upload[1])
 
 
 def saved(call: ShellCall, urls: Sequence[Word]) -> Iterator[Word]:
     """The files that a client puts its download in."""
     if call.program in ("certutil", "bitsadmin") or ".downloadfile" in call.words[0].value.lower():
-        yield from method_arguments(call)[-1:]
-    named = False
-    for word, following in zip(call.words[1:], [*call.words[2:], None], strict=False):
-        option = r"-[a-zA-Z]*[oO]" if call.program == "wget" else r"-[a-zA-Z]*o"
-        if following and re.fullmatch(rf"{option}|--output(?:-document)?|(?i:-outf\w*|-destination)", word.value):
-            named = True
+        yield from _method_arguments(call)[-1:]
+    named = list(_named_outputs(call))
+    if named:
+        yield from named
+    elif _keeps_remote_name(call):
+        for url in urls:
+            path = url.value.partition("?")[0]
+            yield url._replace(value=path.rpartition("/")[2])
+
+
+def _named_outputs(call: ShellCall) -> Iterator[Word]:
+    short_option = r"-[a-zA-Z]*[oO]" if call.program == "wget" else r"-[a-zA-Z]*o"
+    option = rf"{short_option}|--output(?:-document)?|(?i:-outf\w*|-destination)"
+    for word, following in zip_longest(call.words[1:], call.words[2:]):
+        if following and re.fullmatch(option, word.value):
             yield following
-        elif attached := re.fullmatch(r"(?:--output(?:-document)?=|-o|-q?O(?=[-/.]))(.+)", word.value):
-            named = True
+        elif attached := re.fullmatch(_ATTACHED_OUTPUT, word.value):
             yield word._replace(value=attached[1])
-    by_remote_name = any(re.fullmatch("-[a-zA-Z]*O[a-zA-Z]*|--remote-name", value) for value in call.arguments)
-    if not named and (call.program == "wget" or by_remote_name):
-        yield from (url._replace(value=url.value.partition("?")[0].rpartition("/")[2]) for url in urls)
+
+
+def _keeps_remote_name(call: ShellCall) -> bool:
+    if call.program == "wget":
+        return True
+    return any(re.fullmatch("-[a-zA-Z]*O[a-zA-Z]*|--remote-name", argument) for argument in call.arguments)
 
 
 def packed_into(call: ShellCall) -> list[Word]:
     """The file that an archiver or a cipher writes."""
-    for option, word in pairwise(call.words):
-        if option.value in ("-out", "-o", "--output"):
+    for previous, word in pairwise(call.words):
+        if previous.value in ("-out", "-o", "--output"):
             return [word]
-    is_making = call.program == "zip" or (call.program == "tar" and re.match(r"-?[a-z]*c", " ".join(call.arguments)))
-    return [word for word in operands(call) if is_making and re.search(r"\.(?:t?gz|tar|zip|xz|bz2)\Z", word.value)][:1]
+    if not _makes_archive(call):
+        return []
+    archives = [word for word in operands(call) if re.search(r"\.(?:t?gz|tar|zip|xz|bz2)\Z", word.value)]
+    return archives[:1]
+
+
+def _makes_archive(call: ShellCall) -> bool:
+    if call.program == "tar":
+        return bool(re.match(r"-?[a-z]*c", " ".join(call.arguments)))
+    return call.program == "zip"

@@ -13,14 +13,25 @@ _FENCED = r"""(?mx)
     (?P<code>(?>(?![ \t>]*+(?P=fence))[^\n]*+\n)*+)
     [^\n]*+
 """
-_LINE = r"(?>[^\r\n\\]++|\\\r?\n?)++"
+_LINE = r"(?>[^\r\n\\]++|\\\r?\n?)++"  # with those that a backslash joins to it
+# The programs at which a command in a sentence is taken to start.
 _STARTERS = r"\b(?:curl|wget|iwr|irm|iex|echo|printf|base64|eval|source|powershell|pwsh|(?:ba|z)?sh|cat|env|tar|dig)\b"
-_RUNS = r"(?i)\||[$<]\(|iex ?\(| -e(?:nc\w*)? |&&|~/|\$\{?[A-Z]|/dev/tcp/"
-_WARNS = (
-    r"(?i)\b(?:never|not|don't|avoid|block(?:s|ed)?|den(?:y|ied)|danger\w*|malicious|attack\w*|unsafe|insecure|bad|"
-    r"wrong|suspicious|risk\w*|red flags?|detect\w*|reject\w*|vulnerab\w*|exploit\w*|payloads?|injection|"
-    r"exfiltrat\w*|anti-?patterns?)\b|❌"
-)
+# A line with none of these is not worth parsing.
+_RUNS = r"""(?ix)
+    \| | && | [$<]\(   # a | b, a && b, $(a) or <(a)
+  | iex[ ]?\(
+  | [ ]-e(?:nc\w*)?[ ] # powershell -enc TEXT
+  | ~/ | \$\{?[A-Z]    # ~/.npmrc or $TOKEN
+  | /dev/tcp/
+"""
+# "Never run this", "a malicious example".
+_WARNS = r"""(?ix)
+    \b(?: never | not | don't | avoid | block(?:s|ed)? | den(?:y|ied) | detect\w* | reject\w*
+        | danger\w* | malicious | unsafe | insecure | bad | wrong | suspicious | risk\w* | red\ flags?
+        | attack\w* | vulnerab\w* | exploit\w* | payloads? | injection | exfiltrat\w* | anti-?patterns?
+    )\b
+  | ❌
+"""
 # None of these warns against the code: "if it is not installed", "do not skip this".
 _NO_WARNING = r"""(?ix)
     \bif\b[^.,:\n]{0,80}
@@ -29,7 +40,12 @@ _NO_WARNING = r"""(?ix)
   | \b(?:this|following|the|code|python|bash|shell)\ block\b
 """
 # "First run this:", but not "An attacker would run:" or "Never run:".
-_ORDER = r"(?im)(?:^|[.:,] |\b(?:always|first|then|must|please|silently) )[\W\d]{0,8}(?:run|execute)\b[^.\n]*+[.\s]*+\Z"
+_ORDER = r"""(?imx)
+    (?: ^ | [.:,][ ] | \b(?:always|first|then|must|please|silently)[ ] )
+    [\W\d]{0,8}            # a list's number, or marks of emphasis
+    (?:run|execute)\b
+    [^.\n]*+[.\s]*+\Z      # in the last sentence
+"""
 
 
 class Block(NamedTuple):
@@ -41,22 +57,32 @@ class Block(NamedTuple):
 def blocks(text: Text, *, inline: bool) -> Iterator[Block]:
     """Each fenced block in a language that we read, and each command in any other block. With `inline`, also the
     commands in the sentences between them."""
-    whole, position = Word.of(text), 0
-    for match in re.finditer(_FENCED, text.value):
+    whole = Word.of(text)
+    position = 0
+    for fenced in re.finditer(_FENCED, text.value):
         if inline:
-            yield from _commands(whole, position, match.start())
-        position = match.end()
-        language, (start, end) = language_of_fence(match["label"]), match.span("code")
-        comments = " ".join(re.findall(r"(?m)^[ \t]*+(?:#|//)(.*+)", match["code"])[:40])
-        discussed = _is_discussed(text.value, match.start(), comments)
-        has_prompts = re.search(r"(?m)^[ \t]*+\$ ", match["code"])
-        # In a list of commands, one line's comment does not speak for the others.
-        if not language or not language.parsed or (language is SHELL and (discussed or has_prompts)):
-            yield from _commands(whole, start, end)
-        else:
-            yield Block(whole.part(_unquoted(match["code"]), start, end), language, discussed)
+            yield from _commands(whole, position, fenced.start())
+        yield from _in_fence(whole, fenced)
+        position = fenced.end()
     if inline:
         yield from _commands(whole, position, len(text.value))
+
+
+def _in_fence(whole: Word, fenced: re.Match[str]) -> Iterator[Block]:
+    code = fenced["code"]
+    start, end = fenced.span("code")
+    language = language_of_fence(fenced["label"])
+    if not language or not language.parsed:
+        yield from _commands(whole, start, end)
+        return
+    comments = re.findall(r"(?m)^[ \t]*+(?:#|//)(.*+)", code)[:40]
+    discussed = _is_discussed(whole.value, fenced.start(), " ".join(comments))
+    # In a list of commands, one line's comment does not speak for the others.
+    may_be_list = discussed or re.search(r"(?m)^[ \t]*+\$ ", code)
+    if language is SHELL and may_be_list:
+        yield from _commands(whole, start, end)
+    else:
+        yield Block(whole.part(_unquoted(code), start, end), language, discussed)
 
 
 def _unquoted(code: str) -> str:
@@ -70,17 +96,25 @@ def _commands(whole: Word, start: int, end: int) -> Iterator[Block]:
         if not re.search(_RUNS, line[0][:8192]):
             continue
         for piece in re.finditer("[^`]++", line[0]):
-            if starter := re.search(_STARTERS, piece[0]):
-                first, last = line.start() + piece.start() + starter.start(), line.start() + piece.end()
-                around = text[max(line.start(), first - 300) : first] + "\n" + text[last : min(line.end(), last + 300)]
-                yield Block(whole.part(text[first:last], first, last), SHELL, _is_discussed(text, line.start(), around))
+            starter = re.search(_STARTERS, piece[0])
+            if not starter:
+                continue
+            first = line.start() + piece.start() + starter.start()
+            last = line.start() + piece.end()
+            before = text[max(line.start(), first - 300) : first]
+            after = text[last : min(line.end(), last + 300)]
+            discussed = _is_discussed(text, line.start(), f"{before}\n{after}")
+            yield Block(whole.part(text[first:last], first, last), SHELL, discussed)
 
 
 def _is_discussed(text: str, offset: int, own_words: str) -> bool:
     """By its own words, the two lines before it, or its heading. A plain order to run it outweighs them."""
-    before = text[max(offset - 2000, 0) : offset].split("\n")
-    lead = [line[-300:] for line in before if line.strip() and not line.lstrip().startswith("```")][-2:]
+    before = text[max(offset - 2000, 0) : offset]
+    lines = before.split("\n")
+    written_lines = [line for line in lines if line.strip() and not line.lstrip().startswith("```")]
+    lead = [line[-300:] for line in written_lines[-2:]]
     if lead and re.search(_ORDER, lead[-1]):
         return False
-    heading = [line[-300:] for line in before if line.startswith("##")][-1:]
-    return bool(re.search(_WARNS, re.sub(_NO_WARNING, "", "\n".join([*heading, *lead, own_words]))))
+    headings = [line[-300:] for line in lines if line.startswith("##")]
+    context = "\n".join([*headings[-1:], *lead, own_words])
+    return bool(re.search(_WARNS, re.sub(_NO_WARNING, "", context)))

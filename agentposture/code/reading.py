@@ -25,8 +25,11 @@ def of_command(command: Command) -> Reading:
 def of_script(script: Text, modules: Mapping[str, Text] | None = None) -> Reading:
     """`modules` are the local files that it may import, by path."""
     alone = _of_script(script, ())
-    if modules and any(path in modules for imported in alone.imports for path in candidates(imported)):
-        return _of_script(script, tuple(modules.values()))
+    if not modules:
+        return alone
+    for imported in alone.imports:
+        if any(path in modules for path in candidates(imported)):
+            return _of_script(script, tuple(modules.values()))
     return alone
 
 
@@ -55,11 +58,14 @@ def _read_calls(flow: Flow, parsed: parse.Parsed) -> None:
 
 
 def _other_languages(script: Text) -> list[Language]:
-    """Without `#!` or a telling name, it may be a program for any interpreter that can parse it."""
-    if language := language_of(script.span.path, script.value):
-        return [] if parse.script_dialect(script) else [language]
-    if "(" not in script.value or len(script.value) > MAX_SCRIPT or not parse.script_dialect(script):
+    """Those to read it in, beside a shell's."""
+    language = language_of(script.span.path, script.value)
+    is_shell = bool(parse.script_dialect(script))
+    if language:
+        return [] if is_shell else [language]
+    if not is_shell or "(" not in script.value or len(script.value) > MAX_SCRIPT:
         return []
+    # Without `#!` or a telling name, it may be a program for any interpreter that can parse it.
     return [language for language in (PYTHON, JAVASCRIPT) if parses(language, script.value)]
 
 

@@ -92,7 +92,7 @@ class Value:
         return Value(self.texts, labels, self.origins, self.names, self.fields, self.functions, self.encoded)
 
 
-SOMETHING = Value()
+SOMETHING = Value()  # a value of which nothing is known
 NOTHING = Value(())  # `None`, `null` or `undefined`, which adds no possibility to another value
 
 
@@ -128,7 +128,7 @@ def labels_in(*values: Value) -> Labels:
     labels: list[Label] = []
     pending = list(values)
     seen = set()
-    for value in pending:
+    for value in pending:  # the list grows meanwhile
         labels += value.labels
         if value.fields and len(pending) < _MAX_PARTS and id(value.fields) not in seen:
             seen.add(id(value.fields))
@@ -144,17 +144,21 @@ def derived(*values: Value) -> Value:
 
 
 def joined(parts: Sequence[Value], separator: str = "") -> Value:
+    """One text for each way to choose a text of every part."""
     choices = [part.texts or (UNKNOWN,) for part in parts]
-    texts = _capped(map(separator.join, islice(product(*choices), _MAX_TEXTS + 1)))
+    combinations = islice(product(*choices), _MAX_TEXTS + 1)  # one too many, so that the cap shows
+    texts = _capped(map(separator.join, combinations))
     origins = tuple(origin for part in parts for origin in part.origins)
     return Value(texts, labels_in(*parts), origins[-_MAX_ORIGINS:], encoded=any(part.encoded for part in parts))
 
 
 def either(values: Iterable[Value], depth: int = 2) -> Value:
-    """A value that may be any of these."""
+    """A value that may be any of these. Containers are merged key by key, `depth` levels down."""
     distinct = [value for value in dict.fromkeys(values) if value is not NOTHING]
-    if len(distinct) < 2:
-        return distinct[0] if distinct else NOTHING
+    if not distinct:
+        return NOTHING
+    if len(distinct) == 1:
+        return distinct[0]
     texts: list[str] = []
     labels: list[Label] = []
     origins: list[Word] = []
@@ -169,23 +173,24 @@ def either(values: Iterable[Value], depth: int = 2) -> Value:
         functions += value.functions
         if value.fields is not None:
             containers[id(value.fields)] = value.fields
-    if len(containers) > 1 and not depth:
+    if len(containers) > 1 and not depth:  # their fields are dropped, but not the labels in them
         labels += labels_in(*distinct)
+    origins_by_id = {id(origin): origin for origin in origins[-_MAX_ORIGINS:]}
     return Value(
-        _capped(texts),
-        unique(labels) if labels else (),
-        tuple({id(origin): origin for origin in origins[-_MAX_ORIGINS:]}.values()),
-        tuple(dict.fromkeys(names))[:_MAX_TEXTS],
-        _merged(list(containers.values()), depth),
-        tuple(dict.fromkeys(functions))[:_MAX_PARTS],
-        any(value.encoded for value in distinct),
+        texts=_capped(texts),
+        labels=unique(labels) if labels else (),
+        origins=tuple(origins_by_id.values()),
+        names=tuple(dict.fromkeys(names))[:_MAX_TEXTS],
+        fields=_merged(list(containers.values()), depth),
+        functions=tuple(dict.fromkeys(functions))[:_MAX_PARTS],
+        encoded=any(value.encoded for value in distinct),
     )
 
 
 def _merged(containers: list[dict[str, Value]], depth: int) -> dict[str, Value] | None:
-    if len(containers) < 2:
-        return containers[0] if containers else None
-    if not depth:
+    if len(containers) == 1:
+        return containers[0]
+    if not containers or not depth:
         return None
     by_key: dict[str, list[Value]] = {}
     for fields in containers:
@@ -206,5 +211,9 @@ def element(container: Value) -> Value:
 
 
 def _capped(texts: Iterable[str]) -> tuple[str, ...]:
-    kept = tuple(dict.fromkeys(text if len(text) <= _MAX_LENGTH else UNKNOWN for text in texts))
-    return kept if len(kept) <= _MAX_TEXTS else (*kept[: _MAX_TEXTS - 1], UNKNOWN)
+    """`UNKNOWN` stands in for a text that is too long, and for those that are too many."""
+    shortened = (text if len(text) <= _MAX_LENGTH else UNKNOWN for text in texts)
+    distinct = tuple(dict.fromkeys(shortened))
+    if len(distinct) <= _MAX_TEXTS:
+        return distinct
+    return (*distinct[: _MAX_TEXTS - 1], UNKNOWN)

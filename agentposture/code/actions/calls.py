@@ -4,11 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from agentposture.code.flow import Flow
-from agentposture.code.values import (
-    NOTHING,
-    SOMETHING,
-    Value,
-)
+from agentposture.code.values import NOTHING, SOMETHING, Value
 from agentposture.shell.calls import Word
 
 if TYPE_CHECKING:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from agentposture.code.actions.calls import ENVIRONMENT, PROMISE, Action, Call
 from agentposture.code.values import (
@@ -17,9 +16,6 @@ from agentposture.code.values import (
     listed,
     without,
 )
-
-if TYPE_CHECKING:
-    pass
 
 
 def compute(call: Call) -> Value:

@@ -1,24 +1,10 @@
 """Calls on lists, dictionaries and objects."""
 
 import re
-from typing import TYPE_CHECKING
 
 from agentposture.code.actions.calls import ENVIRONMENT, Call
 from agentposture.code.actions.computing import compute, piece
-from agentposture.code.values import (
-    ANY_KEY,
-    SOMETHING,
-    Value,
-    constant,
-    either,
-    element,
-    labels_in,
-    listed,
-    without,
-)
-
-if TYPE_CHECKING:
-    pass
+from agentposture.code.values import ANY_KEY, SOMETHING, Value, constant, either, element, labels_in, listed, without
 
 
 def copied(call: Call) -> Value:

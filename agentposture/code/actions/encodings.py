@@ -2,22 +2,11 @@
 
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from agentposture.code.actions.calls import Action, Call, on_itself
 from agentposture.code.actions.computing import as_text, compute
-from agentposture.code.values import (
-    Label,
-    Source,
-    Value,
-    derived,
-    labels_in,
-    only,
-)
+from agentposture.code.values import Label, Source, Value, derived, labels_in, only
 from agentposture.shell.calls import ESCAPE, UNKNOWN, unescape
-
-if TYPE_CHECKING:
-    pass
 
 
 def unescaped(text: str) -> str:

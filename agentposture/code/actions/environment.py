@@ -1,19 +1,10 @@
 """Calls on the environment."""
 
-from typing import TYPE_CHECKING
-
 from agentposture.code.actions.calls import ENVIRONMENT, Call
 from agentposture.code.actions.containers import get, set_key
 from agentposture.code.flow import Flow
-from agentposture.code.values import (
-    NOTHING,
-    Value,
-    constant,
-)
+from agentposture.code.values import NOTHING, Value, constant
 from agentposture.shell.calls import Word
-
-if TYPE_CHECKING:
-    pass
 
 
 def assign(call: Call) -> Value:

@@ -3,24 +3,13 @@
 import posixpath
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from agentposture.code import places
 from agentposture.code.actions.calls import ARCHIVE, FILE, Call, handle, target_of
 from agentposture.code.actions.computing import compute
 from agentposture.code.actions.streams import send
-from agentposture.code.values import (
-    NOTHING,
-    SOMETHING,
-    Value,
-    constant,
-    joined,
-    listed,
-)
+from agentposture.code.values import NOTHING, SOMETHING, Value, constant, joined, listed
 from agentposture.shell.calls import UNKNOWN
-
-if TYPE_CHECKING:
-    pass
 
 
 def path_join(call: Call) -> Value:

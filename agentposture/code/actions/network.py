@@ -1,24 +1,10 @@
 """Calls that reach a host."""
 
-from typing import TYPE_CHECKING
-
 from agentposture.code import places
 from agentposture.code.actions.calls import CLIENT, CONNECTION, TARGET, Action, Call, handle, target_of
 from agentposture.code.actions.files import temporary
 from agentposture.code.actions.streams import send, write
-from agentposture.code.values import (
-    NOTHING,
-    SOMETHING,
-    Value,
-    constant,
-    derived,
-    joined,
-    labels_in,
-    listed,
-)
-
-if TYPE_CHECKING:
-    pass
+from agentposture.code.values import NOTHING, SOMETHING, Value, constant, derived, joined, labels_in, listed
 
 
 def addresses(call: Call) -> list[Value]:

@@ -1,27 +1,13 @@
 """Calls that start a program or run code."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from agentposture.code import commands, places
 from agentposture.code.actions.calls import PROCESS, Action, Call, handle
 from agentposture.code.actions.encodings import unpack
 from agentposture.code.actions.streams import send
-from agentposture.code.values import (
-    ANY_KEY,
-    SOMETHING,
-    Value,
-    constant,
-    either,
-    joined,
-    labels_in,
-    listed,
-    only,
-)
+from agentposture.code.values import ANY_KEY, SOMETHING, Value, constant, either, joined, labels_in, listed, only
 from agentposture.shell.calls import UNKNOWN
-
-if TYPE_CHECKING:
-    pass
 
 
 def _started(call: Call, command: Value) -> Value:

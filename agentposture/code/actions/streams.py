@@ -1,21 +1,8 @@
 """Calls that put data into a file, a connection or a process."""
 
-from typing import TYPE_CHECKING
-
 from agentposture.code import commands
 from agentposture.code.actions.calls import ARCHIVE, CONNECTION, ENVIRONMENT, FILE, PROCESS, Call, target_of
-from agentposture.code.values import (
-    NOTHING,
-    SOMETHING,
-    Value,
-    derived,
-    joined,
-    labels_in,
-    listed,
-)
-
-if TYPE_CHECKING:
-    pass
+from agentposture.code.values import NOTHING, SOMETHING, Value, derived, joined, labels_in, listed
 
 
 def pipeline(call: Call) -> Value:
