@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from agentposture.code import places
 from agentposture.code.actions import containers, encodings, processes
-from agentposture.code.actions.calls import ENVIRONMENT, Call, table
+from agentposture.code.actions.calls import Call, table
 from agentposture.code.javascript_library import BUILT_IN, JAVASCRIPT
 from agentposture.code.values import NOTHING, SOMETHING, Value, constant, derived, either, element, joined, listed
 from agentposture.code.walker import Function, Scope, Walker
@@ -23,14 +23,15 @@ class JavaScriptWalker(Walker):
     library = JAVASCRIPT
 
     def read_top(self) -> None:
-        self.exported()
+        self.exported()  # defines `module` and `exports`
         super().read_top()
 
     def exported(self) -> Value:
         if "module" not in self.top.variables:
             exports = Value(fields={})
             self.top.variables.update(exports=exports, module=Value(names=("module",), fields={"exports": exports}))
-        return (self.top.variables["module"].fields or {}).get("exports", SOMETHING)
+        module_fields = self.top.variables["module"].fields or {}
+        return module_fields.get("exports", SOMETHING)
 
     def name(self, node: "Node | None") -> str:
         return encodings.unescaped(self.written(node))
@@ -51,13 +52,18 @@ class JavaScriptWalker(Walker):
         return self.literal(encodings.unescaped(self.written(node)[1:-1]), node)
 
     def template_string(self, node: "Node") -> Value:
-        parts, position = [], node.start_byte + 1
+        parts = []
+        position = node.start_byte + 1  # after the backtick
         for child in node.named_children:
             if child.type == "template_substitution":
-                parts.append(self.literal(encodings.unescaped(self.source[position : child.start_byte]), node))
+                parts.append(self._literal_between(position, child.start_byte, node))
                 parts.append(self.last(child))
                 position = child.end_byte
-        return joined([*parts, self.literal(encodings.unescaped(self.source[position : node.end_byte - 1]), node)])
+        parts.append(self._literal_between(position, node.end_byte - 1, node))
+        return joined(parts)
+
+    def _literal_between(self, start: int, end: int, node: "Node") -> Value:
+        return self.literal(encodings.unescaped(self.source[start:end]), node)
 
     def member_expression(self, node: "Node") -> Value:
         return self.member(self.part(node, "object"), self.name(node.child_by_field_name("property")), node)
@@ -73,10 +79,11 @@ class JavaScriptWalker(Walker):
             return joined(operands)
         if operator in ("||", "??"):
             return either(operands)
-        digests = self.compared(operands)
         if operator == "&&":
-            return either((operands[-1], digests)) if digests.labels else operands[-1]
-        return digests if operator in _COMPARISONS else derived(*operands)
+            return self.conjunction(operands)
+        if operator in _COMPARISONS:
+            return self.compared(operands)
+        return derived(*operands)
 
     def unary_expression(self, node: "Node") -> Value:
         return self.compared([self.part(node, "argument")])
@@ -95,8 +102,7 @@ class JavaScriptWalker(Walker):
             kind = child.type
             if kind == "spread_element":
                 other = self.last(child)
-                if ENVIRONMENT in other.names:
-                    self.flow.power("read", "$*", self.at(child))
+                self.note_if_environment(other, child)
                 self.spread(container, other)
             elif kind == "pair":
                 self.put(container, self._key(child.child_by_field_name("key")), self.part(child, "value"), self.code)
@@ -111,7 +117,9 @@ class JavaScriptWalker(Walker):
     def _key(self, node: "Node | None") -> Value:
         if node and node.type == "computed_property_name":
             return self.last(node)
-        return self.string(node) if node and node.type == "string" else constant(self.name(node))
+        if node and node.type == "string":
+            return self.string(node)
+        return constant(self.name(node))
 
     # Statements.
 
@@ -119,8 +127,8 @@ class JavaScriptWalker(Walker):
         """Functions come first, since a callback may use one that is defined further down."""
         rest = []
         for child in node.named_children:
-            inner = child.child_by_field_name("declaration") if child.type == "export_statement" else child
-            if inner and self._defines_function(inner):
+            statement = child.child_by_field_name("declaration") if child.type == "export_statement" else child
+            if statement and self._defines_function(statement):
                 self.visit(child)
             else:
                 rest.append(child)
@@ -140,8 +148,9 @@ class JavaScriptWalker(Walker):
 
     def lexical_declaration(self, node: "Node") -> None:
         scope = self.scope
-        while node.type == "variable_declaration" and scope.outer and scope.outer.returned is scope.returned:
-            scope = scope.outer  # a `var` belongs to its function
+        if node.type == "variable_declaration":  # a `var` belongs to its function
+            while scope.outer and scope.outer.returned is scope.returned:
+                scope = scope.outer
         for declarator in node.named_children:
             self.assign(declarator.child_by_field_name("name"), self.part(declarator, "value"), scope)
 
@@ -164,7 +173,8 @@ class JavaScriptWalker(Walker):
         kind = target.type
         if kind in ("identifier", "shorthand_property_identifier_pattern", "type_identifier"):
             name = self.name(target)
-            self.bind(declared_in or self.scope.holding(name) or self.top, name, value, target)
+            scope = declared_in or self.scope.holding(name) or self.top
+            self.bind(scope, name, value, target)
         elif kind in ("member_expression", "subscript_expression"):
             name_node = target.child_by_field_name("property")
             key = constant(self.name(name_node)) if name_node else self.part(target, "index")
@@ -175,14 +185,16 @@ class JavaScriptWalker(Walker):
         elif kind == "array_pattern":
             items = value.items
             for index, part in enumerate(target.named_children):
-                self.assign(part, items[index] if index < len(items) else element(value), declared_in)
+                item = items[index] if index < len(items) else element(value)
+                self.assign(part, item, declared_in)
         elif kind in ("assignment_pattern", "object_assignment_pattern"):
-            self.assign(target.child_by_field_name("left"), either((value, self.part(target, "right"))), declared_in)
+            default = self.part(target, "right")
+            self.assign(target.child_by_field_name("left"), either((value, default)), declared_in)
         elif kind in ("required_parameter", "optional_parameter"):
-            self.assign(target.child_by_field_name("pattern"), either((value, self.part(target, "value"))), declared_in)
-        else:
-            for part in target.named_children[:1]:
-                self.assign(part, value, declared_in)
+            default = self.part(target, "value")
+            self.assign(target.child_by_field_name("pattern"), either((value, default)), declared_in)
+        elif target.named_children:
+            self.assign(target.named_children[0], value, declared_in)
 
     def _unpack(self, part: "Node", container: Value, declared_in: Scope | None) -> None:
         if part.type == "rest_pattern":
@@ -240,22 +252,22 @@ class JavaScriptWalker(Walker):
                 members[name] = self.part(child, "value")
             else:
                 self.visit(child)
-        kind = self.new_class(members, bases)
-        self.assign(node.child_by_field_name("name"), kind, self.scope)
-        return kind
+        class_value = self.new_class(members, bases)
+        self.assign(node.child_by_field_name("name"), class_value, self.scope)
+        return class_value
 
     def enter(self, function: Function, call: Call) -> None:
         node = function.node
         if node.type != "arrow_function":
-            self.scope.variables["this"] = call.receiver or next(iter(function.owner), SOMETHING)
-        declared = node.child_by_field_name("parameters")
-        parameters = declared.named_children if declared else node.children_by_field_name("parameter")
-        missing = SOMETHING if call.unknown else NOTHING
-        for index, parameter in enumerate(child for child in parameters if child.type != "comment"):
+            owner = function.owner[0] if function.owner else SOMETHING
+            self.scope.variables["this"] = call.receiver or owner
+        for index, parameter in enumerate(_parameters(node)):
             if self.source.startswith("...", parameter.start_byte):
                 value = listed(call.arguments[index:])
+            elif index < len(call.arguments):
+                value = call.arguments[index]
             else:
-                value = call.arguments[index] if index < len(call.arguments) else missing
+                value = SOMETHING if call.unknown else NOTHING
             self.assign(parameter, value, self.scope)
             if call.receiver and self.source.startswith(_PROPERTIES, parameter.start_byte):
                 self.put(call.receiver, self._key(parameter.child_by_field_name("pattern")), value, self.code)
@@ -267,18 +279,25 @@ class JavaScriptWalker(Walker):
 
     def call_expression(self, node: "Node") -> Value:
         callee = node.child_by_field_name("function") or node.child_by_field_name("constructor")
-        method = callee.child_by_field_name("property") if callee and callee.type == "member_expression" else None
+        method = None
+        if callee and callee.type == "member_expression":
+            method = callee.child_by_field_name("property")
         target = self.part(callee, "object") if callee and method else self.visit(callee)
         arguments = self._arguments(node.child_by_field_name("arguments"))
         name = self.name(method or callee)[:80]
-        start = method if method and callee and "\n" in self.written(callee) else node
-        end = callee if any(argument.functions for argument in arguments) else node
+        start = node
+        if method and "\n" in self.written(callee):  # in a chain over several lines, each call has its own
+            start = method
+        has_callback = any(argument.functions for argument in arguments)
+        end = callee if has_callback else node  # a callback's lines do not get this call's powers
         call = Call(self, self.at(start, end, name), name, None, arguments)
-        if method and name in ("require", "getBuiltinModule"):
-            target, method = self.member(target, name, node), None
-        if not method and (name == "import" or "require" in target.names):
+        if method:
+            if name not in ("require", "getBuiltinModule"):
+                return self.call_method(target, call, node)
+            target = self.member(target, name, node)
+        if name == "import" or "require" in target.names:
             return processes.imported(call, lambda module: self._load(module, call.at))
-        return self.call_method(target, call, node) if method else self.call(target, call)
+        return self.call(target, call)
 
     def _arguments(self, node: "Node | None") -> list[Value]:
         if node is None:
@@ -305,13 +324,14 @@ class JavaScriptWalker(Walker):
             self._load_data(name, at)
         elif local := self.module(name, at):
             return local
-        self.flow.power("unresolved", "" if UNKNOWN in name else f"import {places.shown(places.normal(name))}", at)
+        subject = "" if UNKNOWN in name else f"import {places.shown(places.normal(name))}"
+        self.flow.power("unresolved", subject, at)
         return self.known(name, at)
 
     def _load_data(self, url: str, at: Word) -> None:
-        kind, _, content = url.partition(",")
+        media_type, _, content = url.partition(",")
         code = constant(content)
-        if kind.endswith("base64"):
+        if media_type.endswith("base64"):
             code = encodings.from_base64(Call(self, at, "import", None, [code]))
         self.flow.evaluate(code, self.language, at)
 
@@ -321,7 +341,9 @@ class JavaScriptWalker(Walker):
         clause = node.named_children[0]
         source = node.child_by_field_name("source") or clause.child_by_field_name("source")
         module = self._load(self.visit(source).text, self.at(node))
-        for child in clause.named_children if clause.type.endswith("clause") else ():
+        if not clause.type.endswith("clause"):  # import "a"
+            return
+        for child in clause.named_children:
             if child.type == "named_imports":
                 for name, alias in self._specifiers(child):
                     self.bind(self.top, alias, self.member(module, name, child), child)
@@ -341,7 +363,9 @@ class JavaScriptWalker(Walker):
     def export_statement(self, node: "Node") -> None:
         exports = self.exported()
         source = node.child_by_field_name("source")
-        origin = self._load(self.visit(source).text, self.at(node)) if source else Value(fields=self.top.variables)
+        module = Value(fields=self.top.variables)
+        if source:  # export ... from "a"
+            module = self._load(self.visit(source).text, self.at(node))
         declaration = node.child_by_field_name("declaration")
         clauses = [child for child in node.named_children if child.type == "export_clause"]
         if self.written(node).startswith(("export default", "export =")):
@@ -354,9 +378,9 @@ class JavaScriptWalker(Walker):
                     self.put(exports, constant(name), self.top.variables[name], self.code)
         elif clauses:
             for name, alias in self._specifiers(clauses[0]):
-                self.put(exports, constant(alias), self.member(origin, name, node), self.code)
+                self.put(exports, constant(alias), self.member(module, name, node), self.code)
         else:
-            self.spread(exports, origin)
+            self.spread(exports, module)
 
     handlers = table(
         {
@@ -397,3 +421,10 @@ class JavaScriptWalker(Walker):
             "export_statement": export_statement,
         }
     )
+
+
+def _parameters(function: "Node") -> list["Node"]:
+    in_brackets = function.child_by_field_name("parameters")
+    if not in_brackets:  # a => b
+        return function.children_by_field_name("parameter")
+    return [child for child in in_brackets.named_children if child.type != "comment"]

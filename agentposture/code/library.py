@@ -20,9 +20,9 @@ class Library:
     calls: Mapping[str, Action]  # by full name
     methods: Mapping[str, Action]  # of any value, by name
     pure: Collection[str]  # modules and objects of which every other call only computes
-    aliases: Mapping[str, str]
-    constants: Mapping[str, str]
-    environments: Collection[str]
+    aliases: Mapping[str, str]  # another name -> the one in these tables
+    constants: Mapping[str, str]  # `{file}` and `{folder}` stand for the script's own
+    environments: Collection[str]  # the names of the environment
     reflective: Collection[str]  # attributes through which anything can be reached
     reexported: Collection[str]  # modules that others hold as an attribute
     settable: Collection[str]  # objects whose attributes a program may harmlessly set
@@ -37,7 +37,7 @@ class Library:
 
     def call(self, name: str, call: Call) -> Value:
         call = call._replace(name=name, at=call.at._replace(value=name))
-        if name == PROMISE:
+        if name == PROMISE:  # `resolve(value)`
             call.walker.append(call.subject, call.argument(0))
             return NOTHING
         if name in self.calls:
@@ -45,9 +45,9 @@ class Library:
         outer, _, method = name.rpartition(".")
         if self.is_pure(name):
             return compute(call)
-        if outer in self.calls and method in ("call", "apply", "bind"):
-            if method == "bind":
-                return Value(names=(outer,))
+        if outer in self.calls and method == "bind":
+            return Value(names=(outer,))
+        if outer in self.calls and method in ("call", "apply"):
             return self.call(outer, call._replace(arguments=call.arguments[1:]))
         if "()" in outer and method in self.methods and not addresses(call):  # on what an unknown call returned
             return self.methods[method](call._replace(name=method))
@@ -75,7 +75,8 @@ class Library:
 def unresolved(call: Call) -> Value:
     """It is taken to use what it is given, not to pass it on. But it may reach any address or path that it gets."""
     origins = tuple(origin for value in call.values for origin in value.origins)
-    call.flow.power("unresolved", "" if "*" in call.name else call.name, call.at, origins)
+    is_computed = "*" in call.name
+    call.flow.power("unresolved", "" if is_computed else call.name, call.at, origins)
     for value in call.values:
         for text in value.texts:
             if places.is_url(text):

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 
 from agentposture.code import places
 from agentposture.code.actions import computing, containers, encodings, files, processes
-from agentposture.code.actions.calls import ENVIRONMENT, Call, table
+from agentposture.code.actions.calls import Call, table
 from agentposture.code.modules import is_standard
 from agentposture.code.python_library import PYTHON
 from agentposture.code.values import (
+    ANY_KEY,
     NOTHING,
     SOMETHING,
     Value,
@@ -31,7 +32,8 @@ if TYPE_CHECKING:
 _TARGET_LISTS = ("pattern_list", "tuple_pattern", "list_pattern", "tuple", "list", "expression_list")
 _IMPORTERS = ("__import__", "importlib.import_module", "importlib.__import__", "runpy.run_module")
 _SEARCH_PATH = ("sys.path.insert", "sys.path.append", "sys.path.extend", "site.addsitedir")
-_OWN = ("getattr", "setattr", *_IMPORTERS, *_SEARCH_PATH)
+_REFLECTION = ("getattr", "setattr", *_IMPORTERS, *_SEARCH_PATH)  # they need the walker, so the library lacks them
+_PERCENT_HOLE = r"%(?:\((\w++)\)|)[-\d.]*+[a-z]"  # %s, %-8.2f or %(name)s
 _ACTS_ON_IMPORT = ("antigravity", "ctypes", "idlelib", "ensurepip")
 
 
@@ -53,30 +55,39 @@ class PythonWalker(Walker):
 
     def known(self, name: str, node: "Node | Word") -> Value:
         name = name.removeprefix("builtins.")
-        for module in self.starred if "." not in name else ():
-            if f"{module}.{name}" in PYTHON.calls or f"{module}.{name}" in PYTHON.environments:
-                name = f"{module}.{name}"
+        if "." not in name:
+            for module in self.starred:
+                full_name = f"{module}.{name}"
+                if full_name in PYTHON.calls or full_name in PYTHON.environments:
+                    name = full_name
         return super().known(name, node)
 
     def string(self, node: "Node") -> Value:
         children = node.named_children
-        is_raw = "r" in self.written(children[0]).lower() if children else False
+        if len(children) < 3:  # the first and the last are its quotes
+            return constant("")
+        opening, *contents, _ = children
+        is_raw = "r" in self.written(opening).lower()
         parts = []
-        for child in children[1:-1]:
+        for child in contents:
             if child.type == "interpolation":
-                parts.append(self._as_text(self.part(child, "expression"), child))
+                value = self.part(child, "expression")
+                self.note_if_environment(value, child)
+                parts.append(value)
                 self.part(child, "format_specifier")
             else:
                 text = self.written(child)
                 parts.append(self.literal(text if is_raw else encodings.unescaped(text), node))
-        if len(children) == 3 and children[1].type != "interpolation":
+        if len(contents) == 1 and contents[0].type != "interpolation":
             return parts[0]
-        return joined(parts or [constant("")])
+        return joined(parts)
 
-    def _as_text(self, value: Value, node: "Node") -> Value:
-        if ENVIRONMENT in value.names:
-            self.flow.power("read", "$*", self.at(node))
-        return value
+    def number(self, node: "Node") -> Value:
+        """`1` and `-1` are kept as written, since they may be keys."""
+        operand = node.child_by_field_name("argument")
+        if operand and operand.type != "integer":
+            return derived(self.visit(operand))
+        return self.as_written(node)
 
     def concatenated_string(self, node: "Node") -> Value:
         return joined([self.string(child) for child in node.named_children if child.type == "string"])
@@ -106,29 +117,29 @@ class PythonWalker(Walker):
             return files.path_of(operands)
         if operator == "%":
             values = operands[1]
-            holes = r"%(?:\((\w++)\)|)[-\d.]*+[a-z]"
-            return computing.filled(operands[0], holes, values.items or [values], values.fields or {})
+            return computing.filled(operands[0], _PERCENT_HOLE, values.items or [values], values.fields or {})
         return derived(*operands)
 
     def boolean_operator(self, node: "Node") -> Value:
         operator, operands = self.operands(node)
         if operator == "or":
             return either(operands)
-        digests = self.compared(operands)
-        return either((operands[-1], digests)) if digests.labels else operands[-1]
+        return self.conjunction(operands)
 
     def comparison(self, node: "Node") -> Value:
         return self.compared([self.visit(child) for child in node.named_children])
 
     def conditional_expression(self, node: "Node") -> Value:
         values = [self.visit(child) for child in node.named_children if child.type != "comment"]
-        return either(values[::2])
+        return either(values[::2])  # the condition stands between the two
 
     def sequence(self, node: "Node") -> Value:
         container = Value(fields={})
         for child in node.named_children:
             if child.type in ("list_splat", "dictionary_splat"):
-                self.spread(container, self._as_text(self.last(child), child))
+                other = self.last(child)
+                self.note_if_environment(other, child)
+                self.spread(container, other)
             elif child.type == "pair":
                 self.put(container, self.part(child, "key"), self.part(child, "value"), self.code)
             elif child.type != "comment":
@@ -148,7 +159,7 @@ class PythonWalker(Walker):
         if containers.picks_others(" ".join(conditions)):
             value = value.with_labels(without(value.labels, "bundle"))
         # How many parts there are is not known, so none may pass for the whole.
-        return Value(fields={"*": value}, encoded=value.encoded)
+        return Value(fields={ANY_KEY: value}, encoded=value.encoded)
 
     # Statements.
 
@@ -192,26 +203,31 @@ class PythonWalker(Walker):
 
     def _put_in(self, holder: "Node | None", key: Value, value: Value, target: "Node") -> None:
         container = self.visit(holder)
-        if container.names == ("sys.path",) or (container.names == ("sys",) and key.text == "path"):
+        replaces_search_path = container.names == ("sys",) and key.text == "path"
+        is_unknown = container.fields is None and not container.names
+        if replaces_search_path or container.names == ("sys.path",):
             self._search_in(element(value), self.at(target))
-        elif container.fields is None and not container.names and holder and holder.type == "identifier":
+        elif is_unknown and holder and holder.type == "identifier":
             container = Value(container.texts, container.labels, fields={})  # it turns out to be a container
             self.assign(holder, container)
         self.put(container, key, value, self.at(target))
 
     def _scope_for(self, name: str) -> Scope:
-        if name in self.scope.shared:
-            return (self.scope.outer and self.scope.outer.holding(name)) or self.top
-        return self.scope
+        if name not in self.scope.shared:
+            return self.scope
+        if self.scope.outer:
+            return self.scope.outer.holding(name) or self.top
+        return self.top
 
     def global_statement(self, node: "Node") -> None:
         self.scope.shared += tuple(map(self.name, node.named_children))
 
     def if_statement(self, node: "Node") -> None:
-        others: list[Node | None] = [*node.children_by_field_name("alternative")]
-        if not others or (others[-1] and others[-1].type != "else_clause"):
-            others.append(None)
-        self.decide(node, self.part(node, "condition"), (node.child_by_field_name("consequence"), *others))
+        clauses = node.children_by_field_name("alternative")
+        alternatives = [node.child_by_field_name("consequence"), *clauses]
+        if not clauses or clauses[-1].type != "else_clause":
+            alternatives.append(None)
+        self.decide(node, self.part(node, "condition"), alternatives)
 
     def assert_statement(self, node: "Node") -> None:
         test = derived(*map(self.visit, node.named_children))
@@ -240,7 +256,8 @@ class PythonWalker(Walker):
 
     def function_definition(self, node: "Node") -> Value:
         for field in ("parameters", "return_type"):  # defaults and annotations are run here
-            if "(" in self.written(node.child_by_field_name(field))[1:]:
+            may_hold_call = "(" in self.written(node.child_by_field_name(field))[1:]
+            if may_hold_call:
                 self.part(node, field)
         function = self.function(node)
         self.assign(node.child_by_field_name("name"), function)
@@ -266,9 +283,9 @@ class PythonWalker(Walker):
             for function in member.functions:
                 if function.scope is scope:  # a method does not see its class's names
                     function.scope = self.scope
-        kind = self.new_class(scope.variables, bases)
-        self.assign(node.child_by_field_name("name"), kind)
-        return kind
+        class_value = self.new_class(scope.variables, bases)
+        self.assign(node.child_by_field_name("name"), class_value)
+        return class_value
 
     def enter(self, function: Function, call: Call) -> None:
         arguments, keywords = list(call.arguments), dict(call.keywords)
@@ -283,14 +300,16 @@ class PythonWalker(Walker):
             if name.startswith("**"):
                 value = Value(fields=keywords)
             elif name.startswith("*"):
-                value, arguments = listed(arguments), []
+                value = listed(arguments)
+                arguments = []
             elif arguments:
                 value = arguments.pop(0)
             elif name in keywords:
                 value = keywords.pop(name)
             else:
-                default = self.part(parameter, "value")
-                value = either((default, SOMETHING)) if call.unknown or default is NOTHING else default
+                value = self.part(parameter, "value")  # its default
+                if call.unknown or value is NOTHING:
+                    value = either((value, SOMETHING))
             self.bind(self.scope, name.lstrip("*"), value, target)
         result = self.part(function.node, "body")
         if function.node.type == "lambda":
@@ -301,17 +320,23 @@ class PythonWalker(Walker):
 
     def call_expression(self, node: "Node") -> Value:
         callee = node.child_by_field_name("function")
-        method = callee.child_by_field_name("attribute") if callee and callee.type == "attribute" else None
+        method = None
+        if callee and callee.type == "attribute":
+            method = callee.child_by_field_name("attribute")
         target = self.part(callee, "object") if callee and method else self.visit(callee)
         arguments, keywords = self._arguments(node.child_by_field_name("arguments"))
         name = self.name(method or callee)[:80]
-        is_chained = method and callee and "\n" in self.written(callee)
-        call = Call(
-            self, self.at(method if method and is_chained else node, node, name), name, None, arguments, keywords
-        )
-        if target.names and (full := f"{target.names[0]}.{name}" if method else target.names[0]) in _OWN:
-            return self._reflect(full, call)
-        return self.call_method(target, call, node) if method else self.call(target, call)
+        start = node
+        if method and "\n" in self.written(callee):  # in a chain over several lines, each call has its own
+            start = method
+        call = Call(self, self.at(start, node, name), name, None, arguments, keywords)
+        if target.names:
+            full_name = f"{target.names[0]}.{name}" if method else target.names[0]
+            if full_name in _REFLECTION:
+                return self._reflect(full_name, call)
+        if method:
+            return self.call_method(target, call, node)
+        return self.call(target, call)
 
     def _arguments(self, node: "Node | None") -> tuple[list[Value], dict[str, Value]]:
         if node is None or node.type != "argument_list":
@@ -323,7 +348,7 @@ class PythonWalker(Walker):
                 keywords[self.name(child.child_by_field_name("name"))] = self.part(child, "value")
             elif kind == "dictionary_splat":
                 others = self.last(child)
-                keywords.update({"*": Value(labels=others.labels), **(others.fields or {})})
+                keywords.update({ANY_KEY: Value(labels=others.labels), **(others.fields or {})})
             elif kind == "list_splat":
                 others = self.last(child)
                 arguments += others.items or [element(others)]
@@ -357,45 +382,54 @@ class PythonWalker(Walker):
             if name.partition(".")[0] in _ACTS_ON_IMPORT:
                 self.flow.power("unresolved", name, at)
             return self.known(name, at)
-        if local or optional:
-            return local or NOTHING
+        if local:
+            return local
+        if optional:
+            return NOTHING
         self.flow.power("unresolved", "" if UNKNOWN in name else f"import {name}", at)
         return Value(names=(name,))
 
     def _package(self, name: str, at: Word) -> tuple[Value, Value]:
         """Loads `a`, `a.b` and `a.b.c`. Returns the first and the last."""
-        dots = len(name) - len(name.lstrip("."))
-        ends = [match.start() for match in re.finditer(r"\.", name) if match.start() > dots][:8]
-        last = inner = self._load(name, at)
-        for end in reversed(ends):
-            outer = self._load(name[:end], at, optional=True)
-            if last.fields is None:
-                inner = self.known(name[:end], at)
+        leading_dots = len(name) - len(name.lstrip("."))
+        ends = [dot.start() for dot in re.finditer(r"\.", name) if dot.start() > leading_dots]
+        last = self._load(name, at)
+        first = last
+        for end in reversed(ends[:8]):
+            package_name = name[:end]
+            package = self._load(package_name, at, optional=True)
+            if last.fields is None:  # it is no local file
+                first = self.known(package_name, at)
             else:
-                inner = Value(fields={**(outer.fields or {}), name[end + 1 :].partition(".")[0]: inner})
-        return inner, last
+                child_name = name[end + 1 :].partition(".")[0]
+                first = Value(fields={**(package.fields or {}), child_name: first})
+        return first, last
 
     def import_statement(self, node: "Node") -> None:
         for child in node.children_by_field_name("name"):
             alias = child.child_by_field_name("alias")
             name = self.name(child.child_by_field_name("name") or child).replace(" ", "")
-            top, last = self._package(name, self.at(child))
-            bound = self.name(alias) if alias else name.partition(".")[0]
-            earlier = self.scope.variables.get(bound, NOTHING) if top.fields and not alias else NOTHING
-            self.bind(self.scope, bound, last if alias else either((earlier, top)), child)
+            package, module = self._package(name, self.at(child))
+            if alias:
+                self.bind(self.scope, self.name(alias), module, child)
+                continue
+            package_name = name.partition(".")[0]
+            if package.fields:  # `import a.c` keeps what `import a.b` gave
+                package = either((self.scope.variables.get(package_name, NOTHING), package))
+            self.bind(self.scope, package_name, package, child)
 
     def import_from_statement(self, node: "Node") -> None:
         package = self.name(node.child_by_field_name("module_name")).replace(" ", "")
-        module = self._package(package, self.at(node))[1]
+        _, module = self._package(package, self.at(node))
         children = node.children_by_field_name("name")
         for child in children:
             name = self.name(child.child_by_field_name("name") or child)
-            inner = NOTHING
+            submodule = NOTHING
             if not is_standard(package) and name not in (module.fields or {}):
-                inner = self._load(f"{package.removesuffix('.')}.{name}", self.at(child), optional=True)
-            value = self.member(module, name, child) if inner is NOTHING else inner
+                submodule = self._load(f"{package.removesuffix('.')}.{name}", self.at(child), optional=True)
+            value = self.member(module, name, child) if submodule is NOTHING else submodule
             self.bind(self.scope, self.name(child.child_by_field_name("alias")) or name, value, child)
-        if not children:
+        if not children:  # from a import *
             self.starred += (package,)
             self.scope.variables.update(module.fields or {})
 
@@ -404,7 +438,7 @@ class PythonWalker(Walker):
             "module block expression_statement else_clause try_statement with_statement": Walker.statements,
             "comment pass_statement future_import_statement float true false": Walker.skip,
             "none": Walker.nothing,
-            "integer unary_operator": lambda self, node: self._number(node),
+            "integer unary_operator": number,
             "parenthesized_expression await": Walker.last,
             "identifier": identifier,
             "string": string,
@@ -437,7 +471,3 @@ class PythonWalker(Walker):
             "import_from_statement": import_from_statement,
         }
     )
-
-    def _number(self, node: "Node") -> Value:
-        operand = node.child_by_field_name("argument")
-        return derived(self.visit(operand)) if operand and operand.type != "integer" else self.as_written(node)

@@ -1,7 +1,7 @@
 """Python's sources and sinks. A call that is in no row, and in no pure module, cannot be resolved."""
 
 from agentposture.code.actions import computing, containers, encodings, environment, files, network, processes, streams
-from agentposture.code.actions.calls import Call, on_receiver, table
+from agentposture.code.actions.calls import Call, on_itself, on_receiver, table
 from agentposture.code.library import Library
 from agentposture.code.values import NOTHING, SOMETHING, Value, constant, element, joined, listed
 
@@ -14,7 +14,9 @@ def _configure_logging(call: Call) -> Value:
 
 def _replace(call: Call) -> Value:
     """A text's takes two arguments, and a path's one."""
-    return on_receiver(files.move)(call) if len(call.arguments) == 1 else computing.replace(call)
+    if len(call.arguments) == 1:
+        return files.move(on_itself(call))
+    return computing.replace(call)
 
 
 def _holder(call: Call) -> Value:
@@ -24,7 +26,8 @@ def _holder(call: Call) -> Value:
 
 def _read(call: Call) -> Value:
     """A stream's content. But a parser's `read` takes a path."""
-    if call.subject.names or not any("/" in text or "." in text for text in call.argument(0).texts):
+    takes_path = any("/" in text or "." in text for text in call.argument(0).texts)
+    if call.subject.names or not takes_path:
         return call.subject
     call.walker.spread(call.subject, call.flow.read(call.argument(0), call.at))
     return SOMETHING
@@ -68,9 +71,8 @@ _CALLS = {
     "urllib.request.urlretrieve": network.retrieve,
     "requests.{Session,session} httpx.{Client,AsyncClient} aiohttp.ClientSession urllib3.PoolManager": network.client,
     "urllib.request.build_opener": network.client,
-    "http.client.{HTTPConnection,HTTPSConnection} smtplib.{SMTP,SMTP_SSL} ftplib.{FTP,FTP_TLS}": network.connect(
-        "https"
-    ),
+    "http.client.{HTTPConnection,HTTPSConnection}": network.connect("https"),
+    "smtplib.{SMTP,SMTP_SSL} ftplib.{FTP,FTP_TLS}": network.connect("https"),
     "socket.create_connection asyncio.open_connection telnetlib.Telnet": network.connect("tcp"),
     "socket.socket": network.new_socket,
     "socket.{gethostbyname,gethostbyname_ex,getaddrinfo} dns.resolver.{resolve,query}": network.resolve_name,

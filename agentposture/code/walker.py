@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from agentposture.code import places
 from agentposture.code.actions import calls, computing, environment, files
-from agentposture.code.actions.calls import ENVIRONMENT, Call
+from agentposture.code.actions.calls import ENVIRONMENT, Call, is_handle
 from agentposture.code.flow import Flow
 from agentposture.code.languages import PYTHON, Language, language_of
 from agentposture.code.library import Library
@@ -22,6 +22,7 @@ from agentposture.code.values import (
     SOMETHING,
     Labels,
     Value,
+    constant,
     derived,
     either,
     element,
@@ -42,6 +43,7 @@ _MAX_FIELDS = 200  # of one container that are kept apart
 _MAX_DEPTH = 10  # calls within calls; a deeper one is read afterwards
 _SMALL = 600  # characters of a function that may just put a path or an address together
 _REREAD = 6_000  # characters of one function that are read again for further calls
+_SENSITIVE = ("credential", "bundle", "download")  # the kinds of source that a rule reports
 _STOPS = r"\b(?:raise|throw|return|exit|abort)\b"
 # What a branch has replaced, so that it can be undone: where, under which key, and in place of what.
 _Journal = list[tuple[dict[str, Value], str, Value]]
@@ -54,7 +56,7 @@ class Scope:
         self.outer = outer
         self.variables: dict[str, Value] = {}
         self.shared: tuple[str, ...] = ()  # Python's `global` and `nonlocal`
-        self.returned = [] if returned is None else returned
+        self.returned = [] if returned is None else returned  # one list for all the scopes of a function
 
     def holding(self, name: str) -> "Scope | None":
         scope: Scope | None = self
@@ -67,12 +69,14 @@ class Function:
     __slots__ = ("active", "is_plain", "node", "owner", "results", "scope", "static", "walker")
 
     def __init__(self, node: "Node", scope: Scope, walker: "Walker") -> None:
-        self.node, self.scope, self.walker = node, scope, walker
+        self.node = node
+        self.scope = scope  # in which it was defined
+        self.walker = walker  # of its file
         self.owner: list[Value] = []  # of a method: the latest object of its class
         self.static = False
-        self.active = False
+        self.active = False  # it is being read, so a call of it is recursion
         self.is_plain = False  # when it was last read, it only computed
-        self.results: dict[object, Value] = {}
+        self.results: dict[object, Value] = {}  # by what it was given
 
 
 class Program:
@@ -83,8 +87,8 @@ class Program:
         self.given = given  # of the parts that a shell has put into the code
         self.printed: Labels = ()
         self.exports: dict[str, Value] = {}  # by path
-        self.search: tuple[str, ...] = ()
-        self.methods: set[str] = set()
+        self.search: tuple[str, ...] = ()  # folders added to `sys.path`
+        self.methods: set[str] = set()  # the names that its own classes define
         self.runs: dict[int, int] = {}  # how often each function has been read, by its node
         self.postponed: list[tuple[Function, Call]] = []
         self.journal: _Journal | None = None
@@ -99,7 +103,10 @@ class Walker:
     handlers: ClassVar[Mapping[str, Callable[..., Value | None]]]  # by the type of node
 
     def __init__(self, program: Program, language: Language, code: Word) -> None:
-        self.program, self.flow, self.language, self.code = program, program.flow, language, code
+        self.program = program
+        self.flow = program.flow
+        self.language = language
+        self.code = code
         self.source = code.value
         self.is_file = code.value is code.text.value and not code.text.span.start
         self.folder = posixpath.dirname(code.text.span.path) if self.is_file else None
@@ -113,6 +120,7 @@ class Walker:
         raise NotImplementedError
 
     def exported(self) -> Value:
+        """What an import of this file gives."""
         raise NotImplementedError
 
     # Reading a file.
@@ -122,7 +130,7 @@ class Walker:
         self.read_top()
         for function in self.functions:  # the list grows meanwhile
             self._catch_up()
-            if function.node.id not in self.program.runs:
+            if function.node.id not in self.program.runs:  # no call of it was seen, but there may be one
                 receiver = function.owner[0] if function.owner else None
                 self.apply(function, Call(self, self.code, "", receiver, unknown=True))
         self._catch_up()
@@ -178,6 +186,7 @@ class Walker:
         return Value((self.source[node.start_byte : node.end_byte],))
 
     def at(self, node: "Node | Word", last: "Node | None" = None, name: str = "") -> Word:
+        """The place from this node to the end of `last`."""
         if isinstance(node, Word):
             return node
         start, end = node.start_byte, (last or node).end_byte
@@ -201,22 +210,31 @@ class Walker:
         if name in self.library.environments:
             return Value(labels=self.flow.environment(self.at(node)), names=(ENVIRONMENT,), fields={})
         if name in self.library.constants:
-            own = self.code.text.span.path if self.is_file else "inline"
-            path = f"{places.PROJECT}/{own}"
-            return Value((self.library.constants[name].format(file=path, folder=posixpath.dirname(path)),))
+            own_path = self.code.text.span.path if self.is_file else "inline"
+            path = f"{places.PROJECT}/{own_path}"
+            return constant(self.library.constants[name].format(file=path, folder=posixpath.dirname(path)))
         if name.rpartition(".")[2] in self.library.reflective:
             self.flow.power("unresolved", name, self.at(node))
         return Value(names=(name[:200],))
 
     def store(self, fields: dict[str, Value], key: str, value: Value) -> None:
-        program, old = self.program, fields.get(key)
+        """Changes a variable or a container, in a way that `branches` can undo."""
+        program = self.program
+        old = fields.get(key)
         if program.journal is not None and old is not None:  # what a branch adds may as well stay
             program.journal.append((fields, key, old))
-        if fields is not self.scope.variables or fields is self.top.variables:
-            steers = old is not None and value.origins and old.texts != value.texts
-            if steers or (value.labels and only(value.labels, "credential", "bundle", "download")):
-                program.version += 1
+        is_local = fields is self.scope.variables and fields is not self.top.variables
+        if not is_local and _may_change_results(old, value):
+            program.version += 1
         fields[key] = value
+
+    def _store_under_any_key(self, fields: dict[str, Value], value: Value) -> None:
+        self.store(fields, ANY_KEY, either((fields.get(ANY_KEY, NOTHING), value)))
+
+    def note_if_environment(self, value: Value, node: "Node | Word") -> None:
+        """For a value that is used as a whole."""
+        if ENVIRONMENT in value.names:
+            self.flow.power("read", "$*", self.at(node))
 
     def bind(self, scope: Scope, name: str, value: Value, node: "Node") -> None:
         if value.labels:
@@ -229,22 +247,26 @@ class Walker:
             for name in key.texts:
                 self.flow.power("write", f"${places.shown(name)}={places.shown(value.text)}", at, value.origins)
         for name in container.names:  # to replace part of a library changes what any later call does
-            if not name.startswith("<") and name not in self.library.settable:
+            if not is_handle(name) and name not in self.library.settable:
                 self.flow.power("unresolved", f"{name}.{places.shown(key.text)}", at)
         fields = container.fields
         if fields is None:
             return
-        if key.is_constant and len(key.texts) == 1 and (len(fields) < _MAX_FIELDS or key.text in fields):
+        is_one_key = key.is_constant and len(key.texts) == 1
+        has_room = len(fields) < _MAX_FIELDS or key.text in fields
+        if is_one_key and has_room:
             self.store(fields, key.text, value)
         else:
-            self.store(fields, ANY_KEY, either((fields.get(ANY_KEY, NOTHING), value)))
+            self._store_under_any_key(fields, value)
 
     def append(self, container: Value, value: Value) -> None:
         fields = container.fields
-        if fields is not None and len(fields) < _MAX_FIELDS:
+        if fields is None:
+            return
+        if len(fields) < _MAX_FIELDS:
             self.store(fields, str(len(fields)), value)
-        elif fields is not None:
-            self.store(fields, ANY_KEY, either((fields.get(ANY_KEY, NOTHING), value)))
+        else:
+            self._store_under_any_key(fields, value)
 
     def spread(self, container: Value, other: Value) -> Value:
         """Adds all of another container's parts."""
@@ -255,8 +277,7 @@ class Walker:
             for key, value in list((other.fields or {}).items())[:_MAX_FIELDS]:
                 self.store(container.fields, key, value)
             if other.labels or other.fields is None:
-                rest = (container.fields.get(ANY_KEY, NOTHING), Value(labels=other.labels))
-                self.store(container.fields, ANY_KEY, either(rest))
+                self._store_under_any_key(container.fields, Value(labels=other.labels))
         return container
 
     def member(self, container: Value, name: str, node: "Node | Word") -> Value:
@@ -281,13 +302,14 @@ class Walker:
         labels = (*container.labels, *rest.labels)
         if not labels:
             return rest
+        # One entry of a bundle is a secret only if its name says so.
         picked = self.flow.variable(name, self.at(node)) if only(labels, "bundle") else ()
         return rest.with_labels((*picked, *without(labels, "bundle")))
 
     def _in_library(self, container: Value, outer: str, name: str, node: "Node | Word") -> Value:
         if outer == ENVIRONMENT:
             return environment.variable(self.flow, name, self.at(node))
-        if outer.startswith("<"):
+        if is_handle(outer):
             return calls.part_of_handle(container, name)
         if name in self.library.reexported and name != outer:
             return self.known(name, node)
@@ -295,6 +317,7 @@ class Walker:
         return value.with_labels(container.labels) if container.labels else value
 
     def item(self, container: Value, key: Value, node: "Node | Word") -> Value:
+        """`container[key]`."""
         if key.is_constant:
             parts = [self.member(container, name, node) for name in key.texts]
             if container.items and key.text.startswith("-"):
@@ -303,13 +326,12 @@ class Walker:
         if ENVIRONMENT in container.names:
             self.flow.power("read", "$*", self.at(node))
             return Value(labels=only(key.labels, "bundle"))
-        if container.names and not container.names[0].startswith("<"):
+        if container.names and not is_handle(container.names[0]):
             return Value(names=(f"{container.names[0]}.*",))
         return element(container)
 
     def iterated(self, container: Value, node: "Node") -> Value:
-        if ENVIRONMENT in container.names:
-            self.flow.power("read", "$*", self.at(node))
+        self.note_if_environment(container, node)
         return computing.piece(element(container))
 
     def added(self, parts: Sequence[Value]) -> Value:
@@ -333,31 +355,42 @@ class Walker:
 
     def compared(self, values: Iterable[Value]) -> Value:
         """Yes or no holds nothing of the data, but may tell whether a download is the expected one."""
-        digests = tuple(label for value in values if value.labels for label in only(value.labels, "digest"))
+        digests: Labels = ()
+        for value in values:
+            if value.labels:
+                digests += only(value.labels, "digest")
         return Value(labels=digests) if digests else SOMETHING
+
+    def conjunction(self, operands: Sequence[Value]) -> Value:
+        """`a and b` is its last operand, but keeps a comparison of hashes in any other."""
+        digests = self.compared(operands)
+        return either((operands[-1], digests)) if digests.labels else operands[-1]
 
     # Control.
 
     def branches(self, alternatives: Sequence["Node | None"], read: Callable[["Node"], object] | None = None) -> None:
-        """Reads each from the same start. Afterwards a variable may have the value that any of them left."""
+        """Reads each from the same start. Afterwards a variable may have the value that any of them left.
+
+        `None` stands for a branch that does nothing.
+        """
         self.flow.check_clock()
+        read = read or self.visit
         program = self.program
-        outer = program.journal
+        outer_journal = program.journal
         outcomes: dict[tuple[int, str], tuple[dict[str, Value], list[Value]]] = {}
         for node in filter(None, alternatives):
             journal: _Journal = []
             program.journal = journal
-            (read or self.visit)(node)
-            for place, fields in {(id(fields), key): fields for fields, key, _ in journal}.items():
-                outcomes.setdefault(place, (fields, []))[1].append(fields[place[1]])
-            for fields, key, old in reversed(journal):
-                fields[key] = old
-        program.journal = outer
+            read(node)
+            for fields, key, left_value in _undo(journal):
+                _, values = outcomes.setdefault((id(fields), key), (fields, []))
+                values.append(left_value)
+        program.journal = outer_journal
         for (_, key), (fields, values) in outcomes.items():
-            if len(values) < len(alternatives):
+            if len(values) < len(alternatives):  # some branch left it as it was
                 values.insert(0, fields[key])
-            if outer is not None:
-                outer.append((fields, key, fields[key]))
+            if outer_journal is not None:
+                outer_journal.append((fields, key, fields[key]))
             fields[key] = either(values)
 
     def decide(self, statement: "Node", test: Value, alternatives: Sequence["Node | None"]) -> None:
@@ -372,7 +405,9 @@ class Walker:
         """The outermost loop is read twice, since one round may prepare the next."""
         outermost = not self.program.looping
         self.program.looping = True
-        before = dict(self.scope.variables) if outermost and len(self.scope.variables) < _MAX_FIELDS else {}
+        before = {}
+        if outermost and len(self.scope.variables) < _MAX_FIELDS:
+            before = dict(self.scope.variables)
         self.branches((body, None))
         if any(_differs(value, self.scope.variables.get(name, value)) for name, value in before.items()):
             self.branches((body, None))
@@ -405,13 +440,15 @@ class Walker:
             for function in member.functions:
                 function.owner = owner
                 self.program.methods.add(name)
-        inherited = [name for base in bases for name in base.names if name != CLASS]
+        inherited = []
+        for base in bases:
+            inherited += [name for name in base.names if name != CLASS]
         return Value(names=(CLASS, *inherited), fields=fields)
 
     def call(self, callee: Value, call: Call) -> Value:
         results = [function.walker.apply(function, call) for function in callee.functions]
         if CLASS in callee.names:
-            for name in callee.names[1:]:
+            for name in callee.names[1:]:  # the classes of a library that it inherits from
                 self.library.call(name, call)
             return self._construct(callee, call)
         results += [self.library.call(name, call._replace(receiver=callee)) for name in callee.names]
@@ -424,24 +461,28 @@ class Walker:
     def call_method(self, receiver: Value, call: Call, node: "Node") -> Value:
         name = call.name
         call = call._replace(receiver=receiver)
-        own = receiver.fields.get(name) if receiver.fields else None
-        if own and (own.functions or own.names):
+        method = receiver.fields.get(name) if receiver.fields else None
+        if method and (method.functions or method.names):
             # An object that may be of several classes mixes their fields, so each method gets its own class's.
-            return self.call(own, call._replace(receiver=None) if len(own.functions) > 1 else call)
-        if receiver.functions and name in ("call", "apply", "bind"):
-            return receiver if name == "bind" else self.call(receiver, call._replace(arguments=call.arguments[1:]))
+            if len(method.functions) > 1:
+                call = call._replace(receiver=None)
+            return self.call(method, call)
+        if receiver.functions and name == "bind":
+            return receiver
+        if receiver.functions and name in ("call", "apply"):
+            return self.call(receiver, call._replace(arguments=call.arguments[1:]))
         if not receiver.names or CLASS in receiver.names:
             return self.library.call_method(call)
         results = []
         for outer in receiver.names:
-            if outer.startswith("<"):
+            if is_handle(outer):
                 results.append(self.library.call_on_handle(outer, call))
             else:
                 results.append(self.call(self._in_library(receiver, outer, name, node), call))
         return either(results)
 
-    def _construct(self, kind: Value, call: Call) -> Value:
-        members = kind.fields or {}
+    def _construct(self, class_value: Value, call: Call) -> Value:
+        members = class_value.fields or {}
         instance = Value(fields=dict(members))
         for member in members.values():
             for function in member.functions:
@@ -450,7 +491,9 @@ class Walker:
             self.call(constructor, call._replace(receiver=instance))
         else:  # a record, whose class names its fields
             names = [name for name, member in members.items() if not member.functions]
-            self.spread(instance, Value(fields={**dict(zip(names, call.arguments, strict=False)), **call.keywords}))
+            fields = dict(zip(names, call.arguments, strict=False))
+            fields.update(call.keywords)
+            self.spread(instance, Value(fields=fields))
         return instance
 
     def apply(self, function: Function, call: Call) -> Value:
@@ -460,41 +503,56 @@ class Walker:
             return SOMETHING
         runs = program.runs.get(node.id, 0)
         size = node.end_byte - node.start_byte
-        allowed = 2 + _REREAD // (size + 200)
-        if runs and (runs > allowed or (size > _SMALL and function.is_plain)):
+        allowed_runs = 2 + _REREAD // (size + 200)
+        only_computes = runs > 0 and size > _SMALL and function.is_plain
+        if only_computes or runs > allowed_runs:
             if _is_telling(call):
-                allowed *= 4
-            elif size > _SMALL and function.is_plain:
+                allowed_runs *= 4
+            elif only_computes:
                 return SOMETHING
-        if runs > allowed:
+        if runs > allowed_runs:  # one last reading, for any arguments, serves all further calls
             call = call._replace(arguments=(), keywords={}, unknown=True)
-        key = "unknown" if call.unknown else (program.version, *map(_likeness, (call.receiver, *call.values)))
+        key = _key_of(call, program.version)
         if key in function.results:
             if not function.is_plain:
                 program.effects += 1
             return function.results[key]
-        if runs > 8 * allowed:  # a closure that is made anew for each call
+        if runs > 8 * allowed_runs:  # a closure that is made anew for each call
             return SOMETHING
         if program.depth >= _MAX_DEPTH:
             program.postponed.append((function, call))
             return SOMETHING
         program.runs[node.id] = runs + 1
-        outer, self.scope = self.scope, Scope(function.scope)
+        result = self._read_function(function, call)
+        function.results[key] = result
+        return result
+
+    def _read_function(self, function: Function, call: Call) -> Value:
+        program = self.program
+        outer_scope = self.scope
+        self.scope = Scope(function.scope)
         function.active = True
-        entries = len(program.journal or ())
         program.depth += 1
-        before = program.effects, program.version, len(self.flow.reading.uses)
+        first_entry = len(program.journal or ())
+        first_use = len(self.flow.reading.uses)
+        before = (program.effects, program.version, first_use)
+
         self.enter(function, call)
-        result = function.results[key] = either(self.scope.returned)
+        result = either(self.scope.returned)
+
         is_quiet = before == (program.effects, program.version, len(self.flow.reading.uses))
         function.is_plain = is_quiet and not result.names and not result.functions and not labels_in(result)
         if call.walker is not self:  # another file's line shows nothing of what it calls here
-            self.flow.share_powers(before[2], call.at)
+            self.flow.share_powers(first_use, call.at)
         if program.journal:  # its variables are gone
-            program.journal[entries:] = [row for row in program.journal[entries:] if row[0] is not self.scope.variables]
+            program.journal[first_entry:] = [
+                (fields, key, old)
+                for fields, key, old in program.journal[first_entry:]
+                if fields is not self.scope.variables
+            ]
         program.depth -= 1
         function.active = False
-        self.scope = outer
+        self.scope = outer_scope
         return result
 
     # Modules.
@@ -509,46 +567,80 @@ class Walker:
             if path in self.program.exports:
                 return self.program.exports[path]
             script = self.flow.modules.get(path)
-            language = script and _language_within(self.language, script)
-            if script and language and self.program.depth < _MAX_DEPTH:
-                walker = type(self)(self.program, language, Word.of(script))
-                self.program.exports[path] = walker.exported()  # for a module that imports this one back
-                self.program.depth += 1
-                journal, self.program.journal = self.program.journal, None
-                first_use = len(self.flow.reading.uses)
-                walker.read_top()
-                self.flow.share_powers(first_use, at)
-                self.program.journal = journal
-                self.program.depth -= 1
-                self.program.exports[path] = walker.exported()
-                return self.program.exports[path]
+            if not script:
+                continue
+            language = _language_within(self.language, script)
+            if language and self.program.depth < _MAX_DEPTH:
+                return self._read_module(path, language, script, at)
         return None
+
+    def _read_module(self, path: str, language: Language, script: Text, at: Word) -> Value:
+        program = self.program
+        walker = type(self)(program, language, Word.of(script))
+        program.exports[path] = walker.exported()  # for a module that imports this one back
+        program.depth += 1
+        journal = program.journal
+        program.journal = None  # it is read only once, so the end of a branch must not undo it
+        first_use = len(self.flow.reading.uses)
+        walker.read_top()
+        self.flow.share_powers(first_use, at)
+        program.journal = journal
+        program.depth -= 1
+        program.exports[path] = walker.exported()
+        return program.exports[path]
+
+
+def _undo(journal: _Journal) -> list[tuple[dict[str, Value], str, Value]]:
+    """Takes back a branch's changes. Returns each place that it changed, with the value that it had left there."""
+    latest = {(id(fields), key): (fields, key, fields[key]) for fields, key, _ in journal}
+    for fields, key, old in reversed(journal):
+        fields[key] = old
+    return list(latest.values())
+
+
+def _may_change_results(old: Value | None, new: Value) -> bool:
+    """Whether a function that sees the new value may do what it did not with the old."""
+    if old is not None and new.origins and old.texts != new.texts:
+        return True
+    return bool(new.labels and only(new.labels, *_SENSITIVE))
 
 
 def _is_telling(call: Call) -> bool:
     """Whether its arguments could make a function do more than it did."""
     if any(value.names or value.functions for value in call.values):
         return True
-    return bool(only(labels_in(call.subject, *call.values), "credential", "bundle", "download"))
+    return bool(only(labels_in(call.subject, *call.values), *_SENSITIVE))
+
+
+def _key_of(call: Call, version: int) -> object:
+    """Two calls of a function with one key have one result."""
+    if call.unknown:
+        return "unknown"
+    return (version, *map(_likeness, (call.receiver, *call.values)))
 
 
 def _likeness(value: Value | None) -> object:
     if value is None or value is SOMETHING:
         return None
     sources = tuple(label.source for label in value.labels)
-    return value.texts, sources, value.names, value.functions, value if value.fields else None
+    identity = value if value.fields else None  # a container is only like itself
+    return value.texts, sources, value.names, value.functions, identity
 
 
 def _differs(before: Value, after: Value) -> bool:
+    """Whether a round of a loop changed a variable enough to read another."""
     if before is after:
         return False
+    if after.labels or after.names != before.names:
+        return True
     new_texts = set(after.texts).difference(before.texts)
-    return any(UNKNOWN not in text for text in new_texts) or after.names != before.names or bool(after.labels)
+    return any(UNKNOWN not in text for text in new_texts)
 
 
 def _language_within(importer: Language, module: Text) -> Language | None:
     """A module's language, if code in the importer's can load it."""
     language = language_of(module.span.path)
-    if not language or not language.parsed or language.name == "shell" or len(module.value) > MAX_SCRIPT:
+    if not language or len(module.value) > MAX_SCRIPT:
         return None
-    return language if (language is PYTHON) == (importer is PYTHON) else None
+    loadable = ("python",) if importer is PYTHON else ("javascript", "typescript")
+    return language if language.name in loadable else None

@@ -8,11 +8,16 @@ from agentposture.code.values import NOTHING, SOMETHING, Value
 from agentposture.shell.calls import Word
 
 if TYPE_CHECKING:
-    from agentposture.code.walker import Walker
+    from agentposture.code.walker import Function, Walker
 
 # Handles. All but the environment keep what they lead to in the field `TARGET`.
-ENVIRONMENT, FILE, ARCHIVE = "<environment>", "<file>", "<archive>"
-CONNECTION, CLIENT, PROCESS, PROMISE = "<connection>", "<client>", "<process>", "<promise>"
+ENVIRONMENT = "<environment>"
+FILE = "<file>"
+ARCHIVE = "<archive>"
+CONNECTION = "<connection>"
+CLIENT = "<client>"
+PROCESS = "<process>"
+PROMISE = "<promise>"
 TARGET = "<target>"
 # Attributes that tell about data, and hold none of it.
 MEASURES = frozenset({"length", "size", "status", "status_code", "statusCode", "ok", "returncode", "exitCode"})
@@ -54,6 +59,10 @@ class Call(NamedTuple):
                     return holder[name]
         return NOTHING
 
+    def functions_given(self) -> list["Function"]:
+        """The script's own functions among its arguments."""
+        return [function for value in self.values for function in value.functions]
+
     def invoke(self, callee: Value, *arguments: Value) -> Value:
         return self.walker.call(callee, Call(self.walker, self.at, self.name, None, arguments))
 
@@ -62,8 +71,9 @@ class Call(NamedTuple):
         takes_functions = self.name.rpartition(".")[2] in _HIGHER_ORDER
         callbacks = []
         for value in self.values:
-            is_library_call = any(not name.startswith("<") and "()" not in name for name in value.names)
-            if value.functions or self.walker.library.acts(value) or (takes_functions and is_library_call):
+            is_library_call = any(not is_handle(name) and "()" not in name for name in value.names)
+            is_callable = value.functions or self.walker.library.acts(value)
+            if is_callable or (takes_functions and is_library_call):
                 callbacks.append(value)
         return [self.invoke(callback, *arguments, SOMETHING, SOMETHING) for callback in callbacks]
 
@@ -89,6 +99,11 @@ def on_itself(call: Call) -> Call:
 def on_receiver(action: Action) -> Action:
     """For `path.unlink()`, which is `unlink(path)`."""
     return lambda call: action(on_itself(call))
+
+
+def is_handle(name: str) -> bool:
+    """Whether one of a value's names is a kind, such as `<file>`, and not something in a library."""
+    return name.startswith("<")
 
 
 def handle(kind: str, target: Value, content: Value = SOMETHING) -> Value:

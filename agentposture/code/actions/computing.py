@@ -23,14 +23,21 @@ def compute(call: Call) -> Value:
     values = [call.subject, *call.values]
     if any(ENVIRONMENT in value.names for value in values):
         call.flow.power("read", "$*", call.at)
-    plain = (value for value in values if not value.functions)
-    data = [value for value in plain if value.labels or value.fields or not value.names]
+    data = [value for value in values if _is_data(value)]
     if any(value.functions or value.names for value in call.values):
         data += call.call_back(either(map(element, data)))
     return derived(*data)
 
 
+def _is_data(value: Value) -> bool:
+    """As opposed to a function, or to a bare name in a library."""
+    if value.functions:
+        return False
+    return bool(value.labels or value.fields or not value.names)
+
+
 def measure(call: Call) -> Value:
+    """The result tells about the data, as a length does, and holds none of it."""
     call.call_back(element(call.subject))
     return call.walker.compared((call.subject, *call.values))
 
@@ -45,8 +52,7 @@ def piece(value: Value) -> Value:
     """One line of a `.env` file is not the file. One entry of the environment may be any secret."""
     if not value.labels:
         return value
-    kept = (label for label in value.labels if label.source.kind != "bundle" or not label.source.place)
-    return value.with_labels(tuple(kept))
+    return value.with_labels(tuple(label for label in value.labels if not label.source.is_env_file))
 
 
 def first(call: Call) -> Value:
@@ -59,7 +65,9 @@ def itself(call: Call) -> Value:
 
 def as_text(call: Call) -> Value:
     value = call.argument(0)
-    return compute(call) if value.fields is not None or value.names else value
+    if value.fields is not None or value.names:
+        return compute(call)
+    return value
 
 
 def gives(text: str) -> Action:
@@ -69,7 +77,9 @@ def gives(text: str) -> Action:
 def changed_text(change: Callable[[str], str]) -> Action:
     def action(call: Call) -> Value:
         value = call.subject
-        return value.with_texts(map(change, value.texts)) if value.is_constant else value.with_texts(value.texts)
+        if not value.is_constant:  # the change would spoil the names of its variables
+            return value.with_texts(value.texts)
+        return value.with_texts(map(change, value.texts))
 
     return action
 
@@ -85,12 +95,16 @@ def replace(call: Call) -> Value:
 
 def split(call: Call) -> Value:
     value, separator = call.subject, call.argument(0)
-    if len(value.texts) != 1 or not value.is_constant or (call.arguments and not separator.is_constant):
+    knows_text = len(value.texts) == 1 and value.is_constant
+    knows_separator = not call.arguments or separator.is_constant
+    if not knows_text or not knows_separator:
         return piece(compute(call))
     if not call.arguments:
         parts = value.text.split()
+    elif separator.text:
+        parts = value.text.split(separator.text)
     else:
-        parts = value.text.split(separator.text) if separator.text else list(value.text)
+        parts = list(value.text)
     return listed(value.with_texts([part]) for part in parts[:400])
 
 
@@ -105,18 +119,21 @@ def join(call: Call) -> Value:
 def reverse(value: Value) -> Value:
     if value.items:
         return listed(reversed(value.items))
-    return value.with_texts(text[::-1] for text in value.texts) if value.is_constant else derived(value)
+    if value.is_constant:
+        return value.with_texts(text[::-1] for text in value.texts)
+    return derived(value)
 
 
 def filled(template: Value, hole: str, values: Sequence[Value], named: Mapping[str, Value]) -> Value:
     """A template whose holes match a pattern with one group: the name or number of the value, if it has one."""
     if len(template.texts) != 1 or not template.origins:
         return derived(template, *values, *named.values())
-    by_name = {**{str(index): value for index, value in enumerate(values)}, **named}
+    by_name = {str(index): value for index, value in enumerate(values)}
+    by_name.update(named)
     following = iter(values)
     parts = []
     for index, text in enumerate(re.split(hole, template.text)[:200]):
-        if index % 2 == 0:
+        if index % 2 == 0:  # the template's own text and the holes' names take turns
             parts.append(template.with_texts([text]))
         else:
             parts.append(by_name.get(text) or next(following, SOMETHING))
@@ -124,7 +141,8 @@ def filled(template: Value, hole: str, values: Sequence[Value], named: Mapping[s
 
 
 def format_text(call: Call) -> Value:
-    return filled(call.subject, r"(?<!\$)\{(\w*+)[^{}]*+\}", call.arguments, call.keywords)
+    hole = r"(?<!\$)\{(\w*+)[^{}]*+\}"  # {}, {0} or {name:>8}, but not ${NAME}
+    return filled(call.subject, hole, call.arguments, call.keywords)
 
 
 def then(call: Call) -> Value:
@@ -132,13 +150,15 @@ def then(call: Call) -> Value:
 
 
 def listen(call: Call) -> Value:
-    call.call_back(call.subject if call.argument(0).text != "error" else SOMETHING)
+    event = call.argument(0).text
+    call.call_back(SOMETHING if event == "error" else call.subject)
     return call.subject
 
 
 def promise(call: Call) -> Value:
     resolve = Value(names=(PROMISE,), fields={})
-    call.call_back(resolve, Value(names=(PROMISE,), fields={}))
+    reject = Value(names=(PROMISE,), fields={})
+    call.call_back(resolve, reject)
     return element(resolve)
 
 
@@ -150,4 +170,6 @@ def later(call: Call) -> Value:
         if value.functions or value.names:
             callee, arguments = value, list(call.arguments[index + 1 :])
             break
-    return call.invoke(callee, *arguments) if callee.functions or callee.names else SOMETHING
+    if callee.functions or callee.names:
+        return call.invoke(callee, *arguments)
+    return SOMETHING

@@ -2,21 +2,26 @@
 
 import re
 
-from agentposture.code.actions.calls import ENVIRONMENT, Call
+from agentposture.code.actions.calls import Call
 from agentposture.code.actions.computing import compute, piece
 from agentposture.code.values import ANY_KEY, SOMETHING, Value, constant, either, element, labels_in, listed, without
 
 
 def copied(call: Call) -> Value:
-    """`dict(a, b=1)`, `list(a)`, `a.copy()` and `Object.assign({}, a)`."""
+    """`dict(a, b=1)`, `list(a)`, `a.copy()` and `Array.from(a)`."""
     copy = Value(fields={})
-    sources = call.arguments or ([] if call.subject.names == (call.name,) else [call.subject])
-    for source in (*sources, Value(fields=dict(call.keywords))):
-        if ENVIRONMENT in source.names:
-            call.flow.power("read", "$*", call.at)
+    sources = list(call.arguments)
+    is_method = call.subject.names != (call.name,)
+    if is_method and not sources:
+        sources.append(call.subject)
+    sources.append(Value(fields=dict(call.keywords)))
+    for source in sources:
+        call.walker.note_if_environment(source, call.at)
         call.walker.spread(copy, source)
     mapped = call.call_back(element(copy))
-    return listed(mapped) if mapped and call.name == "Array.from" else copy
+    if mapped and call.name == "Array.from":
+        return listed(mapped)
+    return copy
 
 
 def get(call: Call) -> Value:
@@ -29,17 +34,23 @@ def entries(call: Call) -> Value:
     container = call.argument(0) if call.arguments else call.subject
     if not container.fields or container.labels or container.names:
         return compute(call)
-    pairs = container.fields.items()
-    return listed(listed((SOMETHING if key == ANY_KEY else constant(key), value)) for key, value in pairs)
+    pairs = []
+    for name, value in container.fields.items():
+        key = SOMETHING if name == ANY_KEY else constant(name)
+        pairs.append(listed((key, value)))
+    return listed(pairs)
 
 
 def keys(call: Call) -> Value:
     pairs = entries(call)
-    return listed(pair.items[0] for pair in pairs.items) if pairs.items else pairs
+    if not pairs.items:
+        return pairs
+    return listed(pair.items[0] for pair in pairs.items)
 
 
 def append(call: Call) -> Value:
-    for value in call.arguments[1:] if call.name == "insert" else call.arguments:
+    values = call.arguments[1:] if call.name == "insert" else call.arguments
+    for value in values:
         call.walker.append(call.subject, value)
     return call.subject
 
@@ -56,19 +67,21 @@ def set_key(call: Call) -> Value:
 
 
 def map_items(call: Call) -> Value:
-    return listed([either(call.call_back(piece(element(call.subject))))])
+    item = piece(element(call.subject))
+    return listed([either(call.call_back(item))])
 
 
 def filter_items(call: Call) -> Value:
     call.call_back(element(call.subject))
-    functions = [function for value in call.values for function in value.functions]
-    if picks_others(" ".join(function.walker.written(function.node) for function in functions)):
+    condition = " ".join(function.walker.written(function.node) for function in call.functions_given())
+    if picks_others(condition):
         return Value(labels=without(labels_in(call.subject), "bundle"), fields={ANY_KEY: SOMETHING})
     return call.subject
 
 
 def picks_others(condition: str) -> bool:
     """Whether a condition chooses variables by names that are not those of secrets."""
-    names_some = re.search(r"""["'`/^][A-Z]{2}""", condition)
+    names_some = re.search(r"""["'`/^][A-Z]{2}""", condition)  # "LC_" or /^CI/
     excludes = re.search(r"\bnot\b|!", condition)
-    return bool(names_some) and not excludes and not re.search(r"KEY|TOKEN|SECRET|PASS|AWS|GITHUB", condition)
+    names_secrets = re.search(r"KEY|TOKEN|SECRET|PASS|AWS|GITHUB", condition)
+    return bool(names_some) and not excludes and not names_secrets

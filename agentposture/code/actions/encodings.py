@@ -50,9 +50,16 @@ _BY_CODEC = {"base64": from_base64, "base64url": from_base64, "hex": from_hex, "
 def from_codes(call: Call) -> Value:
     """`bytes([104, 105])` and `String.fromCharCode(104, 105)`."""
     codes = call.argument(0).items or call.arguments
-    if not codes or not all(len(code.texts) == 1 and re.fullmatch(r"\d{1,4}", code.text) for code in codes):
-        return as_text(call) if len(codes) == 1 and call.name.startswith("b") else compute(call)
-    return Value(("".join(chr(int(code.text)) for code in codes),), encoded=len(codes) > 8)
+    if codes and all(map(_is_character_code, codes)):
+        text = "".join(chr(int(code.text)) for code in codes)
+        return Value((text,), encoded=len(codes) > 8)  # a few characters hide nothing
+    if len(codes) == 1 and call.name.startswith("b"):  # `bytes(text)` or `bytearray(text)`
+        return as_text(call)
+    return compute(call)
+
+
+def _is_character_code(value: Value) -> bool:
+    return len(value.texts) == 1 and bool(re.fullmatch(r"\d{1,4}", value.text))
 
 
 def with_codec(call: Call) -> Value:
@@ -64,7 +71,9 @@ def with_codec(call: Call) -> Value:
 
 
 def to_string(call: Call) -> Value:
-    return derived(call.subject) if call.argument(0).text in _BY_CODEC else as_text(on_itself(call))
+    if call.argument(0).text in _BY_CODEC:  # it encodes, so the text is another
+        return derived(call.subject)
+    return as_text(on_itself(call))
 
 
 def digest(call: Call) -> Value:

@@ -8,6 +8,7 @@ from agentposture.shell.calls import Word
 
 
 def assign(call: Call) -> Value:
+    """`Object.assign(target, ...)`."""
     target = call.argument(0)
     if ENVIRONMENT in target.names:
         return update_environment(call)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from agentposture.code import places
-from agentposture.code.actions.calls import ARCHIVE, FILE, Call, handle, target_of
+from agentposture.code.actions.calls import ARCHIVE, FILE, Call, handle, is_handle, target_of
 from agentposture.code.actions.computing import compute
 from agentposture.code.actions.streams import send
 from agentposture.code.values import NOTHING, SOMETHING, Value, constant, joined, listed
@@ -31,10 +31,12 @@ def parent(path: Value) -> Value:
 
 
 def _folder(path: str) -> str:
-    folder, _, name = path.rstrip("/").rpartition("/")
     if path == UNKNOWN:
         return UNKNOWN
-    return folder if folder and name != ".." else f"{path}/.."
+    folder, _, name = path.rstrip("/").rpartition("/")
+    if folder and name != "..":
+        return folder
+    return f"{path}/.."
 
 
 def parents(path: Value) -> Value:
@@ -56,10 +58,15 @@ def url(call: Call) -> Value:
     """`new URL(path, base)` and `urljoin(base, path)`."""
     if len(call.arguments) < 2:
         return call.argument(0)
-    path, base = call.arguments[:2] if call.name.endswith("URL") else call.arguments[1::-1]
+    if call.name.endswith("URL"):
+        path, base = call.arguments[:2]
+    else:
+        base, path = call.arguments[:2]
     if places.is_url(path.text):
         return path
-    return joined((base if places.is_url(base.text) else parent(base), path), "/")
+    if not places.is_url(base.text):  # a file's path, as in `import.meta.url`
+        base = parent(base)
+    return joined((base, path), "/")
 
 
 def temporary(call: Call) -> Value:
@@ -75,7 +82,8 @@ def open_file(call: Call) -> Value:
     path = call.argument(0, "file", "name")
     mode = call.argument(1, "mode", "flags")
     kind = ARCHIVE if call.name.startswith(("tarfile", "zipfile")) else FILE
-    if mode.texts and not all(re.fullmatch(r"r[bt]?(?::\w*)?", text) for text in mode.texts):
+    only_reads = all(re.fullmatch(r"r[bt]?(?::\w*)?", text) for text in mode.texts)  # r, rb or r:gz
+    if not only_reads:
         call.flow.write(path, NOTHING, call.at)
         return handle(kind, path)
     return handle(kind, path, call.flow.read(path, call.at))
@@ -101,7 +109,8 @@ def list_folder(call: Call) -> Value:
     folder = call.argument(0) if call.arguments else constant(".")
     pattern = call.argument(1) if call.name in ("glob", "rglob") else constant("*")
     for text in folder.texts:
-        if not places.is_in_project(path := call.flow.located(text)):
+        path = call.flow.located(text)
+        if not places.is_in_project(path):
             call.flow.power("read", places.shown(path), call.at, folder.origins)
     if call.name in ("glob", "rglob", "iterdir"):
         return listed([joined((folder, pattern), "/")])
@@ -112,7 +121,7 @@ def list_folder(call: Call) -> Value:
 
 def write_file(call: Call) -> Value:
     path = call.argument(0)
-    if path.names and path.names[0].startswith("<"):
+    if path.names and is_handle(path.names[0]):
         send(call, path, call.argument(1))
     else:
         call.flow.write(path, call.argument(1, "data"), call.at)

@@ -18,9 +18,9 @@ def _address(call: Call) -> Value:
         return joined((constant("https://"), host))
     if call.option("url").texts:
         return call.option("url")
-    written = addresses(call)
-    if written:
-        return written[0]
+    urls = addresses(call)
+    if urls:
+        return urls[0]
     takes_method = call.walker.library.language == "python" and call.name.endswith(("request", "stream"))
     return call.argument(1 if takes_method else 0)
 
@@ -30,7 +30,8 @@ def request(call: Call) -> Value:
     base = target_of(call.subject)
     if base.texts and base is not SOMETHING and not addresses(call):
         address = joined((base, address), "/")
-    sent = labels_in(call.subject, *(value for value in call.values if not value.functions))
+    data = [value for value in call.values if not value.functions]
+    sent = labels_in(call.subject, *data)
     answer = Value(labels=call.flow.connect(address, sent, call.at))
     connection = handle(CONNECTION, address.with_labels(()), answer)
     call.call_back(connection)
@@ -60,25 +61,27 @@ def connect(scheme: str) -> Action:
     """To a host that is named by itself, beside a port."""
 
     def action(call: Call) -> Value:
-        host = call.option("host", "hostname")
-        if not host.texts:
-            port_first = call.walker.library.language == "javascript" and len(call.arguments) > 1
-            host = call.argument(1 if port_first else 0)
-        if call.name == "sendto":
-            host = call.arguments[-1] if call.arguments else host
-        host = host.items[0] if host.items else host
-        address = joined((constant(f"{scheme}://"), host))
+        address = joined((constant(f"{scheme}://"), _host(call)))
         answer = Value(labels=call.flow.connect(address, labels_in(*call.values), call.at))
         connection = handle(CONNECTION, address.with_labels(()), answer)
         if CONNECTION in call.subject.names and call.subject.fields is not None:
             call.walker.store(call.subject.fields, TARGET, address)
             call.walker.append(call.subject, answer)
-        call.walker.program.postponed += [  # they use the variable that is about to hold the connection
-            (function, Call(call.walker, call.at, "")) for value in call.values for function in value.functions
-        ]
+        for function in call.functions_given():  # they use the variable that is about to hold the connection
+            call.walker.program.postponed.append((function, Call(call.walker, call.at, "")))
         return connection
 
     return action
+
+
+def _host(call: Call) -> Value:
+    host = call.option("host", "hostname")
+    if call.name == "sendto" and call.arguments:
+        host = call.arguments[-1]
+    elif not host.texts:
+        port_first = call.walker.library.language == "javascript" and len(call.arguments) > 1
+        host = call.argument(1 if port_first else 0)
+    return host.items[0] if host.items else host  # Python takes `(host, port)`
 
 
 def resolve_name(call: Call) -> Value:

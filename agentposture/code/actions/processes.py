@@ -11,11 +11,11 @@ from agentposture.shell.calls import UNKNOWN
 
 
 def _started(call: Call, command: Value) -> Value:
-    given = either((call.option("input"), call.option("stdin"), call.option("stdio")))
+    stdin = either((call.option("input"), call.option("stdin"), call.option("stdio")))
     for name, value in (call.option("env").fields or {}).items():
         if name != ANY_KEY:
             call.flow.power("write", f"${name}={places.shown(value.text)}", call.at, value.origins)
-    printed = Value(labels=commands.start(call.flow, command, given, call.at))
+    printed = Value(labels=commands.start(call.flow, command, stdin, call.at))
     send(call, call.option("stdout"), printed)
     call.call_back(SOMETHING, printed)
     return handle(PROCESS, command, printed)
@@ -35,14 +35,16 @@ def run_program(call: Call) -> Value:
     if rest.fields and "args" in rest.fields:
         rest = rest.fields["args"]
     if call.name.startswith("os.exec"):  # the first argument is the program's name again
-        return _started(call, listed((program, *(rest.items or call.arguments[1:])[1:])))
+        words = rest.items or call.arguments[1:]
+        return _started(call, listed((program, *words[1:])))
     if call.name.endswith("subprocess_exec"):
         return _started(call, listed(call.arguments))
-    arguments = list(rest.items or ())
+    arguments = rest.items
     is_one_word = rest.fields is None and rest.texts and not rest.functions
     if not arguments and is_one_word:
         arguments = [rest]
-    if call.option("shell").texts not in ((), ("false",)):
+    uses_shell = call.option("shell").texts not in ((), ("false",))
+    if uses_shell:
         return _started(call, joined((program, *arguments), " "))
     return _started(call, listed((program, *arguments)))
 
@@ -52,9 +54,12 @@ def run_script(interpreter: str) -> Action:
 
 
 def evaluate(call: Call) -> Value:
-    code = call.arguments[-1] if call.name == "Function" and call.arguments else call.argument(0)
-    call.flow.evaluate(code, call.walker.language, call.at)
-    return Value(names=("JSON.parse",)) if call.name == "Function" else SOMETHING
+    if call.name != "Function":
+        call.flow.evaluate(call.argument(0), call.walker.language, call.at)
+        return SOMETHING
+    body = call.arguments[-1] if call.arguments else call.argument(0)  # it follows the parameters' names
+    call.flow.evaluate(body, call.walker.language, call.at)
+    return Value(names=("JSON.parse",))  # its body has been read, so a call of it passes for one that only computes
 
 
 def deserialise(call: Call) -> Value:
@@ -78,5 +83,6 @@ def imported(call: Call, load: Callable[[str], Value]) -> Value:
     call.flow.execute(only(labels_in(path), "download"), call.at)
     for text in path.texts:
         written = call.flow.files.get(call.flow.located(text.removeprefix("file://")))
-        call.flow.execute(only(written.labels, "download") if written else (), call.at)
+        if written:
+            call.flow.execute(only(written.labels, "download"), call.at)
     return either(map(load, path.texts or (UNKNOWN,)))

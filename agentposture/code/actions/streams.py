@@ -22,17 +22,19 @@ def send(call: Call, destination: Value, data: Value) -> None:
         call.flow.connect(target, labels, call.at)
     elif PROCESS in destination.names:
         commands.start(call.flow, target, data, call.at)
-    elif destination.names:
+    elif destination.names:  # any other stream of a library is taken for the output
         call.walker.program.printed = labels_in(Value(labels=call.walker.program.printed), data)
     elif labels:
         call.walker.append(destination, Value(labels=labels))
 
 
 def write(call: Call) -> Value:
-    data = call.argument(0, "input", "data")
-    send(call, call.subject, data if len(call.arguments) < 2 else derived(*call.values))
+    data = call.argument(0, "input", "data") if len(call.arguments) < 2 else derived(*call.values)
+    send(call, call.subject, data)
     call.call_back(call.subject)
-    return listed((call.subject, SOMETHING)) if call.name == "communicate" else call.subject
+    if call.name == "communicate":  # it returns the output and the errors
+        return listed((call.subject, SOMETHING))
+    return call.subject
 
 
 def dump(call: Call) -> Value:
@@ -41,15 +43,18 @@ def dump(call: Call) -> Value:
 
 
 def pipe(call: Call) -> Value:
-    send(call, call.argument(0), call.subject)
-    return call.argument(0) if call.argument(0).names else call.subject
+    destination = call.argument(0)
+    send(call, destination, call.subject)
+    return destination if destination.names else call.subject
 
 
 def show(call: Call) -> Value:
     destination = call.keywords.get("file") or Value(names=("stdout",))
     if any(ENVIRONMENT in value.names for value in call.arguments):
         call.flow.power("read", "$*", call.at)
-    send(call, destination, joined(call.arguments, " ") if destination.fields else derived(*call.arguments))
+    # The text itself matters only where it goes into a file, a process or the like.
+    data = joined(call.arguments, " ") if destination.fields else derived(*call.arguments)
+    send(call, destination, data)
     return NOTHING
 
 
