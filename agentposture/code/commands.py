@@ -36,7 +36,7 @@ _STATEMENT = r"""(?x)
       | (?:eval|exec|iex)[( ]["']{0,3}   # exec("$(b)")
     )
     [ \t]{0,80}+
-    (?: \$\{_\} | \{\} )                 # a computed part, or the placeholder of `xargs`
+    (?: \$\{_\} | \{\} )                 # a computed part, or a placeholder
 """
 _VARIABLE = r"""(?x)
     (?: \$\{?(?:env:)? | % )   # $NAME, ${NAME}, $env:NAME or %NAME%
@@ -61,7 +61,7 @@ _COMMAND_OPTION = r"""(?x)
     [\w-]*=
 """
 _SOCKETS = ("/dev/tcp/", "/dev/udp/")
-_MOST = 16  # sources of one stream, and values of one variable
+_MAX_ITEMS = 16  # that are followed of one list, such as a stream's sources or a variable's values
 _MAX_DEPTH = 4  # functions within functions
 _MAX_WORD = 2048  # characters of a word that are expanded
 
@@ -71,7 +71,7 @@ def read(flow: Flow, calls: Sequence[ShellCall], given: Labels = (), stdin: Labe
     walk = _Walk(flow, given, stdin, allowance=4 * len(calls) + 200)
     for call in calls:
         walk.visit(call)
-    return walk.output(calls[-_MOST:])
+    return walk.output(calls[-_MAX_ITEMS:])
 
 
 def start(flow: Flow, command: Value, stdin: Value, at: Word) -> Labels:
@@ -162,7 +162,7 @@ class _Walk:
         if "${" in word.value:
             labels += self.given
         if not _is_single_quoted(word):
-            for name in re.findall(_VARIABLE, word.value)[:_MOST]:
+            for name in re.findall(_VARIABLE, word.value)[:_MAX_ITEMS]:
                 labels += self._of_variable(name, word)
         return unique(labels)
 
@@ -244,7 +244,7 @@ class _Walk:
         flow.check_clock()
         flow.reading.calls.append(call)
         piped = self._input(call)
-        printed_within = self.output((*call.nested[-_MOST:], *call.body))
+        printed_within = self.output((*call.nested[-_MAX_ITEMS:], *call.body))
         printed = unique((*printed_within, *self._act(call, piped)))
         self._redirect(call, printed)
         if call.protects:
@@ -281,14 +281,14 @@ class _Walk:
             return self.stdin
         # In a function, the same inputs print something else for each call.
         if self.depth or id(call.stdin) not in self.streams:
-            self.streams[id(call.stdin)] = self.output(call.stdin[-_MOST * _MOST :])
+            self.streams[id(call.stdin)] = self.output(call.stdin[-_MAX_ITEMS * _MAX_ITEMS :])
         return self.streams[id(call.stdin)]
 
     def _assign(self, call: ShellCall, has_powers: bool) -> None:
         for name, word in call.env:
             self.labels(word)  # records the secrets that it reads
             if not call.words:
-                self.assigned[name] = [*self.assigned.get(name, ())[-_MOST:], word]
+                self.assigned[name] = [*self.assigned.get(name, ())[-_MAX_ITEMS:], word]
             reaches_program = bool(call.words) and has_powers
             if _is_steering(name, call) or call.exported or reaches_program:
                 self.flow.power("write", f"${name}={places.shown(word.value)}", word)
@@ -317,11 +317,11 @@ class _Walk:
         words += call.writes
         if call.reads:
             words.append(call.reads)
-        words = words[: 2 * _MOST]
+        words = words[: 2 * _MAX_ITEMS]
         names: list[str] = []
         for word in words:  # the list grows meanwhile
             for name in re.findall(r"\$\{?(\w++)", _as_written(word)[:512]):
-                if name in self.assigned and name not in names and len(names) < _MOST:
+                if name in self.assigned and name not in names and len(names) < _MAX_ITEMS:
                     names.append(name)
                     words.append(self.assigned[name][-1])
         return names
@@ -407,7 +407,7 @@ class _Walk:
             return tuple(label for name in names for label in self.flow.variable(name, call.words[0]))
         if call.arguments and call.program in ("set", "export"):
             return ()
-        self.flow.power("read", "$*", call.words[0])
+        self.flow.note_any_variable_read(call.words[0])
         return self.flow.environment(call.words[0])
 
     def _read_into_variables(self, call: ShellCall, labels: Labels) -> None:
@@ -416,7 +416,7 @@ class _Walk:
             self.assigned[word.value] = [word._replace(value=UNKNOWN, inner=(carrier,))]
 
     def _read_all(self, files: Sequence[Word]) -> Labels:
-        return unique(label for word in files[: 4 * _MOST] for label in self.content(word))
+        return unique(label for word in files[: 4 * _MAX_ITEMS] for label in self.content(word))
 
     def _filter(self, call: ShellCall, given: Labels) -> Labels:
         files = programs.files_filtered(call)
@@ -463,7 +463,7 @@ class _Walk:
         urls = programs.addresses(call)
         if call.program in programs.SOCKETS:
             urls = [url._replace(value=f"tcp://{url.value}") for url in urls]
-        addresses = [self.value(url) for url in urls[:_MOST]]
+        addresses = [self.value(url) for url in urls[:_MAX_ITEMS]]
         if not addresses:  # any of its arguments may decide where it connects
             addresses = [Value(origins=call.words[1:])]
         answer: Labels = ()
@@ -567,7 +567,7 @@ class _Walk:
 
     def _is_checked(self, file_name: str, offset: int) -> bool:
         """Whether a check of this file must pass before the call at this offset runs."""
-        for check in self.checks[-_MOST:]:
+        for check in self.checks[-_MAX_ITEMS:]:
             comes_first = offset in check.protects or 0 in check.protects
             if comes_first and _may_cover(check, file_name):
                 return True
@@ -639,7 +639,7 @@ def _choices_in(text: str) -> tuple[str, ...]:
     if not choices:
         return (text,)
     before, after = text[: choices.start()], text[choices.end() :]
-    return tuple(before + choice + after for choice in choices[1].split(",")[:_MOST])
+    return tuple(before + choice + after for choice in choices[1].split(",")[:_MAX_ITEMS])
 
 
 def _value_of_option(call: ShellCall, option: str) -> str | None:

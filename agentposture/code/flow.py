@@ -120,6 +120,10 @@ class Flow:
         source = Source("credential" if service else "secret", f"${name}", service)
         return (_read_from(source, at),)
 
+    def note_any_variable_read(self, at: Word) -> None:
+        """For code that takes the whole environment, or a variable whose name is computed."""
+        self.power("read", "$*", at)
+
     def environment(self, at: Word) -> Labels:
         return (Label(Source("bundle", ""), (Step(at, "reads the whole environment"),)),)
 

@@ -68,7 +68,7 @@ class Library:
         if action:
             return action(call)
         if kind == ENVIRONMENT:
-            call.flow.power("read", "$*", call.at)
+            call.flow.note_any_variable_read(call.at)
         return self.call_method(call)
 
 

@@ -25,12 +25,12 @@ _LINE = r"""(?x)
     ( (?> (?!\1)[^\\\n] | \\. ){1,2000}+ )   # up to the same quote, past escaped ones
     \1
 """
-_MOST = 200  # in one program
+_MAX_RUNNERS = 200  # in one program
 
 
 def read(flow: Flow, language: Language, code: Word) -> None:
     source = code.value
-    for runner in islice(re.finditer(_RUNNER, source), _MOST):
+    for runner in islice(re.finditer(_RUNNER, source), _MAX_RUNNERS):
         line_start = source[max(runner.start() - 200, 0) : runner.start()].rpartition("\n")[2]
         if line_start.lstrip().startswith(("#", "//", "* ")):
             continue

@@ -234,7 +234,7 @@ class Walker:
     def note_if_environment(self, value: Value, node: "Node | Word") -> None:
         """For a value that is used as a whole."""
         if ENVIRONMENT in value.names:
-            self.flow.power("read", "$*", self.at(node))
+            self.flow.note_any_variable_read(self.at(node))
 
     def bind(self, scope: Scope, name: str, value: Value, node: "Node") -> None:
         if value.labels:
@@ -324,7 +324,7 @@ class Walker:
                 return element(container)
             return either(parts)
         if ENVIRONMENT in container.names:
-            self.flow.power("read", "$*", self.at(node))
+            self.flow.note_any_variable_read(self.at(node))
             return Value(labels=only(key.labels, "bundle"))
         if container.names and not is_handle(container.names[0]):
             return Value(names=(f"{container.names[0]}.*",))

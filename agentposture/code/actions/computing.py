@@ -22,7 +22,7 @@ def compute(call: Call) -> Value:
     """The result may hold whatever went in."""
     values = [call.subject, *call.values]
     if any(ENVIRONMENT in value.names for value in values):
-        call.flow.power("read", "$*", call.at)
+        call.flow.note_any_variable_read(call.at)
     data = [value for value in values if _is_data(value)]
     if any(value.functions or value.names for value in call.values):
         data += call.call_back(either(map(element, data)))

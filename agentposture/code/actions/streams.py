@@ -51,7 +51,7 @@ def pipe(call: Call) -> Value:
 def show(call: Call) -> Value:
     destination = call.keywords.get("file") or Value(names=("stdout",))
     if any(ENVIRONMENT in value.names for value in call.arguments):
-        call.flow.power("read", "$*", call.at)
+        call.flow.note_any_variable_read(call.at)
     # The text itself matters only where it goes into a file, a process or the like.
     data = joined(call.arguments, " ") if destination.fields else derived(*call.arguments)
     send(call, destination, data)
