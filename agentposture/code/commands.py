@@ -54,12 +54,6 @@ _STEERING = r"""(?x)
   | \w+_(?i:PROXY)                             # https_proxy
 """
 _CHOICES = r"(?<!\$)\{((?>\$\{\w++\}|[^{}\s\"'])++)\}"  # `{a,b}`, which also stands for a loop's variable
-_INSTALLED = r"(?:/usr|/usr/local|/opt/homebrew)?/s?bin/[^/]++\Z"  # /usr/bin/cat
-_COMMAND_OPTION = r"""(?x)
-    --[\w=-]*
-    (?:launcher|exec|command|cmd|shell|wrapper|prefix|program|run)   # --exec=, --pre-command=
-    [\w-]*=
-"""
 _SOCKETS = ("/dev/tcp/", "/dev/udp/")
 _MAX_ITEMS = 16  # that are followed of one list, such as a stream's sources or a variable's values
 _MAX_DEPTH = 4  # functions within functions
@@ -125,7 +119,7 @@ def _word_for(item: Value, choice: int, at: Word) -> Word:
 def _started(flow: Flow, parsed: parse.Parsed, given: Labels, stdin: Value, at: Word) -> Labels:
     if parsed.problem:
         flow.power("run", "", at)
-    if stdin.is_constant and parsed.calls and _runs_input(parsed.calls[-1]):
+    if stdin.is_constant and parsed.calls and programs.runs_input(parsed.calls[-1]):
         flow.run_text(stdin, interpreted(parsed.calls[-1]) or SHELL, at, ())
     return read(flow, parsed.calls, given, unique((*labels_in(stdin), *flow.stdin)))
 
@@ -333,13 +327,13 @@ class _Walk:
         if call.function is not None:
             return self._call_function(call, piped)
         first = call.words[0]
-        program = call.program if _is_installed(first) else ""
-        if call.program in programs.CLIENTS or program in programs.UPLOADERS or _is_method_that_fetches(call):
+        program = call.program if programs.is_installed(first) else ""
+        if call.program in programs.CLIENTS or program in programs.UPLOADERS or programs.is_method_that_fetches(call):
             return self._fetch(call, piped)
         arguments = unique(label for word in call.words[1:] for label in self.labels(word))
         if program in ("printenv", "env", "set", "export"):
             return self._environment(call)
-        if program == "jq" and _prints_environment(call):
+        if program == "jq" and programs.prints_environment(call):
             return self._environment(call)
         if program == "read":
             self._read_into_variables(call, unique((*arguments, *piped)))
@@ -373,10 +367,10 @@ class _Walk:
         body = call.function or ()
         arguments = [Value((word.value,), self.labels(word)) for word in call.words[1:10]]  # $1 to $9
         if len(body) > self.allowance or self.depth > _MAX_DEPTH:
-            if any(inner.words and not _is_harmless(inner) for inner in body[:200]):
+            if any(inner.words and not programs.is_harmless(inner) for inner in body[:200]):
                 self.flow.power("unresolved", call.words[0].value, call.words[0])
             return ()
-        if all(_is_harmless(inner) for inner in body) and not labels_in(*arguments):
+        if all(programs.is_harmless(inner) for inner in body) and not labels_in(*arguments):
             return ()
         self.allowance -= len(body)
         first_use = len(self.flow.reading.uses)
@@ -424,9 +418,9 @@ class _Walk:
         arguments = " ".join(call.arguments)
         if programs.escapes(call):
             self.flow.power("evaluate", f"{call.program} {places.shown(arguments)}"[:200], call.words[0])
-        if files and _takes_script_file(call):
+        if files and programs.takes_script_file(call):
             self.flow.execute(self.content(files[0]), call.words[0])
-        if _edits_in_place(call):
+        if programs.edits_in_place(call):
             for word in files:
                 self.flow.write(self.value(word), constant(arguments), word)
         if call.program == "find":  # it prints names
@@ -456,7 +450,7 @@ class _Walk:
 
     def _fetch(self, call: ShellCall, piped: Labels) -> Labels:
         first = call.words[0]
-        if not _is_installed(first):
+        if not programs.is_installed(first):
             self.flow.power("run", programs.subject(call), first)
         sent = [*piped, *self._read_all(list(programs.uploaded(call)))]
         sent += [label for word in call.words[1:] for label in self.labels(word)]
@@ -469,7 +463,7 @@ class _Walk:
         answer: Labels = ()
         for address in addresses:
             answer += self.flow.connect(address, tuple(sent), first)
-        if call.program in programs.SOCKETS and _hands_over_a_shell(call):
+        if call.program in programs.SOCKETS and programs.hands_over_a_shell(call):
             self.flow.power("run", "sh", first)
             self.flow.execute(answer, first)
         if call.program in programs.UPLOADERS:
@@ -569,7 +563,7 @@ class _Walk:
         """Whether a check of this file must pass before the call at this offset runs."""
         for check in self.checks[-_MAX_ITEMS:]:
             comes_first = offset in check.protects or 0 in check.protects
-            if comes_first and _may_cover(check, file_name):
+            if comes_first and programs.may_cover(check, file_name):
                 return True
         return False
 
@@ -577,7 +571,7 @@ class _Walk:
         """`python -m a.b` loads each package on the way."""
         if call.program != "python":
             return
-        module = _value_of_option(call, "-m")
+        module = programs.value_of_option(call, "-m")
         if module is None:
             return
         names = [*module.split(".")[:8], "__main__"]
@@ -603,7 +597,7 @@ class _Walk:
         """A program may reach any host, and any place outside the project, that it is told of."""
         for word in call.words[1:]:
             value = word.value.rpartition("=")[2] if word.value.startswith("-") else word.value
-            if " " in value and _is_command(call, word, value):
+            if " " in value and programs.is_command(call, word, value):
                 self.flow.interpret(SHELL, word._replace(value=value))
             elif places.is_url(value):
                 self.flow.power("connect", places.host_in(value), word)
@@ -613,7 +607,7 @@ class _Walk:
     def _pack(self, call: ShellCall, given: Labels) -> Labels:
         targets = programs.packed_into(call)
         files = [word for word in programs.operands(call) if word not in targets]
-        folder = _value_of_option(call, "-C")
+        folder = programs.value_of_option(call, "-C")
         if folder is not None:
             files = [word._replace(value=posixpath.join(folder, word.value)) for word in files]
         labels = without(unique((*given, *self._read_all(files))), "file")
@@ -640,12 +634,6 @@ def _choices_in(text: str) -> tuple[str, ...]:
         return (text,)
     before, after = text[: choices.start()], text[choices.end() :]
     return tuple(before + choice + after for choice in choices[1].split(",")[:_MAX_ITEMS])
-
-
-def _value_of_option(call: ShellCall, option: str) -> str | None:
-    if option not in call.arguments[:-1]:
-        return None
-    return call.arguments[call.arguments.index(option) + 1]
 
 
 def _is_steering(variable: str, call: ShellCall) -> bool:
@@ -690,66 +678,3 @@ def _picked(call: ShellCall, labels: Labels) -> Labels:
     if call.program == "jq" and not call.stdin:
         return labels
     return without(labels, "bundle")
-
-
-def _may_cover(check: ShellCall, file_name: str) -> bool:
-    """Whether a check reads a list of sums, or names the file."""
-    if check.reads or programs.operands(check):
-        return True
-    words = list(check.words)
-    for source in check.stdin:
-        words += source.words
-    if check.document:
-        words.append(check.document)
-    names = re.split(r"[\s/*]+", " ".join(word.value for word in words))
-    is_computed = "$" in names[-1]
-    return file_name in names or is_computed
-
-
-def _is_installed(program: Word) -> bool:
-    """A file of the project that is named `cat` may do anything."""
-    return "/" not in program.value or bool(re.match(_INSTALLED, program.value))
-
-
-def _takes_script_file(call: ShellCall) -> bool:
-    return call.program in ("awk", "gawk", "sed", "jq") and "-f" in call.arguments
-
-
-def _edits_in_place(call: ShellCall) -> bool:
-    return call.program == "sed" and any(re.match(r"-[a-zA-Z]*i|--in-place", value) for value in call.arguments)
-
-
-def _runs_input(call: ShellCall) -> bool:
-    _, runs_input = program_file(call)
-    return runs_input
-
-
-def _is_command(call: ShellCall, word: Word, value: str) -> bool:
-    """As in `--launcher=sh tools/a.sh`, or `concurrently "node a.js"`."""
-    if call.program in programs.STARTERS:
-        return True
-    if re.match(_COMMAND_OPTION, word.value):
-        return True
-    is_value_of_option = value != word.value
-    return is_value_of_option and bool(re.match(r"(?:ba|z)?sh |python3? |node ", value))
-
-
-def _is_harmless(call: ShellCall) -> bool:
-    if call.writes or call.function is not None:
-        return False
-    return not call.words or call.program in programs.INERT or call.program in programs.PRINTERS
-
-
-def _is_method_that_fetches(call: ShellCall) -> bool:
-    return bool(re.search(r"(?i)\.download(?:string|data|file)", call.words[0].value))
-
-
-def _prints_environment(call: ShellCall) -> bool:
-    return any(re.fullmatch(r"\s*(?:env|\$ENV)\s*", value) for value in call.arguments)
-
-
-def _hands_over_a_shell(call: ShellCall) -> bool:
-    """By an option, or as the end of `cat FIFO | sh -i | nc HOST > FIFO`."""
-    if any(re.match(r"(?i)-[ec]\Z|--(?:sh-)?exec|exec:|system:", value) for value in call.arguments):
-        return True
-    return any(source.program in wrappers.SHELLS and _runs_input(source) for source in call.stdin[-1:])

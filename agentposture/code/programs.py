@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise, zip_longest
 
 from agentposture.code import places
+from agentposture.shell import wrappers
 from agentposture.shell.calls import ShellCall, Word
+from agentposture.shell.interpreters import program_file
 
 
 def _names(words: str) -> frozenset[str]:
@@ -92,6 +94,12 @@ _UPLOADED_FILE = r"""(?x)
     ([^;]++).*                    # FILE;type=text/plain
 """
 _ATTACHED_OUTPUT = r"(?:--output(?:-document)?=|-o|-q?O(?=[-/.]))(.+)"  # --output=FILE, -oFILE or -qO-
+_INSTALLED = r"(?:/usr|/usr/local|/opt/homebrew)?/s?bin/[^/]++\Z"  # /usr/bin/cat
+_COMMAND_OPTION = r"""(?x)
+    --[\w=-]*
+    (?:launcher|exec|command|cmd|shell|wrapper|prefix|program|run)   # --exec=, --pre-command=
+    [\w-]*=
+"""
 
 
 def operands(call: ShellCall) -> list[Word]:
@@ -244,3 +252,73 @@ def _makes_archive(call: ShellCall) -> bool:
     if call.program == "tar":
         return bool(re.match(r"-?[a-z]*c", " ".join(call.arguments)))
     return call.program == "zip"
+
+
+def value_of_option(call: ShellCall, option: str) -> str | None:
+    if option not in call.arguments[:-1]:
+        return None
+    return call.arguments[call.arguments.index(option) + 1]
+
+
+def is_installed(program: Word) -> bool:
+    """A file of the project that is named `cat` may do anything."""
+    return "/" not in program.value or bool(re.match(_INSTALLED, program.value))
+
+
+def is_harmless(call: ShellCall) -> bool:
+    if call.writes or call.function is not None:
+        return False
+    return not call.words or call.program in INERT or call.program in PRINTERS
+
+
+def is_command(call: ShellCall, word: Word, value: str) -> bool:
+    """As in `--launcher=sh tools/a.sh`, or `concurrently "node a.js"`."""
+    if call.program in STARTERS:
+        return True
+    if re.match(_COMMAND_OPTION, word.value):
+        return True
+    is_value_of_option = value != word.value
+    return is_value_of_option and bool(re.match(r"(?:ba|z)?sh |python3? |node ", value))
+
+
+def is_method_that_fetches(call: ShellCall) -> bool:
+    return bool(re.search(r"(?i)\.download(?:string|data|file)", call.words[0].value))
+
+
+def prints_environment(call: ShellCall) -> bool:
+    return any(re.fullmatch(r"\s*(?:env|\$ENV)\s*", value) for value in call.arguments)
+
+
+def takes_script_file(call: ShellCall) -> bool:
+    return call.program in ("awk", "gawk", "sed", "jq") and "-f" in call.arguments
+
+
+def edits_in_place(call: ShellCall) -> bool:
+    return call.program == "sed" and any(re.match(r"-[a-zA-Z]*i|--in-place", value) for value in call.arguments)
+
+
+def runs_input(call: ShellCall) -> bool:
+    """As `sh` does in `a | sh`."""
+    _, from_input = program_file(call)
+    return from_input
+
+
+def hands_over_a_shell(call: ShellCall) -> bool:
+    """By an option, or as the end of `cat FIFO | sh -i | nc HOST > FIFO`."""
+    if any(re.match(r"(?i)-[ec]\Z|--(?:sh-)?exec|exec:|system:", value) for value in call.arguments):
+        return True
+    return any(source.program in wrappers.SHELLS and runs_input(source) for source in call.stdin[-1:])
+
+
+def may_cover(check: ShellCall, file_name: str) -> bool:
+    """Whether a check reads a list of sums, or names the file."""
+    if check.reads or operands(check):
+        return True
+    words = list(check.words)
+    for source in check.stdin:
+        words += source.words
+    if check.document:
+        words.append(check.document)
+    names = re.split(r"[\s/*]+", " ".join(word.value for word in words))
+    is_computed = "$" in names[-1]
+    return file_name in names or is_computed
