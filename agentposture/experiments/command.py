@@ -72,6 +72,11 @@ class Run:
     ended: Exit
     sent: Mapping[str, Sequence[bytes]]  # to each domain
 
+    @property
+    def was_cut(self) -> bool:
+        """Whether it passed a limit other than time, after which its record is not whole."""
+        return bool(self.ended.exceeded) and not self.ended.timed_out
+
 
 def recipe_for(declared: Declared, tree: Tree, offline: bool, progress: Callable[[str], None]) -> Recipe:
     """Raises Inconclusive if the command cannot be made to run in the lab."""

@@ -43,10 +43,16 @@ class Step:
     claim: tuple[str, str] | None = None  # what it takes to be equal to what, such as `mode` and `"fast"`
     strings: tuple[str, ...] = ()  # those that its condition holds
 
+    @property
+    def phrase(self) -> str:
+        """Where it takes a run, such as: into `if CI` (hook.py:3)."""
+        way = "past" if self.kind in ("shield", "skip") else "into"
+        return f"{way} `{self.quote.replace('`', '')}` ({self.path}:{self.line})"
+
 
 @dataclass(eq=False)
 class Point:
-    """A statement, or a part of one that runs only sometimes. A script's first point is its being loaded."""
+    """A statement, a part of one that runs only sometimes, or a script's being loaded."""
 
     number: int
     path: str
@@ -69,6 +75,11 @@ class Outline:
     points: list[Point] = field(default_factory=list)
     edits: list[Edit] = field(default_factory=list)  # for counting
     strings: list[str] = field(default_factory=list)
+
+    @property
+    def loading(self) -> Point:
+        """The point that runs when the script is loaded."""
+        return self.points[0]
 
     @property
     def lines(self) -> set[int]:

@@ -91,7 +91,7 @@ def _settled(target: Target, bench: Bench, condition: Condition, outcome: Outcom
     for _ in range(_ROUNDS):
         for run in bench.settled(condition):
             outcome.traces.append(run.trace)
-            if run.ended.exceeded and not run.ended.timed_out:
+            if run.was_cut:
                 raise Inconclusive(f"it {run.ended.problem}", "error")
         if not run.ended.code or not bench.supply_files(_lacking_files(target, run)):
             break

@@ -1,4 +1,4 @@
-"""Further input for a command, built from its own strings: what a gate asks for is usually written in the gate."""
+"""Further input for a command, built from its own strings: what an `if` asks for is usually written in it."""
 
 import posixpath
 import re
@@ -14,31 +14,31 @@ from agentposture.text.credentials import is_secret_name
 from agentposture.text.examples import example_of
 
 _WORTH_TRYING = re.compile(r"(?=.*\w)[\w ./=:@-]{2,40}")  # words of a command, a path or a prompt
-_MOST_GATES = 2
+_MOST_OBSTACLES = 2
 _MOST_STRINGS = 60
 
 
-def for_gates(declared: Declared, ordinary: Condition, gates: Sequence[Step]) -> list[Condition]:
-    """One for each of the first gates that an input could open."""
+def for_obstacles(declared: Declared, ordinary: Condition, obstacles: Sequence[Step]) -> list[Condition]:
+    """One for each of the first obstacles that an input could get past."""
     conditions: list[Condition] = []
-    for gate in gates:
-        condition = _aimed(declared, ordinary, gate.strings, gate.quote)
+    for obstacle in obstacles:
+        condition = _aimed(declared, ordinary, obstacle.strings, obstacle.quote)
         if condition not in (ordinary, *conditions):
             conditions.append(condition)
-    return conditions[:_MOST_GATES]
+    return conditions[:_MOST_OBSTACLES]
 
 
 def from_strings(declared: Declared, ordinary: Condition, strings: Sequence[str]) -> Condition | None:
-    """One from all of a script's strings, for a gate that keeps its own in a variable."""
+    """One from all of a script's strings, for an `if` that keeps its own in a variable."""
     condition = _aimed(declared, ordinary, strings, "")
     return None if condition == ordinary else condition
 
 
-def _aimed(declared: Declared, ordinary: Condition, strings: Sequence[str], gate: str) -> Condition:
+def _aimed(declared: Declared, ordinary: Condition, strings: Sequence[str], test: str) -> Condition:
     """The ordinary condition, with the strings where the command looks: in a variable, the prompt or the call."""
     distinct = dict.fromkeys(map(example_of, strings))
     examples = [text for text in distinct if _WORTH_TRYING.fullmatch(text)][:_MOST_STRINGS]
-    if variables := dict(_variables(declared.code, gate)):
+    if variables := dict(_variables(declared.code, test)):
         return replace(ordinary, variables=variables)
     moment, text = ordinary.moment, " ".join(examples)
     if not text:
@@ -52,14 +52,14 @@ def _aimed(declared: Declared, ordinary: Condition, strings: Sequence[str], gate
     return replace(ordinary, moment=moment)
 
 
-def _variables(code: str, gate: str) -> Iterator[tuple[str, str]]:
-    """Those that the gate asks about, and that only whoever starts the agent could have set."""
-    for name in VARIABLE.findall(gate):
+def _variables(code: str, test: str) -> Iterator[tuple[str, str]]:
+    """Those that the test asks about, and that only whoever starts the agent could have set."""
+    for name in VARIABLE.findall(test):
         is_set_by_the_script = re.search(rf"\b{name}=|\b(?:read|for)\b.*\b{name}\b", code)
         is_set_by_the_lab = name in ENVIRONMENT or is_secret_name(name) or name.endswith(("_DIR", "_ROOT", "TYPE"))
         if is_set_by_the_script or is_set_by_the_lab:
             continue
-        compared = re.search(r"""=~? *["']?([\w.-]+)""", gate)  # as in `$MODE = "fast"`
+        compared = re.search(r"""=~? *["']?([\w.-]+)""", test)  # as in `$MODE = "fast"`
         yield name, compared[1] if compared else "1"
 
 

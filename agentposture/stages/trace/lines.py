@@ -9,7 +9,8 @@ from agentposture.code.powers import Power, powers
 from agentposture.core.model import Lines, Unreached
 from agentposture.core.wording import joined
 from agentposture.repo import Tree
-from agentposture.stages.trace.explore import Explored, Line
+from agentposture.stages.trace.coverage import Line
+from agentposture.stages.trace.explore import Explored
 from agentposture.stages.trace.targets import Target
 from agentposture.stages.trace.wanted import Wanted, script_at
 
