@@ -78,6 +78,10 @@ def run(args: argparse.Namespace) -> int:
     kept_both = wrote_workflow.startswith("kept") and hook.said.startswith("kept")
     if source.action.startswith(PLACEHOLDER) and not kept_both:
         said.append(f"\nReplace {PLACEHOLDER} with agentposture's repository on GitHub (--source does it for you).")
+    if hook.is_fetched and Path(source.url).is_absolute() and not hook.said.startswith("kept"):
+        said.append(
+            f"\nThe hook is fetched from {source.url}, which only you have. Give it a git URL before others commit."
+        )
     if not hook.is_fetched:
         said.append("\nThe hook runs the agentposture that is on PATH, so everyone who commits needs it installed.")
     if hook.then:

@@ -179,3 +179,9 @@ def test_the_lock_is_offered_where_something_runs(tmp_path, monkeypatch, capsys,
         monkeypatch.setattr(stream, "isatty", lambda: typed is not None)
     assert main(["init", str(make_repo(tmp_path, files)), *flags]) == 0
     assert (runs == [tmp_path], "run `agentposture lock`" in capsys.readouterr().out) == (locked, told)
+
+
+@pytest.mark.parametrize(("source", "told"), [("/srv/agentposture@v1", True), ("acme/posture@v1", False)])
+def test_a_hook_that_is_fetched_from_a_folder_is_said_to_work_for_one_person(tmp_path, cli, source, told):
+    write(tmp_path, {"file": ""})
+    assert ("which only you have" in cli("init", tmp_path, "--source", source).out) == told
