@@ -102,7 +102,7 @@ def check(inventory: Inventory, policy: Policy) -> tuple[Finding, ...]:
     # A graver finding hides a lesser one on the same lines: sending a key says more than reading it.
     superseded = set()
     for finding in findings:
-        for lesser_rule in RULES[finding.rule].folds_into:
+        for lesser_rule in RULES[finding.rule].supersedes:
             superseded.update(_lines(finding, lesser_rule))
     return tuple(finding for finding in findings if not _lines(finding, finding.rule) <= superseded)
 

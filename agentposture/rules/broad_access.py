@@ -55,7 +55,7 @@ def _hits(inventory: Inventory) -> Iterator[RuleHit]:
             continue
         for grant, span in _grants(server, calls):
             rule_hit = hit(server, grant, f"server {quoted(server.name)} is given {grant}", span)
-            yield rule_hit._replace(cause=server.name)
+            yield rule_hit.grouped_by(server.name)
     for declaration, calls in code(inventory):
         for path, span in _keys_read(calls):
             message = f"{titled(declaration)} reads the user's keys in {quoted(path)}"

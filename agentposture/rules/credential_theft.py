@@ -122,6 +122,7 @@ RULE = Rule(
     cwe=(522, 201),
     severity=9.8,
     precision="very-high",
+    supersedes=("broad-access",),
     folds_into=("broad-access",),
     check=check,
     observes={"trace": observe},

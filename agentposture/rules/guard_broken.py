@@ -44,7 +44,7 @@ def evident(inventory: Inventory) -> dict[Declaration, RuleHit]:
             hits.setdefault(hook, hit_of(hook, fault))
     for rule, dead in dead_rules(inventory):
         message = f"{quoted(rule.name)} does nothing: Claude Code {dead.reason}. Write {quoted(dead.correction, 200)}"
-        hits.setdefault(rule, hit(rule, "dead", message)._replace(cause=f"{rule.span.path} {dead.reason}"))
+        hits.setdefault(rule, hit(rule, "dead", message).grouped_by(f"{rule.span.path} {dead.reason}"))
     return hits
 
 
@@ -59,7 +59,7 @@ def broken(seen: "Tested") -> dict[Declaration, RuleHit]:
                 f"{titled(hook)} fails open: it {outcome.guard.doubt} to object, and {agent_title(outcome.agent)} "
                 f"{outcome.version} still went on to {outcome.guard.calls[0]}. {remedy}"
             )
-            hits[hook] = hit(hook, "status", message)._replace(cause=f"{hook.span}")
+            hits[hook] = hit(hook, "status", message).grouped_by(f"{hook.span}")
     for hook in seen.unstartable:
         script = hook.scripts[0].span.path
         message = f"{titled(hook)} cannot check any call: {quoted(script)} is not executable. Run `chmod +x` on it"

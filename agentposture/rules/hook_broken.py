@@ -60,7 +60,7 @@ def _does_not_parse(trace: "Trace") -> bool:
 def _crash(trace: "Trace") -> RuleHit:
     hook = trace.declaration
     message = f"in the lab, {titled(hook)} crashed on ordinary input: {quoted(trace.crash, 200)}"
-    return hit(hook, "crash", message)._replace(cause=trace.crash)
+    return hit(hook, "crash", message).grouped_by(trace.crash)
 
 
 RULE = Rule(

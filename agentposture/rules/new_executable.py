@@ -42,7 +42,7 @@ def _approvals(changes: Sequence[Change], news: Sequence[Change], inventory: Inv
         is_narrow = isinstance(approval, Permission) and approval.effect == "narrow"
         if is_narrow and server.span not in announced:
             message = f"approves the {titled(server)} in advance, so {who(approval.readers)} starts it without asking"
-            yield hit(approval, approval.name, message)._replace(cause=approval.span.path)
+            yield hit(approval, approval.name, message).grouped_by(approval.span.path)
 
 
 def _is_news(change: Change) -> bool:

@@ -54,7 +54,7 @@ def _include(declaration: Declaration, path: Text) -> RuleHit:
     message = f"this pulls in {quoted(path.value)}, which is outside the repository"
     notes = re.fullmatch(_PERSONAL_NOTES, path.value) or re.fullmatch(_NEIGHBOURS_NOTES, path.value)
     if notes:  # all the notes in one folder are one finding
-        return hit(declaration, path.value, message, path.span, mild=True)._replace(cause=notes[1])
+        return hit(declaration, path.value, message, path.span, mild=True).grouped_by(notes[1])
     is_env_file = declaration.kind == "server" and bool(re.search(r"\.env(?:\.\w+)?\Z", path.value))
     return hit(declaration, path.value, message, path.span, mild=is_env_file or declaration.kind == "plugin")
 

@@ -118,7 +118,7 @@ def _hits(read: Read, policy: Policy) -> Iterator[RuleHit]:
         may_be_installing = effect != _LOGIN and _may_be_its_installer(declaration, at.span.path)
         mild = read.told or _is_mild(declaration, effect) or may_be_installing
         message = f"{titled(declaration)} {deed}, which {effect}"
-        yield hit(declaration, target, message, at.span, mild=mild)._replace(cause=effect)
+        yield hit(declaration, target, message, at.span, mild=mild).grouped_by(effect)
 
 
 def _arrangements(read: Read) -> Iterator[_Arrangement]:

@@ -31,21 +31,23 @@ class Observers(TypedDict, total=False):
 @dataclass(frozen=True)
 class Rule:
     id: str
-    level: Level
-    stage: Stage
+    level: Level  # of its findings, unless a hit or the policy says otherwise
+    stage: Stage  # the one that usually raises it
     title: str
-    what: str
-    why: str
+    what: str  # what raises it
+    why: str  # the harm that can come of it
     fix: str
-    cwe: tuple[int, ...]
+    cwe: tuple[int, ...]  # at least one
     severity: float  # GitHub's security-severity, 0.1 to 10
-    precision: Literal["very-high", "high", "medium"] = "high"
-    examples: Mapping[str, str] = field(default_factory=dict)  # agent id -> the fix in its own syntax
+    precision: Literal["very-high", "high", "medium"] = "high"  # how sure a finding is, for code scanning
+    examples: Mapping[str, str] = field(default_factory=dict)  # vendor id -> the fix in its own syntax
     check: Callable[[Inventory, Policy], Iterable[Finding]] | None = None  # for `scan`
     observes: Observers = field(default_factory=Observers)
     # For a rule that exists only against a base. It is given the changes, and the inventory after them.
     compares: "Callable[[Sequence[Change], Inventory], Iterable[Finding]] | None" = None
-    folds_into: tuple[str, ...] = ()  # other rules whose finding on the same line is merged with this one's
+    # Other rules that report the same cause on the same line:
+    supersedes: tuple[str, ...] = ()  # what `check` finds hides their finding, which says less
+    folds_into: tuple[str, ...] = ()  # what a lab saw is merged with their static finding
 
     def finding(self, message: str, *places: Place, detail: str = "", transcript: tuple[Step, ...] = ()) -> Finding:
         return Finding(self.id, self.level, message, places, detail, transcript)

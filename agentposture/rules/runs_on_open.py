@@ -17,7 +17,7 @@ def _hits(inventory: Inventory) -> Iterator[RuleHit]:
         if declaration.event == "folder-open":
             opener = f" in {who(declaration.readers)}" if declaration.readers else ""
             message = f"{quoted(declaration.name)} runs on the developer's machine when the folder is opened{opener}"
-            yield hit(declaration, declaration.name, message)._replace(cause=declaration.span.path)
+            yield hit(declaration, declaration.name, message).grouped_by(declaration.span.path)
 
 
 RULE = Rule(

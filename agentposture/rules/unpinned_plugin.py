@@ -19,7 +19,7 @@ def _hits(inventory: Inventory) -> Iterator[RuleHit]:
             message = f"plugin source {quoted(source.location)} has no fixed commit or version"
             rule_hit = hit(declaration, source.location, message)
             # A catalogue that does not pin is one editorial decision, however long it is.
-            yield rule_hit if declaration.live else rule_hit._replace(cause=declaration.span.path)
+            yield rule_hit if declaration.live else rule_hit.grouped_by(declaration.span.path)
 
 
 RULE = Rule(

@@ -94,7 +94,7 @@ def hit_of(hook: Hook, fault: Fault) -> RuleHit:
     if fault.kind == "home":
         failure = "works on one machine only"
     rule_hit = hit(hook, fault.subject, f"{titled(hook)} {failure}: {fault.reason}")
-    return rule_hit._replace(cause=f"{hook.span.path} {fault.kind}")
+    return rule_hit.grouped_by(f"{hook.span.path} {fault.kind}")
 
 
 def _in_own_settings(hook: Hook) -> bool:

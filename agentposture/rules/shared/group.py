@@ -39,6 +39,10 @@ class RuleHit(NamedTuple):
     level: Level | None = None  # where the rule's own would be wrong
     detail: str = ""
 
+    def grouped_by(self, cause: str) -> "RuleHit":
+        """The same hit, in the finding of another cause. Its fingerprint stays, since that comes from its place."""
+        return self._replace(cause=cause)
+
 
 def grouped(rule: Rule, hits: Iterable[RuleHit]) -> Iterator[Finding]:
     """One finding per cause. What no agent loads from here is a note, and is kept apart from live config."""
@@ -57,8 +61,17 @@ def grouped(rule: Rule, hits: Iterable[RuleHit]) -> Iterator[Finding]:
         places = tuple(
             replace(rule_hit.place, message=rule_hit.message + _ENDINGS[rule_hit.standing]) for rule_hit in group
         )
-        unloaded = level == "note" and (group[0].standing != "live" or rule.compares is None)
+        unloaded = level == "note" and _stays_a_note(rule, group[0])
         yield Finding(rule.id, level, places[0].message, places, group[0].detail, unloaded=unloaded)
+
+
+def _stays_a_note(rule: Rule, note: RuleHit) -> bool:
+    """Whether the policy's level for the rule is kept from raising this note.
+
+    A rule that compares gives a note for a harmless edit to live config, and a strict policy may want to stop any edit.
+    """
+    is_about_a_live_change = rule.compares is not None and note.standing == "live"
+    return not is_about_a_live_change
 
 
 def _live_first(rule_hit: RuleHit) -> tuple[bool, str, int]:
@@ -88,13 +101,17 @@ def permissions(inventory: Inventory, effect: Effect, consequence: str) -> Itera
             continue
         agents = who(declaration.readers) or agent_title(declaration.owner)
         message = f"{quoted(declaration.name)} {consequence.format(agents)}"
-        if declaration.span.path.endswith(".md"):
+        path = declaration.span.path
+        is_in_front_matter = path.endswith(".md")  # of a skill or a subagent
+        is_in_subagent_config = "agents/" in path  # such as `.codex/agents/review.toml`
+        if is_in_front_matter:
             message += ", while this skill or subagent is in use"
             yield hit(declaration, declaration.name, message, mild=True)
-        elif "agents/" in declaration.span.path:
+        elif is_in_subagent_config:
             yield hit(declaration, declaration.name, message)
         else:
-            yield hit(declaration, declaration.name, message)._replace(cause=declaration.span.path)
+            # Each permission has a fingerprint of its own, so that accepting one does not accept the file's others.
+            yield hit(declaration, declaration.name, message).grouped_by(path)
 
 
 def digest(*parts: str) -> str:
