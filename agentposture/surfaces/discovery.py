@@ -1,34 +1,24 @@
-"""From a tree to its inventory: match paths, apply the table, and follow where declarations lead."""
+"""From a tree to its inventory: find the files that agents read, explore them, and add the code that they run."""
 
-from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
-from agentposture.core.model import SHARED, Command, Declaration, Gap, Hook, Inventory, Span, Standing, Surface, Text
+from agentposture.core.model import SHARED, Command, Declaration, Gap, Hook, Inventory, Surface
 from agentposture.repo import Tree, globs, resolve
-from agentposture.surfaces import pins, readers, workflows
+from agentposture.surfaces import pins, workflows
 from agentposture.surfaces.behind import Behind, with_variables
-from agentposture.surfaces.builder import InventoryBuilder
+from agentposture.surfaces.explorer import IGNORING_CASE, MANIFEST, SCRIPT, Explorer, Visit
 from agentposture.surfaces.imports import Imports
-from agentposture.surfaces.listing import Listing
 from agentposture.surfaces.patterns import Index, Match
-from agentposture.surfaces.reading import DocumentCache, unreadable
 from agentposture.surfaces.scripts import Scripts
-from agentposture.surfaces.select import select
 from agentposture.surfaces.standing import lowest, standing_of
-from agentposture.surfaces.table import File, Follow, Part, Readers, Site, alternatives
+from agentposture.surfaces.table import alternatives
 from agentposture.surfaces.vendors import VENDORS, unknown
-from agentposture.syntax import TEMPLATE_WORDS, Document, Node, limits, syntax_of
+from agentposture.syntax import TEMPLATE_WORDS, limits
 
 _INDEX = Index(VENDORS.values())
-_IGNORING_CASE = "on a file system that ignores case"
 _OFFERED = {file.patterns for vendor in VENDORS.values() for file in vendor.files if file.catalogue and file.readers}
-# For reading what a command runs. They are in no vendor's table.
-_SCRIPT = File("", (), syntax="text")
-_MANIFEST = File("", (), syntax="jsonc")
-_BAD_LINKS = {"escapes": "outside the repository", "missing": "which is not there", "loop": "in a loop"}
 
 # The folders of agents that have run in a lab. What the table leaves out of those, no agent was seen to read.
 _SURVEYED = {
@@ -38,24 +28,6 @@ _SURVEYED = {
     for file in vendor.files
     for pattern in alternatives(file.patterns)
 } - {".agents"}  # which is everyone's
-
-
-class Visit(NamedTuple):
-    """One way in which agents come to read a path."""
-
-    path: str
-    file: File
-    pattern: str
-    root: str
-    owner: str
-    standing: Standing
-    readers: Readers
-    condition: str = ""
-    nested: str = ""  # the package that the condition names
-    via: str = ""  # the form of the declaration that first led here
-    only: str = ""  # the one entry that is wanted from the file
-    project: str = ""  # the root of the first visit
-    miscased: bool = False  # the path matches only where case is ignored
 
 
 def discover(tree: Tree, exclude: Sequence[str] = (), as_installed: bool = False) -> Inventory:
@@ -86,42 +58,41 @@ def owners_of(path: str) -> set[str]:
     return {match.owner for match in (*_INDEX.matches(path), _INDEX.folder_match(path)) if match}
 
 
-class Discovery:
+class Discovery(Explorer):
+    """Chooses the files to explore, and makes an inventory of what they declare. A subclass may `enter` others."""
+
     def __init__(self, tree: Tree, exclude: Sequence[str], as_installed: bool = False) -> None:
-        self.tree = tree
-        self.as_installed = as_installed
-        self.exclude = exclude
-        self.listing = Listing(tree)
-        self.documents = DocumentCache(tree)
-        self.builder = InventoryBuilder()
+        super().__init__(tree, exclude)
+        self.as_installed = as_installed  # a plugin or skill that is on offer counts as live
         imports = Imports(self.is_file, self.peek, self.listing)
         self.scripts = Scripts(self.exists, self.listing, imports)
         self.behind = Behind(tree, self.listing, imports, as_installed)
-        self.followed: set[tuple[object, ...]] = set()
-        self.plugin_roots: set[str] = set()
-        self.files: set[str] = set()
         self.gaps: list[Gap] = []
-        self.too_many_files = False
-        self.declared = 0
 
     def candidates(self) -> list[str]:
         return list(self.listing.through_links(self.tree.sift(_INDEX.candidates), _INDEX.folder_match))
 
     def matches(self, paths: Sequence[str]) -> list[tuple[str, Match]]:
-        matches = []
-        for path in paths:
-            if entries := _INDEX.matches(path):
-                matches += [(path, match) for match in entries]
-            elif folder := _INDEX.folder_match(path):
-                self.locate(self.visit_of(path, folder))
+        """Each path with each file of the table that it may be, in the order in which to read them."""
+        matches = [(path, match) for path in paths for match in _INDEX.matches(path)]
         return sorted(matches, key=self.order)
+
+    def note_broken_folders(self, paths: Sequence[str], matches: Sequence[tuple[str, Match]]) -> None:
+        """A link in place of an agent's folder, such as `.claude`, has no files to match if it leads nowhere."""
+        matched = {path for path, _ in matches}
+        for path in paths:
+            if path not in matched and (folder := _INDEX.folder_match(path)):
+                self.locate_or_note(self.visit_of(path, folder))
 
     def enter(self) -> None:
         """Reads each file that agents find by its name, and all that those lead to."""
         paths = self.candidates()
-        for path, match in self.matches(paths):
+        matches = self.matches(paths)
+        self.note_broken_folders(paths, matches)
+        for path, match in matches:
             # A plugin's `.mcp.json` has been read as a part of it by now, and is not a package's.
-            if match.file.catalogue or path not in self.files or not self.in_plugin(match.root):
+            was_read_with_plugin = path in self.files and self.in_plugin(match.root)
+            if match.file.catalogue or not was_read_with_plugin:
                 self.explore(self.visit_of(path, match))
         self.enter_unknown()
         own = workflows.of_root(paths)
@@ -170,17 +141,17 @@ class Discovery:
         declarations = _with_co_owners(declarations, surfaces)
         if self.as_installed:
             declarations = tuple(replace(declared, installed=is_offered(declared)) for declared in declarations)
-        return Inventory(tuple(surfaces), declarations, gaps=(*self.gaps, *self.twins(declarations)))
+        return Inventory(tuple(surfaces), declarations, gaps=(*self.gaps, *self.case_collisions(declarations)))
 
-    def twins(self, declarations: Sequence[Declaration]) -> Iterator[Gap]:
+    def case_collisions(self, declarations: Sequence[Declaration]) -> Iterator[Gap]:
         """Where case is ignored, a checkout writes `Hook.sh` and `hook.sh` to one file, and the unread one may win."""
         runners = (declaration for declaration in declarations if declaration.live)
         code = {file.span.path for runner in runners for file in (*runner.scripts, *runner.behind)}
         for path in sorted(code):
-            for twin in self.listing.glob_in_any_case(path, ""):
-                if twin not in code and self.is_file(twin):
-                    reason = f"{twin} was not read, but on macOS and Windows it may replace {path}. Rename one of them."
-                    yield Gap("letter-case", twin, reason, (twin, path))
+            for rival in self.listing.glob_in_any_case(path, ""):
+                if rival not in code and self.is_file(rival):
+                    risk = f"{rival} was not read, but on macOS and Windows it may replace {path}."
+                    yield Gap("letter-case", rival, f"{risk} Rename one of them.", (rival, path))
 
     def order(self, matched: tuple[str, Match]) -> tuple[int, int]:
         """The project's own config comes first, in case the rest is past a limit. Catalogues come before nested
@@ -193,10 +164,6 @@ class Discovery:
             return 0, depth
         return 2, depth
 
-    def give_up(self, path: str, cause: str) -> None:
-        """Reports a limit. The surface counts as live, since what is left unread may be."""
-        self.builder.add_surface(Surface(path, SHARED), path, unreadable(path, cause))
-
     def visit_of(self, path: str, match: Match) -> Visit:
         nested = match.root.removeprefix(self.tree.prefix)
         standing = standing_of(nested)
@@ -204,208 +171,32 @@ class Discovery:
         if nested and not match.file.catalogue:
             conditions.append(f"when working in {nested}")
         if not match.exact:
-            conditions.append(_IGNORING_CASE)
+            conditions.append(IGNORING_CASE)
         if match.template:
             conditions.append("once copied to its real name")
             standing = lowest(standing, "template")
         elif match.file.catalogue and match.file.readers and self.as_installed:
-            around = standing_of(nested[:-1].rpartition("/")[0])  # its own name, such as `e2e`, says nothing
+            around = standing_of(_parent(nested))  # its own name, such as `e2e`, says nothing
             standing = "live" if around == "catalogue" else around
         elif match.file.catalogue or self.in_plugin(match.root):
             standing = lowest(standing, "catalogue")
-        visit = Visit(path, match.file, match.pattern, match.root, match.owner, standing, match.file.readers)
-        return visit._replace(
-            condition="; ".join(conditions), nested=nested, project=match.root, miscased=not match.exact
+        return Visit(
+            path=path,
+            file=match.file,
+            pattern=match.pattern,
+            root=match.root,
+            owner=match.owner,
+            standing=standing,
+            readers=match.file.readers,
+            condition="; ".join(conditions),
+            nested=nested,
+            project=match.root,
+            miscased=not match.exact,
         )
 
     def in_plugin(self, folder: str) -> bool:
         """The folder under test is a project even when it is a plugin too."""
-        ends = (at + 1 for at in range(len(self.tree.prefix), len(folder)) if folder[at] == "/")
-        return any(folder[:end] in self.plugin_roots for end in ends)
-
-    def explore(self, first: Visit) -> None:
-        pending = deque([first])
-        while pending:
-            pending += self.read(pending.popleft())
-
-    def locate(self, visit: Visit) -> str | None:
-        """The real file behind a visit. A link that leads nowhere, or out of the repository, is noted instead."""
-        is_code = visit.file in (_SCRIPT, _MANIFEST)
-        # Exclusions spare what live config leads to, or a change could hide its new hook's script in such a folder.
-        in_use = visit.standing == "live" and (visit.via or is_code)
-        if not self.listing.may_hold(visit.path):
-            return None
-        if not in_use and globs.matches(visit.path, self.exclude):
-            return None
-        real, status = resolve(self.tree, visit.path)
-        if status == "file":
-            return real
-        submodule = self.listing.submodule(real) if real != visit.path and not is_code else None
-        if submodule:
-            folder, commit = submodule
-            surface = _dangling(visit, visit.path, f"it links into the submodule {folder}, which was not read")
-            self.builder.add_surface(replace(surface, submodule=commit), visit.path)
-            return None
-        if status == "folder" or visit.file.only_if_declares:
-            return None
-        link = visit.path if status == "missing" else real
-        target = self.tree.link(link)
-        if target is not None:
-            surface = _dangling(visit, link, f"it links to {target}, {_BAD_LINKS[status]}")
-            if status == "escapes":
-                surface = replace(surface, status="escapes")
-            self.builder.add_surface(surface, link)
-        return None
-
-    def open(self, visit: Visit) -> Document | None:
-        real = self.locate(visit)
-        if real is None:
-            return None
-        if len(self.files) >= limits.FILES and real not in self.files:
-            if not self.too_many_files:
-                self.give_up(real, f"it and those after it are past the limit of {limits.FILES:,} agent files")
-            self.too_many_files = True
-            return None
-        self.files.add(real)
-        return self.documents.open(real, visit.file.syntax or syntax_of(visit.path))
-
-    def read(self, visit: Visit) -> list[Visit]:
-        """Enters what a file declares, and returns the visits that it leads to."""
-        if self.declared > limits.TOTAL_DECLARATIONS:  # so it is not worth parsing
-            real = self.locate(visit)
-            if real and real not in self.files:
-                self.give_up(real, f"past the limit of {limits.TOTAL_DECLARATIONS:,} declarations in one repository")
-            return []
-        document = self.open(visit)
-        if document is None:
-            return []
-        onward: list[Visit] = []
-        direct = not visit.via and visit.path == document.path
-        everyone = list(self.readers_of(visit, visit.pattern, visit.readers))
-        count = 0
-        for part, site, key in self.sites(visit, document):
-            for result in _apply(part, site, key):
-                count += 1
-                if not self.within_limits(document, count):
-                    break
-                if isinstance(result, Follow):
-                    onward += self.follow(result, visit, site)
-                else:
-                    everyone += result.readers
-                    self.builder.add(replace(result, readers=readers.accepting(result.readers, document)), direct)
-        may_hide_some = document.problem and not visit.file.catalogue
-        if count or may_hide_some or not visit.file.only_if_declares:
-            surface = Surface(document.path, visit.owner, standing=visit.standing, readers=readers.union(everyone))
-            self.builder.add_surface(surface, visit.path, document, direct)
-        return onward
-
-    def within_limits(self, document: Document, count: int) -> bool:
-        self.declared += 1
-        if count > limits.DECLARATIONS:
-            document.complain(f"more than the limit of {limits.DECLARATIONS:,} declarations in one file", 0)
-            return False
-        if self.declared > limits.TOTAL_DECLARATIONS:
-            document.complain(f"past the limit of {limits.TOTAL_DECLARATIONS:,} declarations in one repository", 0)
-            return False
-        return True
-
-    def sites(self, visit: Visit, document: Document) -> Iterator[tuple[Part, Site, str]]:
-        """Each key of the table that the document may hold, with its part and the site to read it at."""
-        top_keys = {str(node.key).partition(".")[0] for node in document.root} | {"", "*"}
-        is_malformed = bool(document.root) and not document.root.is_object  # then a part must get to report that
-        for part in visit.file.parts:
-            for key in alternatives(part.keys):
-                # Most keys are not there, and finding their readers takes time.
-                if is_malformed or key.partition(".")[0] in top_keys:
-                    yield part, self.site(visit, document, part, key), key
-
-    def site(self, visit: Visit, document: Document, part: Part, key: str) -> Site:
-        form = f"{visit.pattern}#{key}" if key else visit.pattern
-        if visit.via:
-            form = f"{visit.via} > {form}"
-        readers_of = partial(self.readers_of, visit, documented=part.readers or visit.readers)
-        who = readers_of(form)
-        inactive = part.ignored
-        # Only if it is live: a template's copy is meant for the root of another repository.
-        if visit.file.root_only and visit.standing == "live" and visit.root not in ("", self.tree.prefix):
-            inactive = "only the one at the repository's root is read"
-        if part.unless and document.root[part.unless].value is True:
-            regardless = tuple(reader for reader in who if reader.agent in part.ignores_switch)
-            if regardless:
-                who = regardless
-            else:
-                inactive = f"`{part.unless}` is true"
-        owner = part.owner or visit.owner
-        return Site(
-            document,
-            visit.root,
-            visit.only,
-            VENDORS[owner].off,
-            self,
-            readers_of,
-            owner=owner,
-            form=form,
-            via=visit.via,
-            project=visit.project,
-            miscased=visit.miscased,
-            standing=visit.standing,
-            inactive=inactive,
-            readers=who,
-        )
-
-    def readers_of(self, visit: Visit, form: str, documented: Readers) -> Readers:
-        who = readers.for_form(form, documented)
-        for agent, others in visit.file.hidden_by.items():
-            if any(self.is_file(visit.root + other) for other in others.split()):
-                who = tuple(reader for reader in who if reader.agent != agent)
-        if not visit.condition:
-            return who
-        return tuple(
-            replace(reader, condition=f"{reader.condition}; {visit.condition}", folder=visit.nested) for reader in who
-        )
-
-    def exists(self, path: str) -> bool:
-        return self.listing.may_hold(path) and resolve(self.tree, path).status != "missing"
-
-    def is_file(self, path: str) -> bool:
-        return self.listing.may_hold(path) and resolve(self.tree, path).status not in ("missing", "folder")
-
-    def peek(self, path: str) -> Node:
-        """The values of another file, which a declaration depends on."""
-        real, status = resolve(self.tree, path)
-        document = None
-        if status == "file" and self.listing.may_hold(path):
-            document = self.documents.open(real, syntax_of(path))
-        return (document or Document(path, "")).root
-
-    def follow(self, follow: Follow, origin: Visit, site: Site) -> Iterator[Visit]:
-        who = readers.accepting(site.readers, site.document)
-        if follow.agents:
-            who = tuple(reader for reader in who if reader.agent in follow.agents)
-        via = origin.via or site.form
-        key = (follow, via, origin.standing, frozenset((reader.agent, reader.trust) for reader in who))
-        if key in self.followed or site.inactive:
-            return
-        self.followed.add(key)
-        if follow.plugin:
-            self.plugin_roots.add(follow.root)
-        patterns = alternatives(follow.file.patterns)
-        visit = Visit("", follow.file, patterns[0], follow.root, site.owner, origin.standing, who)
-        visit = visit._replace(via=via, only=follow.only, project=origin.project, miscased=origin.miscased)
-        if follow.path:
-            yield from self.globbed(visit, "", follow.path)
-        else:
-            for pattern in patterns:
-                yield from self.globbed(visit._replace(pattern=pattern), follow.root, pattern)
-
-    def globbed(self, visit: Visit, root: str, pattern: str) -> Iterator[Visit]:
-        """The same visit to each path that matches, and to each that does so only where case is ignored."""
-        exact = dict.fromkeys(self.listing.glob(root, pattern))
-        for path in exact:
-            yield visit._replace(path=path)
-        for path in self.listing.glob_in_any_case(root, pattern):
-            if path not in exact:
-                yield visit._replace(path=path, condition=_IGNORING_CASE, miscased=True)
+        return not self.plugin_roots.isdisjoint(_folders_down_to(folder, below=self.tree.prefix))
 
     def completed(self, declarations: list[Declaration]) -> tuple[Declaration, ...]:
         """Adds the code behind each. One whose code is past a limit is left out, and its file is reported."""
@@ -427,8 +218,8 @@ class Discovery:
 
     def with_code(self, declaration: Declaration) -> Declaration:
         """Adds what it fetches and runs."""
-        open_script = partial(self.open_code, declaration, _SCRIPT)
-        open_manifest = partial(self.open_code, declaration, _MANIFEST)
+        open_script = partial(self.open_code, declaration, SCRIPT)
+        open_manifest = partial(self.open_code, declaration, MANIFEST)
         scripts, entries, compiled = [], list(declaration.package_scripts), []
         for code in self.scripts.run_by(declaration, open_script, open_manifest):
             if isinstance(code, Command):
@@ -447,18 +238,19 @@ class Discovery:
         declaration = replace(declaration, packages=packages, scripts=tuple(scripts), package_scripts=tuple(entries))
         return self.behind.of_runner(declaration, compiled)
 
-    def open_code(self, runner: Declaration, file: File, path: str) -> Document | None:
-        return self.open(Visit(path, file, "", "", runner.owner, runner.standing, runner.readers))
+
+def _parent(folder: str) -> str:
+    """`a/b` for `a/b/c/`."""
+    return folder.removesuffix("/").rpartition("/")[0]
 
 
-def _apply(part: Part, site: Site, key: str) -> Iterator[Declaration | Follow]:
-    for node in select(site, key):
-        yield from part.shape(node, site)
-
-
-def _dangling(visit: Visit, link: str, problem: str) -> Surface:
-    who = readers.for_form(visit.pattern, visit.readers)
-    return Surface(link, visit.owner, "dangling", visit.standing, problem=Text(problem, Span(link)), readers=who)
+def _folders_down_to(folder: str, below: str) -> Iterator[str]:
+    """`a/b/` and `a/b/c/`, for `a/b/c/` below `a/`."""
+    path = ""
+    for name in folder.split("/")[:-1]:
+        path += f"{name}/"
+        if len(path) > len(below):
+            yield path
 
 
 def _with_co_owners(declarations: Sequence[Declaration], surfaces: Sequence[Surface]) -> tuple[Declaration, ...]:

@@ -10,10 +10,11 @@ from agentposture.core.model import Declaration, Gap, Hook, Inventory, Span, Tex
 from agentposture.repo import Unreadable
 from agentposture.repo.home import HomeTree
 from agentposture.surfaces import home_files, home_scripts
-from agentposture.surfaces.discovery import Discovery, Visit
+from agentposture.surfaces.discovery import Discovery
+from agentposture.surfaces.explorer import Visit
 from agentposture.surfaces.patterns import fits
 from agentposture.surfaces.shapes import plugins
-from agentposture.surfaces.table import File, alternatives, fresh
+from agentposture.surfaces.table import FOR_THIS_USER, File, alternatives, fresh
 from agentposture.syntax import decode
 
 _MANIFEST = File(
@@ -46,7 +47,7 @@ class _Home(Discovery):
             for path in filter(self.is_file, self.listing.glob("", pattern)):
                 self.explore(Visit(path, file, f"~/{pattern}", "", owner, "live", file.readers))
         for folders, owner in home_files.PLUGINS.items():
-            readers = fresh(owner, "installed for this user")
+            readers = fresh(owner, f"installed {FOR_THIS_USER}")
             for root in self._plugin_folders(folders):
                 for file in (_MANIFEST, *plugins.PARTS):
                     for pattern in alternatives(file.patterns):
@@ -82,7 +83,7 @@ class _Home(Discovery):
         if isinstance(declaration, Hook) and not declaration.via:  # a relative path starts in whichever project is open
             declaration = replace(declaration, missing_script="")
         if declaration.form == "~/.claude.json#projects.*.mcpServers":
-            condition = f"for this user, when working in {declaration.route[1]}"
+            condition = f"{FOR_THIS_USER}, when working in {declaration.route[1]}"
             readers = tuple(replace(reader, condition=condition) for reader in declaration.readers)
             return replace(declaration, readers=readers)
         if cached := re.match(r"\.claude/plugins/cache/([^/]+)/([^/]+)/", declaration.span.path):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from agentposture.surfaces.shapes import permissions, plugins, texts
 from agentposture.surfaces.shapes.servers import servers
-from agentposture.surfaces.table import File, Part, alternatives, fresh
+from agentposture.surfaces.table import FOR_THIS_USER, File, Part, alternatives, fresh
 from agentposture.surfaces.vendors import VENDORS, vscode
 
 # A space separates patterns, so `+` stands for one in a name.
@@ -113,7 +113,7 @@ def files() -> Iterator[tuple[str, str, File]]:
     """Each pattern, with its owner."""
     for owner, table in _TABLE.items():
         for patterns, parts in table.items():
-            where = "for this user, in the desktop app" if "claude_desktop" in patterns else "for this user"
+            where = f"{FOR_THIS_USER}, in the desktop app" if "claude_desktop" in patterns else FOR_THIS_USER
             readers = fresh("codex copilot gemini opencode qwen" if owner == "shared" else owner, where)
             for pattern in alternatives(patterns):
                 yield owner, pattern.replace("+", " "), File(pattern, readers, *parts)

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from agentposture.core.model import Inventory
 from agentposture.repo import Tree
-from agentposture.surfaces.discovery import Discovery, Visit
+from agentposture.surfaces.discovery import Discovery
+from agentposture.surfaces.explorer import Visit
 from agentposture.surfaces.patterns import Match
 from agentposture.surfaces.shapes import plugins
 from agentposture.surfaces.table import alternatives, trusted
@@ -27,7 +28,9 @@ class _Offered(Discovery):
         self.own: set[str] = set()
 
     def enter(self) -> None:
-        matches = self.matches(self.candidates())
+        paths = self.candidates()
+        matches = self.matches(paths)
+        self.note_broken_folders(paths, matches)
         for path, match in matches:
             if match.file.catalogue:
                 self.explore(self.visit_of(path, match))

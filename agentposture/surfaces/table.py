@@ -16,6 +16,10 @@ Switch = Literal["enabled", "disabled"]
 
 OBSERVED = "observed"  # as a source: seen by running the version that the vendor's entry names
 
+# Parts of a reader's condition that reports look for. A stored report has only the words, so they never change.
+FOR_THIS_USER = "for this user"  # anywhere in it: the config is in the home folder
+IS_INSTALLED = " is installed"  # at its end: the config comes with a plugin or a skill
+
 BROKEN: tuple[Quirk, ...] = ("a syntax error", "UTF-16")
 NOT_PLAIN_JSON: tuple[Quirk, ...] = (*BROKEN, "a comment", "a trailing comma")
 

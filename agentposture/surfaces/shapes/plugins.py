@@ -13,10 +13,10 @@ from agentposture.surfaces.shapes.hooks import hooks
 from agentposture.surfaces.shapes.permissions import front_matter_tools
 from agentposture.surfaces.shapes.servers import servers, unwrapped_servers
 from agentposture.surfaces.shapes.values import as_folder, include, leaves, located, strings
-from agentposture.surfaces.table import File, Follow, Part, Shape, Site
+from agentposture.surfaces.table import IS_INSTALLED, File, Follow, Part, Shape, Site
 from agentposture.syntax import Node
 
-INSTALLED = "once the plugin is installed"
+INSTALLED = f"once the plugin{IS_INSTALLED}"
 _LONGEST_PATH = 4096
 
 

@@ -83,12 +83,12 @@ def _declared(run: Declaration, path: str, config: Document, discovery: Discover
     for part in file.parts:
         for key in alternatives(part.keys):
             site = Site(
-                config,
-                "",
-                "",
-                VENDORS[owner].off,
-                discovery,
-                lambda form: readers,
+                document=config,
+                root="",
+                only="",
+                off=VENDORS[owner].off,
+                repository=discovery,
+                readers_of=lambda form: readers,
                 owner=run.owner,
                 form=f"{WORKFLOW} > {path}#{key}",
                 via=WORKFLOW,
