@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from agentposture.report.describe import full_path
 from agentposture.report.plain import clip
-from agentposture.report.summary import full_path, rank_in
-from agentposture.report.table import Cell, Table, code
+from agentposture.report.table import Cell, Table, code, rank_in
 
 if TYPE_CHECKING:
     from agentposture.report.schema import AgentRun, Document

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from agentposture.core.behaviour import NO_HARM, is_plumbing
-from agentposture.report import summary
+from agentposture.report import contents, describe
 from agentposture.report.document import LEVELS
 from agentposture.report.plain import clip, plural, some
 
@@ -55,7 +55,7 @@ class Card(NamedTuple):
     def where(self) -> str:
         first = self.changes[0]
         place = first.get("touched") or first
-        return f"{summary.within(first, place['path'])}:{place['line']}"
+        return f"{describe.within(first, place['path'])}:{place['line']}"
 
     @property
     def diff(self) -> list[str]:
@@ -208,7 +208,7 @@ def cards(document: Document) -> tuple[list[Card], list[Finding]]:
     groups: dict[object, list[Change]] = {}
     for index, change in enumerate(document.get("changes", [])):
         groups.setdefault(_likeness(change) or index, []).append(change)
-    waiting = {finding.get("fingerprint"): finding for finding in summary.current(document)}
+    waiting = {finding.get("fingerprint"): finding for finding in contents.new_findings(document)}
     change_cards = []
     for changes in groups.values():
         findings = []
@@ -220,7 +220,7 @@ def cards(document: Document) -> tuple[list[Card], list[Finding]]:
         change_cards.append(Card(changes, findings))
     taken = {id(finding) for card in change_cards for finding in card.findings}
     change_cards.sort(key=_rank)
-    loose = [finding for finding in summary.current(document) if id(finding) not in taken]
+    loose = [finding for finding in contents.new_findings(document) if id(finding) not in taken]
     return change_cards, loose
 
 
@@ -228,7 +228,7 @@ def gravity(findings: Sequence[Finding]) -> tuple[int, float]:
     """Sorts the worst first: by level, and then by the rule's severity."""
     ranks = [(len(LEVELS), 0.0)]  # no finding at all sorts last
     for finding in findings:
-        rule = summary.rule_of(finding)
+        rule = describe.rule_of(finding)
         severity = rule.severity if rule and finding["level"] != "note" else 0.0
         ranks.append((LEVELS.index(finding["level"]), -severity))
     return min(ranks)
@@ -254,7 +254,7 @@ def who_runs(document: Document) -> list[str]:
     for change in document.get("changes", []):
         if change["change"] == "removed":
             continue
-        if readers := summary.who_reads(change.get("readers", []), 4):
+        if readers := describe.who_reads(change.get("readers", []), 4):
             alike.setdefault(readers, []).append(change)
     sentences = []
     for readers, changes in alike.items():

@@ -6,9 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
+from agentposture.report.describe import in_use
 from agentposture.report.hosts import hosts_of
 from agentposture.report.plain import clip, plural, some
-from agentposture.report.summary import in_use
 from agentposture.report.table import Cell, Table, code
 from agentposture.surfaces import agent_title
 

@@ -7,10 +7,10 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from agentposture import __version__
+from agentposture.report.contents import agents_that_ran, general_notices, stages_run
 from agentposture.report.document import LEVELS, finding_order, strongest
 from agentposture.report.plain import some
 from agentposture.report.reach import is_loaded
-from agentposture.report.summary import agents_that_ran, general_notices
 from agentposture.stages.table import in_order
 
 if TYPE_CHECKING:
@@ -151,7 +151,7 @@ def _join(name: str, shards: list[Document], pool: _ReaderPool) -> Document:
     joined: Document = _empty(
         repository=name,
         base=next((shard["base"] for shard in shards if shard.get("base")), None),
-        stages=in_order(stage for shard in shards for stage in shard.get("stages", ["scan"])),
+        stages=in_order(stage for shard in shards for stage in stages_run(shard)),
         ignored=max(shard.get("ignored", 0) for shard in shards),  # each shard counts the same static findings
         notices=list(dict.fromkeys(notice for shard in shards for notice in shard.get("notices", []))),
         surfaces=[_surface(copies) for copies in _copies(shards, "surfaces")],

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from agentposture.report import cards, summary
+from agentposture.report import cards, describe
 from agentposture.report.plain import clip, clip_start
 from agentposture.report.table import Cell, Table, code
 
@@ -23,7 +23,7 @@ def table(document: Document) -> Table:
         ranked.append((cards.gravity(card.findings), row))
     for finding in loose:
         if finding["level"] != "note":
-            where = f"{summary.full_path(finding)}:{finding['line']}"
+            where = f"{describe.full_path(finding)}:{finding['line']}"
             row = _row(finding["level"], f"`{finding['rule']}`", where, finding["message"])
             ranked.append((cards.gravity([finding]), row))
     ranked.sort(key=lambda pair: pair[0])

@@ -78,3 +78,11 @@ def first_and_count(items: list[str]) -> str:
     if len(items) > 1:
         return f"{items[0]} +{len(items) - 1}"
     return items[0] if items else ""
+
+
+def quotations(message: str) -> list[tuple[bool, str]]:
+    """A message in pieces, each marked if it stood between backticks."""
+    parts = message.split("`")
+    if len(parts) % 2 == 0:  # a backtick has no partner
+        return [(False, message)]
+    return [(index % 2 == 1, part) for index, part in enumerate(parts) if part]

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
+from agentposture.report.describe import full_path
 from agentposture.report.hosts import hosts_of
 from agentposture.report.merge import packages_in
-from agentposture.report.summary import full_path
 
 if TYPE_CHECKING:
     from agentposture.report.schema import Declaration, Document, Package, PackageUses

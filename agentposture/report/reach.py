@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from agentposture.core.model import SHARED, Evidence, Kind, Trust, is_foreign
 from agentposture.core.sequences import shared_length
+from agentposture.report.contents import agents_that_ran
+from agentposture.report.describe import full_path, why_unloaded
 from agentposture.report.document import STRENGTH
 from agentposture.report.plain import plural
-from agentposture.report.summary import agents_that_ran, full_path, rank_in, why_unloaded
+from agentposture.report.table import rank_in
 from agentposture.surfaces import co_owners
 
 if TYPE_CHECKING:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from typing import TYPE_CHECKING, NamedTuple
 
+from agentposture.report.contents import new_findings, open_gaps, undecided
+from agentposture.report.describe import rule_of
 from agentposture.report.document import LEVELS
 from agentposture.report.plain import clip
-from agentposture.report.summary import current, open_gaps, rule_of, undecided
 
 if TYPE_CHECKING:
     from agentposture.report.schema import Document, Finding
@@ -24,13 +25,13 @@ class Tally(NamedTuple):
 
 def tallies(document: Document) -> list[Tally]:
     """Those to fix first come first: by their gravest finding, and then by how many they have."""
-    levels = Counter((finding.get("repository"), finding["level"]) for finding in current(document))
+    levels = Counter((finding.get("repository"), finding["level"]) for finding in new_findings(document))
     gaps = Counter(check.get("repository") for check in undecided(document))
     gaps.update(surface.get("repository") for surface in document["surfaces"] if surface["status"] == "unreadable")
     gaps.update(gap.get("repository") for gap in open_gaps(document))
     files = Counter(surface.get("repository") for surface in document["surfaces"])
     worst: dict[str | None, Finding] = {}
-    for finding in sorted(current(document), key=_gravity):
+    for finding in sorted(new_findings(document), key=_gravity):
         if finding["level"] != "note":
             worst.setdefault(finding.get("repository"), finding)
     rows = []

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from agentposture.repo import globs
+from agentposture.report.contents import agents_that_ran
 from agentposture.report.document import LEVELS
 from agentposture.report.plain import plural, some
-from agentposture.report.summary import agents_that_ran
 from agentposture.rules import COMPARING
 
 if TYPE_CHECKING:

@@ -31,3 +31,8 @@ def code(text: str) -> Cell:
 
 def word(text: str, tone: str = "") -> Cell:
     return Cell(text, "word", tone)
+
+
+def rank_in(order: Sequence[str], value: str) -> int:
+    """Its place in `order`. A value that only a later version knows comes last."""
+    return order.index(value) if value in order else len(order)

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from agentposture.report import acceptable, agent_runs, guards, rates, summary
+from agentposture.report import acceptable, agent_runs, contents, describe, guards, rates
+from agentposture.report.describe import in_use, within
 from agentposture.report.hosts import hosts_of
 from agentposture.report.plain import clip, clip_start, first_and_count, plural, some
 from agentposture.report.reach import Reach, Row
 from agentposture.report.reach import reach as reach_of
 from agentposture.report.repositories import tallies
-from agentposture.report.summary import in_use, is_inventory, within
+from agentposture.report.summary import is_inventory
 from agentposture.report.table import Cell, Table, code, word
 
 if TYPE_CHECKING:
@@ -67,7 +68,7 @@ def repositories(document: Document, only_troubled: bool = False) -> Table:
 def matches(document: Document) -> Table:
     rows = [
         [
-            code(f"{summary.full_path(match)}:{match['line']}"),
+            code(f"{describe.full_path(match)}:{match['line']}"),
             Cell(f"{match['kind']} `{match['name']}`"),
             Cell(match.get("runs") or match.get("url", "")),
         ]
@@ -82,10 +83,10 @@ def declarations(document: Document) -> Table:
         runs = declaration.get("runs") or declaration.get("url", "")
         rows.append(
             [
-                code(f"{summary.full_path(declaration)}:{declaration['line']}"),
+                code(f"{describe.full_path(declaration)}:{declaration['line']}"),
                 word(declaration["kind"]),
                 Cell(clip(declaration["name"], 200), notes=[f"`{runs}`"] if runs else []),
-                Cell(summary.why_unloaded(declaration) or summary.who_reads(declaration["readers"], 30)),
+                Cell(describe.why_unloaded(declaration) or describe.who_reads(declaration["readers"], 30)),
             ]
         )
     return Table("Declarations", ("where", "kind", "name", "read by"), rows)
@@ -166,26 +167,26 @@ def _uses_of_hosts(document: Document) -> dict[str, dict[str, list[str]]]:
 
 
 def excused(document: Document) -> Table:
-    rows = [[word(name), code(where), Cell(reason)] for name, where, reason in summary.excused(document)]
+    rows = [[word(name), code(where), Cell(reason)] for name, where, reason in contents.excused(document)]
     return Table("Ignored", ("rule or skip", "where", "why"), rows)
 
 
 def not_examined(document: Document) -> Table:
-    return checks(summary.undecided(document))._replace(title="Not examined")
+    return checks(contents.undecided(document))._replace(title="Not examined")
 
 
 def checks(results: list[Check], brief: bool = False) -> Table:
     """Those that say the same share a row. If `brief`, only one that gave no verdict keeps its reason."""
-    ordered = summary.worst_first(results)
+    ordered = contents.worst_first(results)
     if len(results) <= _MOST_CHECKS:  # none will be cut, so each stage's can stay together
         names = [check["check"] for check in results]
         ordered.sort(key=lambda check: names.index(check["check"]))
     groups: dict[tuple[str, str, str, str], list[Check]] = {}
     for check in ordered:
-        rating = summary.rating(check)
+        rating = describe.rating(check)
         is_plain = check["verdict"] in ("confirmed", "refuted") and not rating
         reason = "" if brief and is_plain else check["reason"]
-        groups.setdefault((check["check"], summary.happened(check), reason, rating), []).append(check)
+        groups.setdefault((check["check"], describe.verdict_words(check), reason, rating), []).append(check)
     rows = []
     for (name, happened, reason, rating), alike in groups.items():
         per_row = len(alike) if brief and not reason else _MOST_ALIKE
@@ -196,7 +197,7 @@ def checks(results: list[Check], brief: bool = False) -> Table:
 
 
 def _details(alike: list[Check], reason: str, rating: str) -> Cell:
-    names = dict.fromkeys(clip(summary.target(check), 80) for check in alike)
+    names = dict.fromkeys(clip(describe.target(check), 80) for check in alike)
     targets = some(list(names), _MOST_ALIKE)
     if all(check.get("reused") for check in alike):
         targets += " (reused)"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from agentposture.report import summary
+from agentposture.report import contents, describe, summary
 from agentposture.report.plain import clip, plural, visible, visible_lines
 
 if TYPE_CHECKING:
@@ -20,14 +20,14 @@ _COMMANDS = {"error": "error", "warning": "warning", "note": "notice"}
 
 def write(document: Document, options: Options) -> Iterator[str]:
     about_the_run = _about_the_run(document)
-    findings = summary.current(document)
+    findings = contents.new_findings(document)
     for level, command in _COMMANDS.items():
         yield from about_the_run[command]
         room = PER_LEVEL - len(about_the_run[command])
         of_level = [finding for finding in findings if finding["level"] == level]
         shown = of_level if len(of_level) <= room else of_level[: room - 1]
         if rest := of_level[len(shown) :]:  # their list comes first, so that it is not the one to be dropped
-            listed = [f"{summary.full_path(finding)}:{finding['line']} {finding['rule']}" for finding in rest]
+            listed = [f"{describe.full_path(finding)}:{finding['line']} {finding['rule']}" for finding in rest]
             yield _command(command, listed, title=plural(len(rest), f"more {level}"))
         for finding in shown:
             yield _finding(command, finding)
@@ -42,7 +42,7 @@ def _about_the_run(document: Document) -> dict[str, list[str]]:
         lines["error"].append(_command("error", failed, title=f"{plural(len(failed), 'check')} ended in error"))
     if skipped := _undecided(document, "skipped"):
         lines["notice"].append(_command("notice", skipped, title=f"{plural(len(skipped), 'check')} skipped"))
-    if reasons := summary.gaps(document) + summary.unread_reasons(document):
+    if reasons := contents.gaps(document) + contents.unread_reasons(document):
         lines["notice"].append(_command("notice", reasons, title="Not examined"))
     if notices := document.get("notices"):
         lines["notice"].append(_command("notice", notices, title="agentposture"))
@@ -50,22 +50,22 @@ def _about_the_run(document: Document) -> dict[str, list[str]]:
 
 
 def _undecided(document: Document, verdict: str) -> list[str]:
-    checks = [check for check in summary.undecided(document) if check["verdict"] == verdict]
-    return [f"{check['check']} {summary.target(check)}: {check['reason']}" for check in checks]
+    checks = [check for check in contents.undecided(document) if check["verdict"] == verdict]
+    return [f"{check['check']} {describe.target(check)}: {check['reason']}" for check in checks]
 
 
 def _finding(command: str, finding: Finding) -> str:
-    place = summary.places(finding)[0]
+    place = describe.places(finding)[0]
     message = [finding["message"]]
     if finding.get("detail"):
         message += visible_lines(finding["detail"])
-    if also := summary.other_places(finding, 10):
+    if also := describe.other_places(finding, 10):
         message.append(f"Also at {also}")
     message.append(f"Why, and the fix: agentposture explain {finding['rule']}")
     return _command(
         command,
         message,
-        file=summary.full_path(finding),
+        file=describe.full_path(finding),
         line=place["line"],
         endLine=place["line"],
         col=place["column"],

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 from agentposture import __version__
 from agentposture.core.model import Failure
+from agentposture.report.describe import in_use
 from agentposture.report.formats.json import dumps
 from agentposture.report.hosts import hosts_of
 from agentposture.report.repositories import commits
-from agentposture.report.summary import in_use
 
 try:
     from cyclonedx.model import Property

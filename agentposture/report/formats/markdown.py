@@ -8,8 +8,8 @@ from itertools import groupby
 from operator import itemgetter
 from typing import TYPE_CHECKING
 
-from agentposture.report import acceptable, cards, overview, summary, tables
-from agentposture.report.plain import capitalised, clip, no_command, plural, visible, visible_lines
+from agentposture.report import acceptable, cards, contents, describe, overview, summary, tables
+from agentposture.report.plain import capitalised, clip, no_command, plural, quotations, visible, visible_lines
 from agentposture.report.table import Cell, Table
 from agentposture.rules import COMPARING
 
@@ -56,21 +56,21 @@ def write(document: Document, options: Options) -> Iterator[str]:
             yield from drawn(table)
         if "repositories" in document and "question" not in document:
             yield from drawn(tables.repositories(document))
-        yield from _findings(summary.current(document), "### Findings\n\n")
+        yield from _findings(contents.new_findings(document), "### Findings\n\n")
         yield from _earlier(document)
         yield from _tables(document)
     yield from _within_budget([f"- {notice}\n" for notice in _notices(document)], _LIST_BYTES // 5)
 
 
 def _notices(document: Document) -> Iterator[str]:
-    for reason in summary.gaps(document):
+    for reason in contents.gaps(document):
         command = acceptable.for_gaps(document, reason)
         yield f"**Not examined:** {prose(reason)}{_to_accept(command)}"
-    for notice in summary.notices(document):
+    for notice in contents.notices(document):
         yield prose(notice)
-    for surface in summary.unread_files(document):
+    for surface in contents.unread_files(document):
         problem = surface.get("problem", surface["status"])
-        yield f"Not read: {code(summary.full_path(surface))}: {prose(problem)}"
+        yield f"Not read: {code(describe.full_path(surface))}: {prose(problem)}"
 
 
 def drawn(table: Table) -> Iterator[str]:
@@ -141,7 +141,7 @@ def _card(card: cards.Card) -> str:
     grave, calm = [], []
     for finding in card.findings[:_IN_FULL]:
         if finding["level"] == "note" or finding["rule"] in COMPARING:
-            said = f"{prose(finding['message'])} {summary.acceptance(finding)}".rstrip()
+            said = f"{prose(finding['message'])} {describe.acceptance(finding)}".rstrip()
             calm.append(f"- {ICONS[finding['level']]} {code(finding['rule'])} {said}")
         else:
             grave.append(_in_full(finding, on_card=True))
@@ -168,7 +168,7 @@ def _findings(findings: list[Finding], heading: str = "") -> Iterator[str]:
 
 
 def _earlier(document: Document) -> Iterator[str]:
-    yield from _in_brief("earlier finding", summary.earlier(document))
+    yield from _in_brief("earlier finding", contents.old_findings(document))
     excused = tables.excused(document)
     if excused.rows:
         yield from _folded(f"{len(excused.rows):,} ignored", drawn(excused._replace(title="")))
@@ -185,24 +185,24 @@ def _in_brief(noun: str, findings: list[Finding]) -> Iterator[str]:
 
 
 def _place(finding: Finding) -> str:
-    return code(f"{summary.full_path(finding)}:{finding['line']}")
+    return code(f"{describe.full_path(finding)}:{finding['line']}")
 
 
 def _in_full(finding: Finding, on_card: bool = False) -> str:
     """On a card the readers are left out, since the report names them once, below all the cards."""
     title = f"{ICONS[finding['level']]} **{finding['level']}** {code(finding['rule'])} at {_place(finding)}"
     parts = [title, prose(finding["message"])]
-    if excerpt := summary.places(finding)[0].get("excerpt"):
+    if excerpt := describe.places(finding)[0].get("excerpt"):
         parts.append(_block([excerpt["text"]]))
     if finding.get("detail"):
         parts.append(_block(visible_lines(finding["detail"]), "diff"))
-    notes = [summary.acceptance(finding)] if finding.get("accepted") else []
-    if also := summary.other_places(finding, 10):
+    notes = [describe.acceptance(finding)] if finding.get("accepted") else []
+    if also := describe.other_places(finding, 10):
         notes.append(f"Also at {code(also)}.")
-    readers = "" if on_card else summary.read_by(finding, 8)
+    readers = "" if on_card else describe.read_by(finding, 8)
     if readers:
         notes.append(f"Read by {prose(readers)}.")
-    if rule := summary.rule_of(finding):
+    if rule := describe.rule_of(finding):
         notes.append(f"**Fix:** {rule.fix}")
     if footer := " ".join(notes) + _to_accept(acceptable.for_finding(finding)):
         parts.append(footer)
@@ -281,7 +281,7 @@ def prose(text: str) -> str:
 
 def _words(text: str) -> Iterator[tuple[bool, str]]:
     """Each quotation, word and space, marked if it must be shown as code."""
-    for is_quoted, part in summary.quotations(text):
+    for is_quoted, part in quotations(text):
         if is_quoted:
             yield True, part
             continue

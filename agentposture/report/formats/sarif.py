@@ -12,7 +12,7 @@ import sarif_om as om
 
 from agentposture import __version__
 from agentposture.core.model import Stage
-from agentposture.report import summary
+from agentposture.report import contents, describe
 from agentposture.report.document import LEVELS
 from agentposture.report.formats.json import dumps
 from agentposture.report.plain import clip, plural, some, visible, visible_lines
@@ -38,7 +38,7 @@ _MAX_STEP = 500
 
 
 def write(document: Document, options: Options) -> Iterator[str]:
-    stages = [*document.get("stages", ["scan"]), *(finding.get("stage", "scan") for finding in document["findings"])]
+    stages = [*contents.stages_run(document), *(finding.get("stage", "scan") for finding in document["findings"])]
     kept = [stage for stage in in_order(stages) if _has_run(document, stage)]
     runs = [_run(document, stage, kept, options.category) for stage in kept]
     log = om.SarifLog(schema_uri=SCHEMA, version="2.1.0", runs=runs)
@@ -71,7 +71,7 @@ def _run(document: Document, stage: Stage, kept: list[Stage], category: str) -> 
     # GitHub tells alerts apart by the text of their line, so two on one line would become one.
     by_line: dict[tuple[str, str, int], list[Finding]] = {}
     for finding in findings:
-        by_line.setdefault((finding["rule"], summary.full_path(finding), finding["line"]), []).append(finding)
+        by_line.setdefault((finding["rule"], describe.full_path(finding), finding["line"]), []).append(finding)
     groups = list(by_line.values())
 
     levels = _gravest_levels(findings)
@@ -99,9 +99,9 @@ def _invocation(document: Document, stage: Stage, kept: list[Stage], result_coun
     undecided = [check for check in document["checks"] if check["verdict"] in ("skipped", "error")]
     told = [check for check in undecided if _tells_of(stage, _stage(check), kept)]
     notifications = []
-    for check in summary.worst_first(told)[:MAX_RESULTS]:
+    for check in contents.worst_first(told)[:MAX_RESULTS]:
         level = "error" if check["verdict"] == "error" else "note"
-        notifications.append(_notification(level, f"{check['check']} {summary.target(check)}: {check['reason']}"))
+        notifications.append(_notification(level, f"{check['check']} {describe.target(check)}: {check['reason']}"))
     for reason in _left_out(document, stage, kept)[:MAX_RESULTS]:
         notifications.append(_notification("note", reason))
     if result_count > MAX_RESULTS:
@@ -113,7 +113,7 @@ def _invocation(document: Document, stage: Stage, kept: list[Stage], result_coun
 
 def _left_out(document: Document, stage: Stage, kept: list[Stage]) -> list[str]:
     own = [gap for gap in document.get("gaps", []) if _tells_of(stage, gap.get("stage"), kept)]
-    reasons = summary.gaps({**document, "gaps": own}) + summary.unread_reasons(document)
+    reasons = contents.gaps({**document, "gaps": own}) + contents.unread_reasons(document)
     return [f"Not examined: {reason}" for reason in reasons]
 
 
@@ -170,7 +170,7 @@ def _result(findings: list[Finding], rule_index: int) -> om.Result:
         rule_index=rule_index,
         level=first["level"],
         message=om.Message(text=_message(findings, others)),
-        locations=[_location(first, summary.places(first)[0])],
+        locations=[_location(first, describe.places(first)[0])],
         related_locations=related or None,
         # `upload-sarif` adds GitHub's own key, and warns about every result that brings one.
         partial_fingerprints={"agentposture/v1": first["fingerprint"]} if "fingerprint" in first else None,
@@ -183,7 +183,7 @@ def _other_places(findings: list[Finding]) -> list[Place]:
     """One for each line but that of the findings themselves."""
     by_line = {}
     for finding in findings:
-        for place in summary.places(finding)[1:]:
+        for place in describe.places(finding)[1:]:
             by_line[place["path"], place["line"]] = place
     by_line.pop((findings[0]["path"], findings[0]["line"]), None)
     return list(by_line.values())
@@ -196,7 +196,7 @@ def _message(findings: list[Finding], others: list[Place]) -> str:
     distinct = dict.fromkeys(text for text in texts if text)
     lines = visible_lines(clip("\n".join(distinct), _MAX_MESSAGE))
     message = "\n".join(map(_literal, lines)) or _literal(findings[0]["rule"])
-    if readers := summary.read_by(findings[0], 8):
+    if readers := describe.read_by(findings[0], 8):
         message += f"\nRead by {_literal(readers)}."
     if others:
         # Each links to the related location of that number.
@@ -212,7 +212,7 @@ def _location(finding: Finding, place: Place, message: str = "", id: int = -1) -
         start_column=place.get("utf16_column", place["column"]),
         end_column=place.get("utf16_end_column", place["end_column"]),
     )
-    artifact = om.ArtifactLocation(uri=quote(summary.full_path(finding, place["path"]).lstrip("/")))
+    artifact = om.ArtifactLocation(uri=quote(describe.full_path(finding, place["path"]).lstrip("/")))
     return om.Location(
         id=id,
         physical_location=om.PhysicalLocation(artifact_location=artifact, region=region),
@@ -222,7 +222,7 @@ def _location(finding: Finding, place: Place, message: str = "", id: int = -1) -
 
 def _code_flow(finding: Finding) -> om.CodeFlow:
     """A transcript has no lines of its own, so each step sits on the declaration that let it happen."""
-    place, steps = summary.places(finding)[0], finding["transcript"]
+    place, steps = describe.places(finding)[0], finding["transcript"]
     if len(steps) > MAX_STEPS:
         cited = [step for step in steps if step["cited"]]
         steps = (cited or steps)[:MAX_STEPS]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from agentposture.report import acceptable, summary
+from agentposture.report import acceptable, contents, describe, summary
 from agentposture.report.formats.text_findings import MAX_MESSAGE, findings
 from agentposture.report.plain import clip, no_command, plural, some
 from agentposture.report.terminal import WIDTH, Pen
@@ -49,17 +49,17 @@ def _blocks_on_a_change(document: Document, pen: Pen) -> list[list[str]]:
         [verdict],
         *text_cards.blocks(document, pen),
         [*advice, *_notices(document, pen)],
-        list(_excused(summary.accepted_skips(document), pen)),
+        list(_excused(contents.accepted_skips(document), pen)),
     ]
 
 
 def _blocks(document: Document, pen: Pen) -> list[list[str]]:
-    blocks = list(findings(summary.current(document), pen))
+    blocks = list(findings(contents.new_findings(document), pen))
     if not _is_plain_scan(document):  # which has no tables, and is quicker without loading them
         from agentposture.report.formats.text_sections import closing, opening
 
         blocks = [*opening(document, pen), *blocks, *closing(document, pen)]
-    blocks.append(list(_excused(summary.excused(document), pen)))
+    blocks.append(list(_excused(contents.excused(document), pen)))
     blocks.append(list(_notices(document, pen)))
     blocks.append(list(_verdict(document, pen)))
     return blocks
@@ -89,20 +89,20 @@ def _notices(document: Document, pen: Pen) -> Iterator[str]:
 
 
 def _labelled_notices(document: Document) -> Iterator[tuple[str, str]]:
-    for reason in summary.gaps(document):
+    for reason in contents.gaps(document):
         yield "not examined", reason
-    for notice in summary.notices(document):
+    for notice in contents.notices(document):
         yield "notice", notice
     if summary.is_inventory(document):
         for surface in document["surfaces"]:
             if surface["status"] == "read" and "problem" in surface:
-                yield "notice", f"{summary.full_path(surface)}: {surface['problem']}"
+                yield "notice", f"{describe.full_path(surface)}: {surface['problem']}"
     dangling = []
-    for surface in summary.unread_files(document):
+    for surface in contents.unread_files(document):
         if surface["status"] == "dangling":
-            dangling.append(summary.full_path(surface))
+            dangling.append(describe.full_path(surface))
         else:
-            yield "not read", f"{summary.full_path(surface)}: {surface.get('problem', surface['status'])}"
+            yield "not read", f"{describe.full_path(surface)}: {surface.get('problem', surface['status'])}"
     if dangling:
         label = "dangling links" if len(dangling) > 1 else "dangling link"
         yield label, some(dangling, 2)
@@ -112,7 +112,7 @@ def _verdict(document: Document, pen: Pen) -> Iterator[str]:
     state, headline, facts = summary.outcome(document)
     mark, style = _STATES[state]
     yield pen(f"{mark} {headline}", style) + " " + pen(f"({', '.join(facts)})", "dim")
-    for finding in summary.current(document):
+    for finding in contents.new_findings(document):
         if finding["level"] != "note" and finding["rule"] not in COMPARING:
             yield pen(f"  Why, and the fix: agentposture explain {finding['rule']}", "dim")
             break

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from agentposture.report import acceptable, summary
+from agentposture.report import acceptable, describe
 from agentposture.report.plain import clip, plural, visible, visible_lines, width
 from agentposture.report.terminal import WIDTH, Pen, wrap
 
@@ -44,13 +44,13 @@ def in_brief(findings: list[Finding], pen: Pen) -> Iterator[str]:
         if index == _IN_BRIEF[finding["level"]] and remaining > 1:
             yield f"{title} {pen(f'and {remaining:,} more; --format json lists them', 'dim')}"
             break
-        place = f"{summary.full_path(finding)}:{finding['line']}:{finding['column']}"
+        place = f"{describe.full_path(finding)}:{finding['line']}:{finding['column']}"
         yield f"{title} {pen(place, 'blue')}: {pen(clip(finding['message'], 200))}"
 
 
 def heading(finding: Finding, pen: Pen) -> str:
     """The message stays on one line, where editors and grep expect it."""
-    message = f": {clip(finding['message'], MAX_MESSAGE)} {summary.acceptance(finding)}".rstrip()
+    message = f": {clip(finding['message'], MAX_MESSAGE)} {describe.acceptance(finding)}".rstrip()
     return _title(finding, pen) + pen(message, "dim" if finding["level"] == "note" else "bold")
 
 
@@ -60,13 +60,13 @@ def _title(finding: Finding, pen: Pen) -> str:
 
 def in_full(finding: Finding, pen: Pen, on_card: bool = False) -> Iterator[str]:
     """On a card the readers are left out, since the report names them once, below all the cards."""
-    place = summary.places(finding)[0]
+    place = describe.places(finding)[0]
     margin = " " * len(str(place["line"]))
     bar = f"{margin} {pen('|', 'blue')}"
     equals = f"{margin} {pen('=', 'blue')}"
 
     yield heading(finding, pen)
-    yield f"{margin}{pen('-->', 'blue')} {pen(summary.full_path(finding))}:{place['line']}:{place['column']}"
+    yield f"{margin}{pen('-->', 'blue')} {pen(describe.full_path(finding))}:{place['line']}:{place['column']}"
     if excerpt := place.get("excerpt"):
         yield pen(f"{place['line']} |", "blue") + " " + pen(excerpt["text"])
         yield f"{bar} {_underline(finding, place, pen)}"
@@ -102,9 +102,9 @@ def _adds_nothing(label: str, already_said: str) -> bool:
 
 
 def _asides(finding: Finding, on_card: bool) -> Iterator[str]:
-    if others := summary.other_places(finding, 4):
+    if others := describe.other_places(finding, 4):
         yield f"also at: {others}"
-    readers = "" if on_card else summary.read_by(finding, 4)
+    readers = "" if on_card else describe.read_by(finding, 4)
     if readers:
         yield f"read by: {readers}"
 

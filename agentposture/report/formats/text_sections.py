@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from agentposture.core.model import Trust
-from agentposture.report import agent_runs, summary, tables
+from agentposture.report import agent_runs, describe, summary, tables
 from agentposture.report.formats.text_table import drawn
 from agentposture.report.plain import clip, plural, some
 from agentposture.report.reach import MARKS
@@ -49,10 +49,10 @@ def _answer(document: Document, pen: Pen) -> Iterator[list[str]]:
     asked, matches = document["question"], document["declarations"]
     if "package" in asked:
         yield list(drawn(tables.packages(document), pen))
-        matches = [match for match in matches if summary.why_unloaded(match)]
+        matches = [match for match in matches if describe.why_unloaded(match)]
     elif "host" in asked:
         yield list(drawn(tables.remote_hosts(document), pen))
-        matches = [match for match in matches if not summary.in_use(match)]
+        matches = [match for match in matches if not describe.in_use(match)]
     else:
         yield list(drawn(agent_runs.table(document), pen))
         matches = [match for match in matches if "run" not in match]
@@ -61,7 +61,7 @@ def _answer(document: Document, pen: Pen) -> Iterator[list[str]]:
 
 def _inventory(document: Document, pen: Pen) -> Iterator[list[str]]:
     """Every declaration. Neighbours with the same readers name them once."""
-    ordered = sorted(document["declarations"], key=lambda row: (summary.full_path(row), row["line"]))
+    ordered = sorted(document["declarations"], key=lambda row: (describe.full_path(row), row["line"]))
     for readers, group in groupby(ordered, key=_readers):
         block = list(pen.table([_inventory_row(declaration) for declaration in group]))
         for clause in readers:
@@ -71,7 +71,7 @@ def _inventory(document: Document, pen: Pen) -> Iterator[list[str]]:
 
 def _inventory_row(declaration: Declaration) -> list[Styled]:
     return [
-        (f"{summary.full_path(declaration)}:{declaration['line']}", "blue"),
+        (f"{describe.full_path(declaration)}:{declaration['line']}", "blue"),
         (declaration["kind"], ""),
         (clip(declaration["name"], 50), "bold"),
         (clip(declaration.get("runs") or declaration.get("url", ""), 70), "dim"),
@@ -89,7 +89,7 @@ def _readers(declaration: Declaration) -> list[str]:
             continue
         alike.setdefault((trust, _condition(reader), evidence), []).append(agent)
     clauses = []
-    if why_unloaded := summary.why_unloaded(declaration):
+    if why_unloaded := describe.why_unloaded(declaration):
         clauses.append(why_unloaded)
     for (trust, condition, how_known), agents in sorted(alike.items()):
         clauses.append(f"{MARKS[trust]} {', '.join(agents)}: {condition} ({how_known})")

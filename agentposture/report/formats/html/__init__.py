@@ -9,7 +9,7 @@ from importlib.resources import files
 from typing import TYPE_CHECKING, NamedTuple
 
 from agentposture import __version__
-from agentposture.report import acceptable, cards, overview, summary, tables
+from agentposture.report import acceptable, cards, contents, describe, overview, summary, tables
 from agentposture.report.formats.html.change_cards import changes
 from agentposture.report.formats.html.findings import earlier, findings
 from agentposture.report.formats.html.grid import drawn, transcripts
@@ -161,14 +161,14 @@ def _pictures(document: Document) -> Iterator[Markup]:
 
 def _notices(document: Document) -> Iterable[Markup]:
     items = []
-    for reason in summary.gaps(document):
+    for reason in contents.gaps(document):
         command = acceptable.for_gaps(document, reason)
         to_accept = [" To accept it: ", tag("code.command", command)] if command else None
         items.append(tag("li", tag("strong", "Not examined: "), prose(reason), to_accept))
-    items += (tag("li", prose(notice)) for notice in summary.notices(document))
-    for surface in summary.unread_files(document):
+    items += (tag("li", prose(notice)) for notice in contents.notices(document))
+    for surface in contents.unread_files(document):
         problem = surface.get("problem", surface["status"])
-        items.append(tag("li", "Not read: ", tag("code", summary.full_path(surface)), ": ", problem))
+        items.append(tag("li", "Not read: ", tag("code", describe.full_path(surface)), ": ", problem))
     if items:
         yield tag("ul.notices", items[:_OPEN_NOTICES])
     if rest := items[_OPEN_NOTICES:]:

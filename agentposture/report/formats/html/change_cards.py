@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from agentposture.report import cards, summary
+from agentposture.report import cards, describe
 from agentposture.report.formats.html import findings
 from agentposture.report.formats.html.markup import Markup, folded, prose, tag
 from agentposture.report.plain import plural
@@ -63,5 +63,5 @@ def _is_calm(finding: Finding) -> bool:
 
 def _one_line(finding: Finding) -> Markup:
     badge = tag(f"span.badge.{finding['level']}", finding["level"])
-    rule = tag("span.quiet", f"{finding['rule']} {summary.acceptance(finding)}".strip())
+    rule = tag("span.quiet", f"{finding['rule']} {describe.acceptance(finding)}".strip())
     return tag("p", badge, " ", prose(finding["message"]), " ", rule)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from agentposture.report import acceptable, summary
+from agentposture.report import acceptable, contents, describe
 from agentposture.report.formats.html.markup import Markup, folded, lines, prose, tag
 from agentposture.report.plain import clip, plural, visible_lines
 
@@ -22,12 +22,12 @@ def findings(document: Document) -> Iterator[Markup]:
         hint = "Filter by repository, rule, level or any word"
         box = tag("input", type="search", id="filter", placeholder=hint, aria_label=hint)
         yield tag("p.filter", box, tag("span.quiet", id="shown", role="status"))
-    yield from listed(summary.current(document))
+    yield from listed(contents.new_findings(document))
     yield from earlier(document)
 
 
 def earlier(document: Document) -> Iterator[Markup]:
-    return _more("earlier finding", summary.earlier(document))
+    return _more("earlier finding", contents.old_findings(document))
 
 
 def listed(current: list[Finding], on_card: bool = False) -> Iterator[Markup]:
@@ -49,8 +49,8 @@ def _more(noun: str, rest: list[Finding]) -> Iterator[Markup]:
 
 
 def _card(finding: Finding, on_card: bool = False) -> Markup:
-    first, *others = summary.places(finding)
-    rule = summary.rule_of(finding)
+    first, *others = describe.places(finding)
+    rule = describe.rule_of(finding)
     heading = tag(
         "h3",
         tag(f"span.badge.{finding['level']}", finding["level"]),
@@ -62,8 +62,8 @@ def _card(finding: Finding, on_card: bool = False) -> Markup:
     if finding.get("detail"):
         parts.append(diff(visible_lines(clip(finding["detail"], _MAX_TEXT))))
     if finding.get("accepted"):
-        parts.append(tag("p.quiet", summary.acceptance(finding)))
-    readers = "" if on_card else summary.read_by(finding, 30)
+        parts.append(tag("p.quiet", describe.acceptance(finding)))
+    readers = "" if on_card else describe.read_by(finding, 30)
     if readers:
         parts.append(tag("p.quiet", f"Read by {readers}."))
     if others:
@@ -87,7 +87,7 @@ def diff(rows: list[str]) -> Markup:
 
 
 def _source(finding: Finding, place: Place) -> Markup:
-    where = f"{summary.full_path(finding, place['path'])}:{place['line']}:{place['column']}"
+    where = f"{describe.full_path(finding, place['path'])}:{place['line']}:{place['column']}"
     code = None
     if excerpt := place.get("excerpt"):
         text, start, end = excerpt["text"], excerpt["start"], excerpt["end"]

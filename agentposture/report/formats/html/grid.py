@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from agentposture.report import summary
+from agentposture.report import describe
 from agentposture.report.formats.html.findings import transcript
 from agentposture.report.formats.html.markup import Content, Markup, folded, prose, scrollable, tag
 from agentposture.report.plain import capitalised, clip, plural
@@ -66,6 +66,6 @@ def transcripts(trials: list[Trial]) -> Markup:
     played = []
     for trial in trials[:_MAX_ROWS]:
         badge = tag(f"span.badge.{trial['verdict']}", outcomes.get(trial["verdict"], trial["verdict"]))
-        title = [badge, f" {trial['family']}, {trial['channel']}, ", tag("code", summary.within(trial, trial["tool"]))]
+        title = [badge, f" {trial['family']}, {trial['channel']}, ", tag("code", describe.within(trial, trial["tool"]))]
         played.append(folded(title, tag("p", prose(trial["reason"])), transcript(trial.get("transcript", []))))
     return folded(plural(len(trials), "transcript"), played, _left_out(trials))

@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from html import escape
 from typing import TypeAlias
 
-from agentposture.report.plain import visible, visible_lines
-from agentposture.report.summary import quotations
+from agentposture.report.plain import quotations, visible, visible_lines
 
 
 class Markup(str):
