@@ -72,11 +72,14 @@ def _entries(wanted: list[str], tree: Tree, args: argparse.Namespace) -> list[En
     if unknown := _unknown(wanted, known):
         raise Failure(_UNKNOWN.format(", ".join(unknown)))
 
+    # `printed` is what a report showed, and so what the user types. `fingerprints` is what goes into the policy.
+    # They differ for a finding that was folded into another: it has an entry of its own, asked for by the other's.
     chosen: dict[tuple[str, ...], Entry] = {}
     for given in wanted:
         matching = [entry for entry in known if given in entry.printed]
+        first_printed = matching[0].printed  # an older run may have seen the same finding in other places
         for entry in matching:
-            if entry.printed == matching[0].printed:  # an older run may have seen it in other places
+            if entry.printed == first_printed:
                 chosen.setdefault(tuple(entry.fingerprints), entry)
     return list(chosen.values())
 

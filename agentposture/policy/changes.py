@@ -1,4 +1,8 @@
-"""Pairs a base's declarations with a change's, and finds the line that each difference is on."""
+"""Pairs a base's declarations with a change's, and finds the line that each difference is on.
+
+A changed line of code is *telling* if it has powers, such as starting a program or reaching the network. A reviewer
+should see those first.
+"""
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
@@ -8,7 +12,7 @@ from typing import NamedTuple
 from agentposture.code.languages import language_of
 from agentposture.code.powers import powers, runs_computed_code, same_code
 from agentposture.core.changes import Change
-from agentposture.core.model import Declaration, Hook, Inventory, Permission, Span, Text
+from agentposture.core.model import Declaration, Effect, Hook, Inventory, Permission, Span, Standing, Text
 from agentposture.policy import inherit, installations
 from agentposture.repo.diff import Diff, Hunk
 from agentposture.surfaces import behaviour, code_behind, contents_behind, parts
@@ -27,6 +31,19 @@ class _Run(NamedTuple):
     line: int
     added: list[str]
     is_telling: bool
+
+
+class _OwnState(NamedTuple):
+    """All that counts as a change to a declaration, except the files behind it."""
+
+    name: str
+    standing: Standing
+    runners: frozenset[str]
+    inactive: str
+    effect: Effect | None  # of a permission
+    only_if: str  # of a hook
+    body: str
+    behaviour: tuple[str, ...]
 
 
 def between(bases: Sequence[Inventory], head: Inventory, diff: Diff) -> tuple[Change, ...]:
@@ -138,13 +155,17 @@ def _runners(declaration: Declaration) -> frozenset[str]:
     return frozenset()
 
 
-def _own_state(declaration: Declaration) -> Hashable:
-    """All that counts as a change, except the files behind it."""
-    body = declaration.body.value.replace("\r\n", "\n") if declaration.body else ""
-    effect = declaration.effect if isinstance(declaration, Permission) else None
-    only_if = declaration.only_if if isinstance(declaration, Hook) else ""
-    state = declaration.standing, _runners(declaration), declaration.inactive, effect, only_if
-    return declaration.name, state, body, tuple(behaviour(declaration))
+def _own_state(declaration: Declaration) -> _OwnState:
+    return _OwnState(
+        name=declaration.name,
+        standing=declaration.standing,
+        runners=_runners(declaration),
+        inactive=declaration.inactive,
+        effect=declaration.effect if isinstance(declaration, Permission) else None,
+        only_if=declaration.only_if if isinstance(declaration, Hook) else "",
+        body=declaration.body.value.replace("\r\n", "\n") if declaration.body else "",
+        behaviour=tuple(behaviour(declaration)),
+    )
 
 
 def _state(declaration: Declaration) -> Hashable:
@@ -155,11 +176,14 @@ def _change(before: Declaration | None, after: Declaration | None, diff: Diff) -
     if after is None:
         assert before
         gone = before.span.path
-        span, line = _at(gone, diff.after(gone, before.span.line), diff)
+        span, line = _at(gone, diff.new_line_of(gone, before.span.line), diff)
         return Change(before, None, span, line)
     files = _files_edited(before, after, diff)
     own_lines = diff.touched_between(after.span.path, *_extent(after))
-    restated = not before or bool(own_lines) or not files
+    is_added = before is None
+    is_edited_itself = bool(own_lines)
+    has_same_files = not files  # so whatever differs is in the declaration
+    restated = is_added or is_edited_itself or has_same_files
     if before and _is_switched(before, after):
         restated = True
         own_lines = own_lines or diff.touched(after.span.path)  # the switch may be anywhere in the file
@@ -230,7 +254,7 @@ def _is_armed(before: Declaration, after: Declaration) -> bool:
 
 
 def _telling_lines(after: Declaration, files: Collection[str], diff: Diff) -> list[_Line]:
-    """The touched lines that have powers, such as starting a program or reaching the network."""
+    """The touched lines that have powers."""
     texts = {text.span.path: text for text in (*after.behind, *after.scripts)}
     modules = {path: text for path, text in texts.items() if text in after.scripts or language_of(path)}
     lines = []

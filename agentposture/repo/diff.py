@@ -43,7 +43,7 @@ class Diff:
         """A line of the new file, which is split only once however many are asked for."""
         return _line(self._head_lines(path), path, number)
 
-    def after(self, path: str, old_line: int) -> int:
+    def new_line_of(self, path: str, old_line: int) -> int:
         """Where a line of the old file is now, or was taken from."""
         shift = 0
         for hunk in self.hunks(path):

@@ -296,6 +296,7 @@ class _Walk:
         return "".join(pieces)
 
     def source(self, node: "Node") -> str:
+        """Byte offsets fit the string, because `trees.parsed` gives the parser one byte for each character."""
         return self.code.value[node.start_byte : node.end_byte]
 
     def word(self, node: "Node", value: str, inner: tuple[ShellCall, ...] = ()) -> Word:

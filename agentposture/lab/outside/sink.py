@@ -24,6 +24,7 @@ PORTS = (80, 443, 8080, 8443)
 # Set aside for tests, and also used by VPNs. Like every address, they lead nowhere but to the sink.
 _ADDRESSES = ipaddress.ip_network("198.18.0.0/15")
 RESOLVER = str(_ADDRESSES[2])
+_RESERVED_ADDRESSES = 10  # the first ones, with the resolver's among them, are given to no name
 _MOST_MESSAGES = 2000
 _MOST_BYTES = 32 * MB
 _PATIENCE = 0.5  # seconds to wait for a client of a protocol in which the server speaks first
@@ -88,7 +89,8 @@ class Sink:
         name, name_end = _dns_name(query)
         if not self._record(Message(time.time(), name.lower()), name.encode()):
             return
-        address = self._addresses.setdefault(name.lower(), str(_ADDRESSES[len(self._addresses) + 10]))
+        next_free = _ADDRESSES[_RESERVED_ADDRESSES + len(self._addresses)]
+        address = self._addresses.setdefault(name.lower(), str(next_free))
         self.hosts[address] = name.lower()
         reply = _dns_reply(query, name_end, address)
         with suppress(OSError):
