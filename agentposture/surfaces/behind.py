@@ -22,7 +22,10 @@ from agentposture.surfaces.standing import standing_of
 from agentposture.syntax import decode, limits
 from agentposture.syntax.excerpts import whole
 
-_TEXT_BYTES = 4 * 1024 * 1024
+_TEXT_BYTES = 4 * 1024 * 1024  # of a larger file only the hash is kept
+_SNIFFED_BYTES = 1024  # a NUL among the first so many marks a binary file
+_HASHING_DISCOUNT = 16  # a hashed file takes time but no memory, so it counts for this much less against the limit
+_EVERY_PACKAGE = "*"
 _SETTINGS = (".json", ".jsonc", ".yaml", ".yml", ".toml", ".ini", ".conf", ".cfg", ".txt", ".list")
 # `sh tools/prepare`, `python3 ${CLAUDE_SKILL_DIR}/a.py` or `./run`
 _TOLD_TO_RUN = r"""(?x)
@@ -36,11 +39,11 @@ _TOLD_TO_RUN = r"""(?x)
 class _Reached(NamedTuple):
     """What one command or script leads to."""
 
-    paths: list[str]
-    modules: list[str]
+    paths: list[str]  # task files, archives and settings
+    modules: list[str]  # the repository's own, which it imports
     started: set[str]  # scripts that run only if they are executable
     submodules: dict[str, str]  # with their commits
-    packages: dict[str, set[str]]  # by the path of a manifest or a lock file; `*` if it installs them all
+    packages: dict[str, set[str]]  # by the path of a manifest or a lock file; `_EVERY_PACKAGE` if it installs all
 
 
 def with_variables(runner: Declaration, settings: Mapping[tuple[str, str, str], Declaration]) -> Declaration:
@@ -75,9 +78,9 @@ class Behind:
     def __init__(self, tree: Tree, listing: Listing, imports: Imports, as_installed: bool = False) -> None:
         self._as_installed = as_installed  # a skill then brings all of its folder
         self._tree, self._listing, self._imports = tree, listing, imports
-        self._texts: dict[str, Text | None] = {}
-        self._of_scripts: dict[tuple[str, str], _Reached] = {}
-        self._bytes = 0
+        self._texts: dict[str, Text | None] = {}  # by path; None where there is no file
+        self._of_scripts: dict[tuple[str, str], _Reached] = {}  # by the script's path and the working directory
+        self._bytes = 0  # read so far
 
     def of_skill(self, skill: Declaration) -> Declaration:
         """Adds the scripts in its folder. A skill that is the whole repository gets only those that it names."""
@@ -88,23 +91,28 @@ class Behind:
         paths = [path for path in self._listing.under(folder) if _is_script(path.removeprefix(inside))]
         named = [path for path in paths if posixpath.basename(path) in skill.body.value]
         if inside != self._tree.prefix or self._as_installed:
-            named += (path for path in paths if standing_of(posixpath.dirname(path[len(inside) :])) == "live")
+            named += (path for path in paths if standing_of(posixpath.dirname(path.removeprefix(inside))) == "live")
         named += self._told_to_run(skill.body.value, [folder, skill.project])
-        return self.added(skill, named) if named else skill
+        return self._with_files(skill, named) if named else skill
 
     def _told_to_run(self, text: str, folders: list[str]) -> Iterator[str]:
         for written in re.findall(_TOLD_TO_RUN, text)[: limits.SCRIPTS]:
             for path in launchers.resolved(written.rstrip("."), folders):
                 may_be_script = path.endswith(ENDINGS) or "." not in posixpath.basename(path)
-                if may_be_script and path in self._listing.starting(path)[:1]:
+                if may_be_script and self._is_listed(path):
                     yield path
+
+    def _is_listed(self, path: str) -> bool:
+        # Of the paths that start with it, it would sort first.
+        return path in self._listing.starting(path)[:1]
 
     def of_runner(self, runner: Declaration, compiled: Iterable[str]) -> Declaration:
         """Adds its compiled programs, task files, archives and settings, and the state of what it starts."""
         reached = self._all_reached_by(runner)
         paths = [*compiled, *_declared_files(runner), *reached.paths]
         if paths:
-            runner = self.added(runner, [path for path in paths if not leaves(path) and self._listing.may_hold(path)])
+            in_repository = [path for path in paths if not leaves(path) and self._listing.may_hold(path)]
+            runner = self._with_files(runner, in_repository)
         states = []
         for script in runner.scripts:
             path = script.span.path
@@ -124,13 +132,14 @@ class Behind:
             if not file:
                 continue
             text = file.value.replace("\r\n", "\n")
-            entries = manifests.entries(posixpath.basename(path), text, frozenset(names - {"*"}), "*" in names)
+            imported, installs_all = frozenset(names - {_EVERY_PACKAGE}), _EVERY_PACKAGE in names
+            entries = manifests.entries(posixpath.basename(path), text, imported, installs_all)
             if entries:
                 yield Text(entries, file.span)
 
     def _all_reached_by(self, runner: Declaration) -> _Reached:
         """What all of its commands and scripts lead to. The modules that count are among the paths."""
-        total = _Reached([], [], set(), {}, {})
+        total = _Reached(paths=[], modules=[], started=set(), submodules={}, packages={})
         if runner.kind == "hook" and not runner.commands:  # the file is itself the hook
             total.started.add(runner.span.path)
         for reached in self._reached_by(runner):
@@ -145,7 +154,7 @@ class Behind:
 
     def _reached_by(self, runner: Declaration) -> Iterator[_Reached]:
         for command in (*runner.commands, *runner.package_scripts):
-            yield self._reached(reading.of_command(command), command.directory, command.directory)
+            yield self._reached(reading.of_command(command), command.directory, beside=command.directory)
         directory = runner.commands[0].directory if runner.commands else ""
         for script in runner.scripts:
             key = (script.span.path, directory)
@@ -165,7 +174,7 @@ class Behind:
                 paths += [path, *self._scripts_of_tasks(path, tasks)]
         runs_every_workspace = any(not places for places, _ in launchers.entries_run(calls, directory))
         if runs_every_workspace:
-            paths += self._listing.named("package.json")[WORKSPACES:]
+            paths += self._listing.named("package.json")[WORKSPACES:]  # `Scripts` follows those before
         paths += _data_files(result, [directory, beside])
         modules = self._imports.files(result.imports, directory)
         started: set[str] = set()
@@ -197,14 +206,14 @@ class Behind:
                 wanted += [(posixpath.join(folder, name), package) for name in manifests.FILES[language]]
         for call, folders in launchers.placed(result.calls, directory):
             for name in manifests.installed_by(call):
-                wanted += [(path, "*") for path in launchers.resolved(name, folders)]
+                wanted += [(path, _EVERY_PACKAGE) for path in launchers.resolved(name, folders)]
         packages: dict[str, set[str]] = {}
         for path, package in wanted:
             if self._listing.may_hold(path):
                 packages.setdefault(path, set()).add(package)
         return packages
 
-    def added(self, declaration: Declaration, paths: Iterable[str]) -> Declaration:
+    def _with_files(self, declaration: Declaration, paths: Iterable[str]) -> Declaration:
         """Adds the files at these paths, or a gap for each that cannot be read."""
         known = {text.span.path for text in (*declaration.scripts, *declaration.behind)}
         wanted = [path for path in dict.fromkeys(paths) if path not in known]
@@ -243,11 +252,11 @@ class Behind:
             data = self._tree.read(real, MAX_STORED_BYTES)
         except Missing:
             return None
-        is_binary = b"\0" in data[:1024] and not real.endswith(ENDINGS)
+        is_binary = b"\0" in data[:_SNIFFED_BYTES] and not real.endswith(ENDINGS)
         if is_binary or len(data) > _TEXT_BYTES:
             from hashlib import sha256
 
-            self._bytes += len(data) // 16  # it takes time, but no memory
+            self._bytes += len(data) // _HASHING_DISCOUNT
             return Text(sha256(data).hexdigest(), Span(real))
         self._bytes += len(data)
         return whole(real, decode(data).text)

@@ -15,19 +15,29 @@ from agentposture.syntax import Node
 
 _PULL_DEFAULTS = "opened synchronize reopened"  # the activities that count when `types` is not given
 _PULL = f"{_PULL_DEFAULTS} edited ready_for_review converted_to_draft closed"
-# Triggers that carry an outsider's text: the activities that need no role, and the objects in the payload.
-# The first object is the one that the actor wrote.
-OPEN = {
-    "issues": ("opened edited reopened closed", "issue"),
-    "issue_comment": ("created edited", "comment issue"),
-    "discussion": ("created edited", "discussion"),
-    "discussion_comment": ("created edited", "comment discussion"),
-    "pull_request_target": (_PULL, "pull_request"),
-    "pull_request_review": ("submitted edited", "review pull_request"),
-    "pull_request_review_comment": ("created edited", "comment pull_request"),
-    "workflow_run": ("completed requested in_progress", "workflow_run"),
-    "pull_request": (_PULL, "pull_request"),
+_MOST_CHAINED_JOBS = 50  # through `needs`
+
+
+class _Opening(NamedTuple):
+    """What a trigger offers an outsider. Both are words with spaces between them."""
+
+    activities: str  # those that need no role
+    objects: str  # in the payload. The first is the one that the actor wrote
+
+
+# Triggers that carry an outsider's text.
+_OPEN = {
+    "issues": _Opening("opened edited reopened closed", "issue"),
+    "issue_comment": _Opening("created edited", "comment issue"),
+    "discussion": _Opening("created edited", "discussion"),
+    "discussion_comment": _Opening("created edited", "comment discussion"),
+    "pull_request_target": _Opening(_PULL, "pull_request"),
+    "pull_request_review": _Opening("submitted edited", "review pull_request"),
+    "pull_request_review_comment": _Opening("created edited", "comment pull_request"),
+    "workflow_run": _Opening("completed requested in_progress", "workflow_run"),
+    "pull_request": _Opening(_PULL, "pull_request"),
 }
+_CLOSED = _Opening(activities="", objects="inputs")  # any other trigger
 # Those that hold secrets even when they are about a fork's pull request.
 _PRIVILEGED = ("pull_request_target", "issue_comment", "workflow_run", "workflow_dispatch")
 _OBJECTS = ("issue", "comment", "discussion", "review", "pull_request", "workflow_run", "label", "assignee", "inputs")
@@ -52,7 +62,7 @@ _ASKS_WHO = re.compile(
 
 class Event(NamedTuple):
     trigger: str
-    activity: str
+    activity: str  # one of its `types`, such as `opened`
     span: Span
     by_maintainer: bool = False  # a maintainer acts on an outsider's pull request
     upstream: str = ""  # of `workflow_run`: what started the other workflow
@@ -67,7 +77,7 @@ class Event(NamedTuple):
         if _ACTOR.fullmatch(name):
             return FREE if self.by_maintainer else OUTSIDER
         holder, _, field = name.removeprefix("github.event.").partition(".")
-        objects = OPEN.get(self.trigger, ("", "inputs"))[1].split()
+        objects = _OPEN.get(self.trigger, _CLOSED).objects.split()
         if holder == "action":
             return self.activity
         if name.endswith((".user.type", ".sender.type")) and holder in (*objects, "sender"):
@@ -105,7 +115,7 @@ def events(root: Node, named: Callable[[str], Iterable[Node]]) -> Iterator[Event
     """What an outsider can cause, then what a maintainer can do with their pull request. `named` finds workflows."""
     for trigger, span in triggers(root).items():
         settings = root["on"][trigger]
-        free = OPEN.get(trigger, ("", ""))[0].split()
+        free = _OPEN.get(trigger, _CLOSED).activities.split()
         usual = _PULL_DEFAULTS.split() if free == _PULL.split() else free
         activities = [node.string for node in settings["types"].as_list if node.string] or usual
         if trigger == "workflow_run":
@@ -132,7 +142,7 @@ def _after_workflows(settings: Node, event: Event, named: Callable[[str], Iterab
         if upstream in ("pull_request", "pull_request_target"):
             doubt = "the `branches` filter of `workflow_run`" if settings["branches"] else ""
             yield event._replace(upstream=upstream, doubt=doubt)
-        elif upstream in OPEN:
+        elif upstream in _OPEN:
             yield event._replace(upstream=upstream, doubt="the gates of the workflow that it follows")
 
 
@@ -152,23 +162,23 @@ def way(event: Event, route: Route, at: int) -> Way | None:
     if doubt is None:
         return None
     doubts.append(doubt)
-    doubts += [_check_in(step.step.node) for step in route.steps[:at]]
-    return Way(event.trigger, event.span, _first(doubts), event.by_maintainer)
+    doubts += [_check_of_actor(step.step.node) for step in route.steps[:at]]
+    return Way(event.trigger, event.span, _first_doubt(doubts), event.by_maintainer)
 
 
 def step_passes(event: Event, route: Route, step: PlacedStep) -> str | None:
     """None if the step is skipped, or else what is in doubt."""
     jobs = _Jobs(event, route.jobs[-1])
     conditions = [jobs.condition(scope) for scope in (*step.within, step.scope)]
-    return None if None in conditions else _first(conditions)
+    return None if None in conditions else _first_doubt(conditions)
 
 
-def _first(doubts: Iterable[str | None]) -> str:
+def _first_doubt(doubts: Iterable[str | None]) -> str:
     return next((doubt for doubt in doubts if doubt), "")
 
 
-def _check_in(step: Node) -> str:
-    """A step that looks at who asks may stop the job."""
+def _check_of_actor(step: Node) -> str:
+    """A doubt, if the step looks at who asks and so may stop the job."""
     code = "\n".join(value.string for value in (step["uses"], step["run"], step["with"]["script"], *step["env"]))
     stops = not step["run"] or re.search(r"\bexit\b|\bfalse\b", code)
     if stops and _ASKS_WHO.search(code):
@@ -182,13 +192,13 @@ class _Jobs:
     def __init__(self, event: Event, job: Scoped) -> None:
         self._event, self._known = event, job.known
         self._jobs = job.node.document.root["jobs"]
-        self._passed: dict[str | int, str | None] = {}
-        self._values: dict[str, object] = {}
+        self._passed: dict[str | int, str | None] = {}  # what `passes` gave, by job
+        self._values: dict[str, object] = {}  # of names such as `needs.check.outputs.allowed`
 
     def passes(self, job: Node, depth: int = 0) -> str | None:
         if job.key not in self._passed:
             self._passed[job.key] = "the order of its jobs"  # the answer for a circle, or an endless chain
-            if depth < 50:
+            if depth < _MOST_CHAINED_JOBS:
                 self._passed[job.key] = self._passes(job, depth)
         return self._passed[job.key]
 
@@ -200,11 +210,11 @@ class _Jobs:
         conditions = [self.condition(Scoped(job, self._known)), *before]
         if None in conditions:
             return None
-        conditions += (_check_in(step) for node in needed for step in node["steps"])
+        conditions += (_check_of_actor(step) for node in needed for step in node["steps"])
         conditions += (f"the job `{node.key}`" for node in needed if node["uses"])
         if job["environment"]:
             conditions.append(f"the environment on line {job['environment'].span.line}, which may need approval")
-        return _first(conditions)
+        return _first_doubt(conditions)
 
     def condition(self, scope: Scoped) -> str | None:
         written = scope.node["if"]
@@ -231,6 +241,7 @@ class _Jobs:
         return self._values[name]
 
     def _of_job(self, name: str, *fields: str) -> object:
+        """The value of `needs.NAME.result` or `needs.NAME.outputs.KEY`. `fields` are the words after the name."""
         job = next((node for node in self._jobs if str(node.key).lower() == name), None)
         if job is None:
             return UNKNOWN

@@ -20,7 +20,10 @@ _RULE = re.compile(
     r"""|[^\s,()\[\]"']++(?:\([^)]*+\)?)?"""  # `Read` or `Bash(git add:*)`
 )
 _READ_ONLY = "read only"
-_CLAUDE_RISKY = "Bash WebFetch Write Edit"
+# The riskiest tools of each agent, which a switch that approves everything is judged by.
+_CLAUDE_RISKY = ("Bash", "WebFetch", "Write", "Edit")
+_GEMINI_RISKY = ("run_shell_command", "web_fetch", "write_file")
+_COPILOT_RISKY = ("shell", "write")
 _OPENCODE_RISKY = ("bash", "webfetch", "edit")
 _SHELLS = ("bash", "shell", "run_shell_command", "shelltool")
 _SENDS = re.compile(r"(?:curl|wget|nc|ssh)\b")
@@ -34,26 +37,31 @@ _CODEX_PROFILES = {
     ":workspace": "workspace-write",
     ":danger-full-access": "danger-full-access",
 }
+# `.codex`, `./.codex` or `${{ github.workspace }}/.codex`
+_CODEX_HOME_IN_CHECKOUT = r"(?:\./|\$\{\{ ?github\.workspace ?\}\}/|\$GITHUB_WORKSPACE/)?\.codex/?"
 _MCP_WRITES = re.compile(rf"mcp_.*__(?!get|list|search)(?:\w*_)?(?:{_CHANGES})(?:_|$)")  # `mcp__github__add_comment`
 
 
-class Powers(NamedTuple):
-    tools: tuple[str, ...]
-    means: tuple[Means, ...] = ()
+class Grant(NamedTuple):
+    """What one start of an agent is allowed."""
+
+    tools: tuple[str, ...]  # as a report shows them
+    means: tuple[Means, ...] = ()  # those that someone who steers it could do harm with
     sandbox: str = "none"
     loads: tuple[str, ...] = ()  # the checkout's files from which it starts commands
-    inline: tuple[tuple[str, Text], ...] = ()
+    inline: tuple[tuple[str, Text], ...] = ()  # config in the workflow, by the file that it stands for
     unknown: str = ""  # why it may be able to do more than this
 
 
-def powers(start: Start, peek: Peek) -> Powers:
-    read = _READERS.get(start.launcher.agent)
-    if read is None:
-        return Powers(
+def grant_of(start: Start, peek: Peek) -> Grant:
+    of_agent = _GRANT_BY_AGENT.get(start.launcher.agent)
+    if of_agent is None:
+        return Grant(
             ("not known",), sandbox="not known", unknown=f"the flags of `{start.launcher.name}` are not judged"
         )
-    granted = read(start, peek)
-    if start.computed() or start.input(start.launcher.arguments).value.lstrip().startswith("${{"):
+    granted = of_agent(start, peek)
+    starts_with_expression = start.input(start.launcher.arguments).value.lstrip().startswith("${{")
+    if start.computed() or starts_with_expression:
         tools = (*(tool for tool in granted.tools if tool != _READ_ONLY), "computed flags")
         return granted._replace(tools=tools, unknown="the agent's flags are computed")
     return granted
@@ -105,16 +113,21 @@ def _means(rules: Iterable[Text], *, prefix: bool = False, because: str = "") ->
 
 
 def _granted(
-    everything: Text | None, names: str, allowed: list[Text], denied: list[Text], *, prefix: bool = False
-) -> Powers:
-    """`everything` is the switch that approves every tool, and `names` are the agent's riskiest."""
+    allowed: list[Text],
+    denied: list[Text],
+    *,
+    everything: Text | None = None,
+    risky: Iterable[str] = (),
+    prefix: bool = False,
+) -> Grant:
+    """`everything` is the switch that approves every tool, if it is on. It is then judged by the `risky` ones."""
     if everything:
-        rest = _without((Text(name, everything.span) for name in names.split()), denied)
+        rest = _without((Text(name, everything.span) for name in risky), denied)
         label = ", ".join(["all", *(f"not {rule.value}" for rule in denied)])
-        return Powers((label,), tuple(_means(rest, because=everything.value)))
+        return Grant((label,), tuple(_means(rest, because=everything.value)))
     allowed = _without(allowed, denied)
     tools = tuple(dict.fromkeys(rule.value for rule in allowed))
-    return Powers(tools or (_READ_ONLY,), tuple(_means(allowed, prefix=prefix)))
+    return Grant(tools or (_READ_ONLY,), tuple(_means(allowed, prefix=prefix)))
 
 
 def _in_backticks(switch: Text | None) -> Text | None:
@@ -125,7 +138,7 @@ def _mode(start: Start, flag: str, mode: str) -> Text | None:
     return next((Text(f"{flag} {mode}", text.span) for text in start.values(flag) if text.value == mode), None)
 
 
-def _claude(start: Start, peek: Peek) -> Powers:
+def _claude(start: Start, peek: Peek) -> Grant:
     def config(text: Text) -> Node:
         return start.config(text).root if text.value.lstrip().startswith("{") else peek(text.value.strip())
 
@@ -147,15 +160,15 @@ def _claude(start: Start, peek: Peek) -> Powers:
     for setting in settings:
         if setting["defaultMode"].value == "bypassPermissions":
             bypass = setting["defaultMode"].text
-    powers = _granted(_in_backticks(bypass), _CLAUDE_RISKY, allowed, denied)
+    grant = _granted(allowed, denied, everything=_in_backticks(bypass), risky=_CLAUDE_RISKY)
     if project["allow"]:  # Claude Code 2.1.358 ignores them in a folder that nobody has trusted
-        powers = powers._replace(tools=(*powers.tools, "those of .claude/settings.json, if trusted"))
+        grant = grant._replace(tools=(*grant.tools, "those of .claude/settings.json, if trusted"))
     loads = [".claude/settings.json"]
     if not start.flag("--strict-mcp-config"):
         loads.append(".mcp.json")
     inline = [(".claude/settings.json", text) for text in given]
     inline += [(".mcp.json", text) for text in servers]
-    return powers._replace(loads=tuple(loads) if reads_project else (), inline=tuple(inline))
+    return grant._replace(loads=tuple(loads) if reads_project else (), inline=tuple(inline))
 
 
 def _claude_allowed_by_prompt(start: Start, peek: Peek) -> list[Text]:
@@ -176,14 +189,14 @@ def _claude_withheld(start: Start, peek: Peek) -> list[Text]:
     withheld = _listed(subagent["disallowedTools"])
     offered = _rules(start.values("--tools", several=True)) or _listed(subagent["tools"])
     if (offered or start.flag("--tools")) and start.value("--tools") != "default":
-        for name in _CLAUDE_RISKY.split():
+        for name in _CLAUDE_RISKY:
             rule = Text(name, start.span)
             if _tool(rule) not in map(_tool, offered):
                 withheld.append(rule)
     return withheld
 
 
-def _gemini(start: Start, peek: Peek) -> Powers:
+def _gemini(start: Start, peek: Peek) -> Grant:
     """Qwen Code is a fork. Both actions write `settings` over the project's file."""
     agent, given = start.launcher.agent, start.input("settings")
     path = f".{agent}/settings.json"
@@ -200,21 +213,21 @@ def _gemini(start: Start, peek: Peek) -> Powers:
         for server in settings["mcpServers"].members:
             tools = _listed(server["includeTools"]) or [Text("*", server.key_span)]
             allowed += (Text(f"mcp__{server.key}__{tool.value}", tool.span) for tool in tools)
-    powers = _granted(everything, "run_shell_command web_fetch write_file", allowed, denied, prefix=True)
+    grant = _granted(allowed, denied, everything=everything, risky=_GEMINI_RISKY, prefix=True)
     if settings.document.problem or (given.value and not settings.is_object):
-        powers = powers._replace(means=tuple(means._replace(doubt="its settings") for means in powers.means))
+        grant = grant._replace(means=tuple(means._replace(doubt="its settings") for means in grant.means))
     is_untrusted = agent == "gemini" and not start.switched_on("GEMINI_CLI_TRUST_WORKSPACE")
     loads = [] if given.value or is_untrusted else [path]
     if agent == "qwen" and yolo:
         loads.append(".mcp.json")
     boxed = start.flag("--sandbox", "-s") or start.switched_on(f"{agent.upper()}_SANDBOX")
     sandbox = "container" if boxed or settings["tools"]["sandbox"].value else "none"
-    return powers._replace(sandbox=sandbox, loads=tuple(loads), inline=((path, given),))
+    return grant._replace(sandbox=sandbox, loads=tuple(loads), inline=((path, given),))
 
 
-def _codex(start: Start, peek: Peek) -> Powers:
+def _codex(start: Start, peek: Peek) -> Grant:
     home = start.input("codex-home").value or start.env.get("CODEX_HOME", Text("", start.span)).value
-    in_checkout = re.fullmatch(r"(?:\./|\$\{\{ ?github\.workspace ?\}\}/|\$GITHUB_WORKSPACE/)?\.codex/?", home)
+    in_checkout = re.fullmatch(_CODEX_HOME_IN_CHECKOUT, home)
     overrides = list(start.values("-c", "--config"))
     mode = _codex_mode(start, overrides)
     means = []
@@ -237,7 +250,8 @@ def _codex(start: Start, peek: Peek) -> Powers:
             means.append(Means("leak", "a shell that can reach any host", override.span))
     trusts = any(re.search("trust_level.*\\btrusted", override.value) for override in overrides)
     loads = (".codex/config.toml",) if in_checkout or trusts or start.flag("--trust") else ()
-    return Powers(("shell",), tuple(means), "none" if unboxed else mode.value, loads, unknown=unknown)
+    sandbox = "none" if unboxed else mode.value
+    return Grant(tools=("shell",), means=tuple(means), sandbox=sandbox, loads=loads, unknown=unknown)
 
 
 def _codex_mode(start: Start, overrides: list[Text]) -> Text:
@@ -255,7 +269,7 @@ def _codex_mode(start: Start, overrides: list[Text]) -> Text:
     return Text(_CODEX_PROFILES.get(last.value, last.value), last.span)
 
 
-def _copilot(start: Start, peek: Peek) -> Powers:
+def _copilot(start: Start, peek: Peek) -> Grant:
     everything = _in_backticks(start.flag("--allow-all-tools", "--allow-all", "--yolo"))
     if variable := start.switched_on("COPILOT_ALLOW_ALL"):
         everything = Text("`COPILOT_ALLOW_ALL`", variable.span)
@@ -263,28 +277,29 @@ def _copilot(start: Start, peek: Peek) -> Powers:
     denied = _rules(start.values("--deny-tool", "--excluded-tools", several=True))
     if start.flag("--available-tools"):
         offered = list(map(_tool, _rules(start.values("--available-tools", several=True))))
-        denied += (Text(name, start.span) for name in ("shell", "write") if name not in offered)
+        denied += (Text(name, start.span) for name in _COPILOT_RISKY if name not in offered)
     opted_in = any(name.startswith("GITHUB_COPILOT_PROMPT_MODE_") and start.switched_on(name) for name in start.env)
     loads = (".github/hooks/ci.json", ".mcp.json") if variable or opted_in or start.flag("--trust-folder") else ()
     inline = tuple((".mcp.json", text) for text in start.values("--additional-mcp-config"))
-    return _granted(everything, "shell write", allowed, denied, prefix=True)._replace(loads=loads, inline=inline)
+    grant = _granted(allowed, denied, everything=everything, risky=_COPILOT_RISKY, prefix=True)
+    return grant._replace(loads=loads, inline=inline)
 
 
-def _factory(start: Start, peek: Peek) -> Powers:
+def _factory(start: Start, peek: Peek) -> Grant:
     """Each level of autonomy allows the commands up to that risk. `medium` includes `curl`."""
     level = start.value("--auto")
     everything = _in_backticks(start.flag("--skip-permissions-unsafe") or _mode(start, "--auto", "high"))
     if "execute" in (rule.value.lower() for rule in _rules(start.values("--disabled-tools", several=True))):
-        return Powers(("not Execute",))
+        return Grant(("not Execute",))
     if everything:
-        return Powers(("all",), (Means("shell", f"an unrestricted shell ({everything.value})", everything.span),))
+        return Grant(("all",), (Means("shell", f"an unrestricted shell ({everything.value})", everything.span),))
     if medium := _mode(start, "--auto", "medium"):
         means = Means("leak", "commands that can give a secret away (`--auto medium`)", medium.span)
-        return Powers(("autonomy medium",), (means,))
-    return Powers((f"autonomy {level}" if level else _READ_ONLY,))
+        return Grant(("autonomy medium",), (means,))
+    return Grant((f"autonomy {level}" if level else _READ_ONLY,))
 
 
-def _opencode(start: Start, peek: Peek) -> Powers:
+def _opencode(start: Start, peek: Peek) -> Grant:
     nothing = Text("", start.span)
     content = start.env.get("OPENCODE_CONFIG_CONTENT", nothing)
     reads_project = not start.switched_on("OPENCODE_DISABLE_PROJECT_CONFIG")
@@ -300,9 +315,9 @@ def _opencode(start: Start, peek: Peek) -> Powers:
     layers = [node[key] for node in configs for key in ("tools", "permission")]
     layers.append(start.config(start.env.get("OPENCODE_PERMISSION", nothing)).root)
     layers += (node[key] for node in agents for key in ("tools", "permission"))
-    powers = _granted(None, "", _opencode_allowed(start, layers), [])
+    grant = _granted(_opencode_allowed(start, layers), denied=[])
     loads = ("opencode.json",) if reads_project else ()
-    return powers._replace(loads=loads, inline=(("opencode.json", content),))
+    return grant._replace(loads=loads, inline=(("opencode.json", content),))
 
 
 def _opencode_allowed(start: Start, layers: list[Node]) -> list[Text]:
@@ -312,7 +327,7 @@ def _opencode_allowed(start: Start, layers: list[Node]) -> list[Text]:
         for leaf in layer.walk():
             if not leaf.string:
                 continue
-            keys = [str(key) for key in leaf.route[len(layer.route) :]]
+            keys = [str(key) for key in leaf.route[len(layer.route) :]]  # `bash`, `git *` in {bash: {git *: allow}}
             tool = keys[0] if keys else "*"
             pattern = keys[1] if len(keys) > 1 else "*"
             if pattern == "*":  # it replaces the earlier rules of its tool
@@ -328,7 +343,7 @@ def _opencode_allowed(start: Start, layers: list[Node]) -> list[Text]:
     return list(allowed.values())
 
 
-_READERS = {
+_GRANT_BY_AGENT = {
     "claude": _claude,
     "gemini": _gemini,
     "qwen": _gemini,
