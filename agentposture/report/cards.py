@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from agentposture.report.schema import Change, Document, Finding
 
 _VERBS = {"connect": "reaches", "read": "reads", "write": "writes", "run": "starts"}
+_MOST_NAMES = 12  # in a fact that is nothing but a list of them
 _DOES_NOTHING = "it reached no host, read no credential and wrote nothing outside"
 
 
@@ -67,6 +68,7 @@ class Card(NamedTuple):
         lines: list[str] = []
         for change in self._with_diffs():
             is_new_code = change["change"] == "added" and change["kind"] != "skill"
+            # The lines with powers lead the diff, and `diff_powers` counts them.
             length = change.get("diff_powers", most) if is_new_code else most
             lines += change["diff"][:length]
         return lines[:most]
@@ -104,10 +106,11 @@ class Card(NamedTuple):
     def facts(self) -> Iterator[tuple[str, str]]:
         """Each with its label. Text from the repository stands between backticks."""
         first = self.changes[0]
+        names_are_in_values = "part_of" in first or _is_only_a_name(first)
         if self.is_shared_edit:
             yield "behind", _quoted(self.names)
-        elif len(self.names) > 1 and "part_of" not in first and not _is_only_a_name(first):
-            yield "as", _quoted(self.names, 12)
+        elif len(self.names) > 1 and not names_are_in_values:
+            yield "as", _quoted(self.names, limit=_MOST_NAMES)
         other_files = [change["path"] for change in self.changes if change["path"] != first["path"]]
         if other_files and not self.is_shared_edit:
             yield "also in", _quoted(other_files)
@@ -117,11 +120,11 @@ class Card(NamedTuple):
             yield "in the lab", self._in_the_lab()
         if said := [line for change in self.changes for line in change.get("says", [])]:
             label = "tells the model" if first["change"] == "added" else "newly tells the model"
-            yield label, _quoted(said, 3)
+            yield label, _quoted(said, limit=3)
         if added := [name for change in self.changes for name in change.get("tools_added", [])]:
-            yield "tools added", _quoted(added, 12)
+            yield "tools added", _quoted(added, limit=_MOST_NAMES)
         if removed := [name for change in self.changes for name in change.get("tools_removed", [])]:
-            yield "tools removed", _quoted(removed, 12)
+            yield "tools removed", _quoted(removed, limit=_MOST_NAMES)
 
     def _in_the_lab(self) -> str:
         """What was seen, and how far the lab got. Of several commands, one that did not finish gives the reason."""
@@ -207,7 +210,8 @@ def cards(document: Document) -> tuple[list[Card], list[Finding]]:
     """The gravest first; and the new findings that belong to no card."""
     groups: dict[object, list[Change]] = {}
     for index, change in enumerate(document.get("changes", [])):
-        groups.setdefault(_likeness(change) or index, []).append(change)
+        card_key = _likeness(change) or index  # no other change has this index
+        groups.setdefault(card_key, []).append(change)
     waiting = {finding.get("fingerprint"): finding for finding in contents.new_findings(document)}
     change_cards = []
     for changes in groups.values():
@@ -254,12 +258,12 @@ def who_runs(document: Document) -> list[str]:
     for change in document.get("changes", []):
         if change["change"] == "removed":
             continue
-        if readers := describe.who_reads(change.get("readers", []), 4):
+        if readers := describe.who_reads(change.get("readers", []), limit=4):
             alike.setdefault(readers, []).append(change)
     sentences = []
     for readers, changes in alike.items():
         verb = "run" if all(change["kind"] in ("hook", "server", "command") for change in changes) else "read"
-        names = _quoted([clip(change["name"], 40) for change in changes], 3)
+        names = _quoted([clip(change["name"], 40) for change in changes], limit=3)
         path = changes[0]["path"]
         is_one_file = all(change["path"] == path for change in changes)
         # Declarations in different files may share a name, so the file is given unless the name already is the file's.

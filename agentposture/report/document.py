@@ -30,12 +30,12 @@ LEVELS: tuple[model.Level, ...] = get_args(model.Level)
 STRENGTH: dict[model.Evidence, int] = {evidence: rank for rank, evidence in enumerate(get_args(model.Evidence))}
 MAX_EXCERPTS = 10  # per finding; its further places keep their positions
 MAX_QUOTED_LINE = 10_000  # each excerpt redacts its whole line, and a minified file is one line
-MAX_COMMAND = 300
-MAX_PRINTS = 200  # fingerprints of one finding
-MAX_SCRIPTS = 50  # per declaration
+MAX_COMMAND = 300  # characters of a command, a tool's name or a line that a hook says
+MAX_FINGERPRINTS = 200  # per finding
+MAX_SCRIPTS = 50  # paths, per declaration or gap
 MAX_SAID = 20  # lines, per change
 MAX_ACTS = 500  # per declaration
-ACTIONS: tuple[Action, ...] = ("connect", "read", "write", "run")  # the most telling first
+ACTIONS: tuple[Action, ...] = ("connect", "read", "write", "run")  # the most worrying first
 
 _Row = TypeVar("_Row", bound=Mapping[str, object])
 
@@ -89,6 +89,13 @@ def _places_to_show(finding: model.Finding) -> list[model.Place]:
     return list(places.values())
 
 
+def _offsets_in(line: str, span: model.Span) -> tuple[int, int]:
+    """Where a span starts and ends in its first line. Columns count from 1, and offsets from 0."""
+    start = span.column - 1
+    end = span.end_column - 1 if span.end_line == span.line else len(line)
+    return start, max(end, start)
+
+
 def finding_order(finding: schema.Finding) -> tuple[int, str, str, int, int, str]:
     place = finding.get("repository", ""), finding["path"], finding["line"], finding["column"]
     return LEVELS.index(finding["level"]), *place, finding["rule"]
@@ -108,7 +115,7 @@ class _Builder:
         self._sources = Sources(report.inventory)
         self._fingerprint = Fingerprints(report.inventory)
         self._redact = self._fingerprint.redact
-        if any(change.before for change in report.changes):
+        if any(change.before for change in report.changes):  # old values are shown, and may hold other secrets
             from agentposture.report.changes import with_the_base
 
             self._redact = Fingerprints(with_the_base(report.inventory, report.changes)).redact
@@ -116,6 +123,7 @@ class _Builder:
         self._file_digest = cache(_digest)  # many hooks may run one script
         self._readers = cache(self._strongest_readers)  # hundreds of skills share one list
 
+        # What the labs saw, by the span and name of the declaration that it is about.
         self._acts: dict[tuple[model.Span, str], list[Act]] = {}
         for trace in report.traces:
             self._acts.setdefault((trace.declaration.span, trace.declaration.name), []).extend(trace.acts)
@@ -271,15 +279,13 @@ class _Builder:
         return self.finished(row, optional="stage fingerprints includes accepted detail readers transcript")
 
     def _fingerprints(self, finding: model.Finding) -> list[str]:
-        return list(dict.fromkeys(self._fingerprint(finding.rule, place) for place in finding.places[:MAX_PRINTS]))
+        places = finding.places[:MAX_FINGERPRINTS]
+        return list(dict.fromkeys(self._fingerprint(finding.rule, place) for place in places))
 
     def _place(self, place: model.Place, is_quoted: bool) -> schema.Place:
         span = place.span
         line = place.shown.value if place.shown else self._sources.line(span)
-        # `start` and `end` index the line. A span of several lines is cut to its first.
-        start = span.column - 1
-        end = span.end_column - 1 if span.end_line == span.line else len(line)
-        end = max(end, start)
+        start, end = _offsets_in(line, span)
         end_column = max(end + 1, span.column + 1)  # at least one character wide
         row: schema.Place = {
             "path": span.path,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar, cast
 
 from agentposture import __version__
 from agentposture.report.contents import agents_that_ran, general_notices, stages_run
@@ -19,8 +19,7 @@ if TYPE_CHECKING:
 _TABLES = ("surfaces", "declarations", "findings", "checks", "trials")
 _OPTIONAL = ("changes", "excused", "gaps")  # tables that only some reports have
 _Row = TypeVar("_Row")
-# A row as one shard gave it, with the agents that really ran in that shard.
-_Copy = tuple[_Row, frozenset[str]]
+_SHORT_COMMIT = 12  # characters
 # For each table, the keys by which two shards' rows are the same thing.
 _IDENTITY = {
     "surfaces": ("path",),
@@ -33,13 +32,20 @@ _IDENTITY = {
 }
 
 
+class _Copy(NamedTuple, Generic[_Row]):
+    """A row as one shard gave it."""
+
+    row: _Row
+    ran: frozenset[str]  # the agents that really ran in that shard
+
+
 def merge(documents: Iterable[Document]) -> Document:
     """Documents that name the same repository are shards of it. Takes the documents over, and changes them."""
     shards: dict[str, list[Document]] = {}
     pool = _ReaderPool()
     notices: dict[str, None] = {}
     for document in documents:
-        pool.share(document)
+        pool.replace_lists_in(document)
         if "repositories" in document:
             notices |= dict.fromkeys(general_notices(document))
         for shard in _split(document):
@@ -48,7 +54,7 @@ def merge(documents: Iterable[Document]) -> Document:
             is_repeat = shard.get("trials") and shard in siblings
             if not is_repeat:
                 siblings.append(shard)
-    _part_commits(shards)
+    _separate_commits(shards)
     joined = [_join(name, shards.pop(name), pool) for name in sorted(shards)]
     merged = joined[0] if len(joined) == 1 else _side_by_side(joined)
     merged["notices"] = list(notices | dict.fromkeys(merged["notices"]))
@@ -56,17 +62,18 @@ def merge(documents: Iterable[Document]) -> Document:
     return merged
 
 
-def _part_commits(shards: dict[str, list[Document]]) -> None:
+def _separate_commits(shards: dict[str, list[Document]]) -> None:
     """Two states of a repository are no shards of one report. Each is shown by itself, and neither is trusted."""
     for name in sorted(shards):
         commits = sorted({shard["commit"] for shard in shards[name] if "commit" in shard})
         if len(commits) < 2:
             continue
-        listed = some([commit[:12] for commit in commits], 5)
+        listed = some([commit[:_SHORT_COMMIT] for commit in commits], 5)
         reason = f"{name} has reports of different commits ({listed}), shown apart. Remove one, or use --since."
         for shard in shards.pop(name):
             shard.setdefault("gaps", []).append({"kind": "conflict", "subject": name, "reason": reason})
-            shards.setdefault(f"{name}@{shard.get('commit', 'unknown')[:12]}", []).append(shard)
+            commit = shard.get("commit", "unknown")[:_SHORT_COMMIT]
+            shards.setdefault(f"{name}@{commit}", []).append(shard)
 
 
 class _ReaderPool:
@@ -80,7 +87,7 @@ class _ReaderPool:
         key = tuple(tuple(reader.items()) for reader in readers)
         return self._lists.setdefault(key, readers)
 
-    def share(self, document: Document) -> None:
+    def replace_lists_in(self, document: Document) -> None:
         rows: list[Declaration | Finding] = [*document["declarations"], *document["findings"]]
         for row in rows:
             if "readers" in row:
@@ -121,7 +128,7 @@ def _blind_spots(sources: Sequence[Document | Repository]) -> dict[str, list[str
 
 
 def _split(document: Document) -> Iterable[Document]:
-    """Undoes an earlier merge, so that merged reports can be merged again."""
+    """Undoes an earlier merge, so that merged reports can be merged again. The rows are moved, not copied."""
     if "repositories" not in document:
         return [document]
     parts = {}
@@ -195,21 +202,17 @@ def _copies(shards: list[Document], table: str) -> list[list[_Copy[Any]]]:
         for row in _rows(shard, table):
             identity = tuple(map(row.get, _IDENTITY[table]))
             seen[identity] += 1
-            groups.setdefault((identity, seen[identity]), []).append((row, ran))
+            groups.setdefault((identity, seen[identity]), []).append(_Copy(row, ran))
     return list(groups.values())
 
 
-def _first(copies: list[_Copy[_Row]]) -> _Row:
-    row, _ = copies[0]
-    return row
-
-
 def _distinct_rows(shards: list[Document], table: str) -> list[Any]:
-    return [_first(copies) for copies in _copies(shards, table)]
+    return [copies[0].row for copies in _copies(shards, table)]
 
 
 def _declaration(copies: list[_Copy[Declaration]], pool: _ReaderPool) -> Declaration:
-    declaration = _first(copies)
+    """The first copy, changed to name the readers of all."""
+    declaration = copies[0].row
     if len(copies) > 1:
         declaration["readers"] = pool.shared(_readers(copies))
     return declaration
@@ -243,7 +246,7 @@ def _change(copies: list[_Copy[Any]]) -> Any:
 
 def _readers(copies: list[_Copy[Any]]) -> list[Reader]:
     """For an agent that ran, only the shards in which it ran are believed."""
-    ran_anywhere = {agent for _, ran in copies for agent in ran}
+    ran_anywhere = {agent for copy in copies for agent in copy.ran}
     believed = []
     for row, ran in copies:
         ran_only_elsewhere = ran_anywhere - ran
@@ -256,12 +259,12 @@ def _surface(copies: list[_Copy[Surface]]) -> Surface:
     for row, _ in copies:
         if row["status"] != "read":
             return row
-    return _first(copies)
+    return copies[0].row
 
 
 def _finding(copies: list[_Copy[Finding]]) -> Finding:
     """One cause, as several shards saw it: each names the agents that it ran."""
-    rows = [row for row, _ in copies]
+    rows = [copy.row for copy in copies]
     if len(rows) == 1:
         return rows[0]
     # The gravest leads, and among those one with a transcript.
@@ -285,6 +288,7 @@ def _finding(copies: list[_Copy[Finding]]) -> Finding:
 
 
 def _side_by_side(documents: list[Document]) -> Document:
+    """Several repositories in one report. Each row is moved there, and marked with its repository's name."""
     merged = _empty(repositories=[])
     for document in documents:
         name = document["repository"]

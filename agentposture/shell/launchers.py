@@ -29,6 +29,11 @@ _VIEWERS = "echo printf cat grep rg jq sed head tail ls test rm cp mv mkdir touc
 _LINTERS = ("ruff", "black", "mypy", "shellcheck", "shfmt")  # nor do these run a script that they are given
 _FOLDER_OPTIONS = ("--directory", "--cwd", "-C", "--prefix", "--dir")
 _EVERY_PACKAGE = ("--workspaces", "-ws", "-w", "--workspace", "-r", "--recursive", "--filter", "-F", "foreach")
+# So that a hostile command cannot multiply the paths to look for:
+_MOST_ENTRIES = 20  # of package.json, in one call
+_MOST_FOLDERS = 3  # that a `cd` may have led to
+_MOST_PRINTED = 4  # calls that feed a shell, and files of each `cat` among them
+_LONGEST_PATH = 4096
 ANY_ENDING = "|".join(ending[1:] for ending in ENDINGS)
 
 
@@ -42,6 +47,15 @@ class Launch(NamedTuple):
     additions: tuple[Package, ...] = ()  # further packages, from `--with` or a second `--package`
     options: tuple[tuple[str, str], ...] = ()  # the launcher's own; a switch is its own value
     prefers_local: bool = False  # it runs the project's own copy if there is one, and was not told to download
+
+
+class _Usage:
+    """One way to call a launcher, such as `uv tool run`."""
+
+    def __init__(self, read: Callable[[Options, Sequence[Word]], Launch | None], valued: str, verbs: str = "") -> None:
+        self.read = read  # is given the options and the operands
+        self.valued = valued  # the options that take a value
+        self.verbs = verbs  # the words after the program that make it a launcher
 
 
 def launch(command: Command) -> Launch | None:
@@ -84,22 +98,23 @@ def entries_run(calls: Iterable[ShellCall], directory: str) -> Iterator[tuple[li
     An empty list of paths means the package.json of every workspace. An entry's name may be a pattern.
     """
     for call, folders in placed(calls, directory):
+        likeliest_first = folders[::-1]  # the last is where every `cd` succeeded
         launch = launch_of(call)
         program, arguments = call.program, call.arguments
         if launch:
             program, arguments = launch.package.name, launch.arguments
         names = [value.removeprefix("npm:") for value in arguments if not value.startswith("-")]
         if program in ("run-s", "run-p", "npm-run-all", "npm-run-all2", "concurrently"):
-            yield resolved("package.json", folders[::-1]), _with_hooks(names)
+            yield resolved("package.json", likeliest_first), _with_pre_and_post(names)
         elif program in ("turbo", "lerna", "nx"):
-            yield [], _with_hooks(names)
+            yield [], _with_pre_and_post(names)
         elif program in ("npm", "pnpm", "yarn", "bun"):
             entries = _entries(call)
-            yield resolved("package.json", folders[::-1]), entries
+            yield resolved("package.json", likeliest_first), entries
             has_workspace_option = any(value.partition("=")[0] in _EVERY_PACKAGE for value in arguments)
             if has_workspace_option or names[:1] == ["workspace"]:
                 if program == "yarn":  # `yarn workspace NAME ENTRY`
-                    entries = _with_hooks(names[-1:])
+                    entries = _with_pre_and_post(names[-1:])
                 yield [], entries
 
 
@@ -112,15 +127,15 @@ def _entries(call: ShellCall) -> tuple[str, ...]:
     if not words and call.program != "yarn":
         return ()
     if words and words[0].value not in ("install", "i", "ci"):
-        return _with_hooks([words[0].value])
+        return _with_pre_and_post([words[0].value])
     if {"--ignore-scripts", "-g", "--global"}.intersection(call.arguments):
         return ()
     return ("preinstall", "install", "postinstall", "prepare")
 
 
-def _with_hooks(names: Sequence[str]) -> tuple[str, ...]:
+def _with_pre_and_post(names: Sequence[str]) -> tuple[str, ...]:
     """`prelint`, `lint` and `postlint` for `lint`."""
-    return tuple(f"{when}{name}" for name in names[:20] for when in ("pre", "", "post"))
+    return tuple(f"{when}{name}" for name in names[:_MOST_ENTRIES] for when in ("pre", "", "post"))
 
 
 def placed(calls: Iterable[ShellCall], directory: str) -> Iterator[tuple[ShellCall, list[str]]]:
@@ -129,7 +144,7 @@ def placed(calls: Iterable[ShellCall], directory: str) -> Iterator[tuple[ShellCa
     def moved(folders: list[str], targets: Iterable[str]) -> list[str]:
         # A `cd` may fail or sit in a subshell, so the first folder stays possible.
         for target in targets:
-            folders = [directory, *resolved(target, folders)[-3:]]
+            folders = [directory, *resolved(target, folders)[-_MOST_FOLDERS:]]
         return folders
 
     folders = [directory]
@@ -163,9 +178,9 @@ def _printed_files(code: Word | None) -> list[str]:
 
 def _files_of_cat(calls: Sequence[ShellCall]) -> list[str]:
     files: list[str] = []
-    for call in calls[:4]:
+    for call in calls[:_MOST_PRINTED]:
         if call.program == "cat":
-            files += call.arguments[:4]
+            files += call.arguments[:_MOST_PRINTED]
     return files
 
 
@@ -179,7 +194,7 @@ def _run_words(call: ShellCall) -> Iterator[str]:
     operands = [value for value in call.arguments if not value.startswith("-")]
     if is_interpreter(call):
         yield from operands[:1]
-        for word in call.words[1:3]:
+        for word in call.words[1:3]:  # `bash <(cat FILE)`, perhaps after one option
             yield from _printed_files(word)
         if call.reads:
             yield call.reads.value
@@ -210,7 +225,7 @@ def resolved(value: str, folders: Sequence[str]) -> list[str]:
     if not value or is_outside or "$" in value or "\n" in value:
         return []
     paths = dict.fromkeys(posixpath.normpath(posixpath.join(folder, value)) for folder in folders)
-    return [path for path in paths if path.partition("/")[0] != ".." and len(path) < 4096]
+    return [path for path in paths if path.partition("/")[0] != ".." and len(path) < _LONGEST_PATH]
 
 
 def only_call(command: Command) -> ShellCall | None:
@@ -232,12 +247,12 @@ def launches(calls: Iterable[ShellCall]) -> list[Launch]:
 
 
 def launch_of(call: ShellCall) -> Launch | None:
-    for read, valued, verbs in _LAUNCHERS.get(call.program, ()):
-        parts = _after_verbs(call.words[1:], verbs, valued)
+    for usage in _LAUNCHERS.get(call.program, ()):
+        parts = _after_verbs(call.words[1:], usage.verbs, usage.valued)
         if parts is None:
             continue
         options, operands = parts
-        launch = read(options, operands)
+        launch = usage.read(options, operands)
         if launch is None:
             return None
         return launch._replace(
@@ -265,15 +280,20 @@ def _valued(names: str, words: Sequence[Word]) -> set[str]:
     if names != _CONTAINER_GLOBALS:
         return set(names.split())
     options = {word.value for word in words if word.value.startswith("-")} - set(_CONTAINER_SWITCHES.split())
+    # Any other long option, and any single letter but the switches `-d`, `-i`, `-t`, `-P` and `-q`.
     return {option for option in options if re.fullmatch(r"--[\w-]+|-[^ditPq]", option)} | {"-v", "-e", "-p"}
 
 
 def _launch(
-    read: Callable[[Word], Package | None], named: list[Word], extra: list[Word], words: Sequence[Word]
+    read: Callable[[Word], Package | None],
+    words: Sequence[Word],
+    *,
+    named: Sequence[Word] = (),
+    extra: Sequence[Word] = (),
 ) -> Launch | None:
     """If options have `named` the package, the first operand is the executable. Otherwise it is the package."""
     values = [word.value for word in words]
-    if values[1:2] == ["--"]:
+    if values[1:2] == ["--"]:  # `npm exec a -- b`
         del values[1]
     specs: list[str] = []
     fetched: list[Package] = []
@@ -296,7 +316,7 @@ def _values(options: Options, *names: str) -> list[Word]:
 def _npx(options: Options, words: Sequence[Word]) -> Launch | None:
     if _values(options, "--no-install", "--no", "--offline"):
         return None
-    launch = _launch(npm, _values(options, "-p", "--package"), [], words)
+    launch = _launch(npm, words, named=_values(options, "-p", "--package"))
     if launch is None:
         return None
     asks_to_download = launch.package.version or _values(options, "-y", "--yes")
@@ -312,39 +332,41 @@ def _added_specs(options: Options) -> list[Word]:
 
 
 def _uvx(options: Options, words: Sequence[Word]) -> Launch | None:
-    return _launch(pypi, _values(options, "--from", "--spec"), _added_specs(options), words)
+    return _launch(pypi, words, named=_values(options, "--from", "--spec"), extra=_added_specs(options))
 
 
 def _uv_run(options: Options, words: Sequence[Word]) -> Launch | None:
     added = _added_specs(options)
-    return _launch(pypi, added, [], words) if added else None
+    return _launch(pypi, words, named=added) if added else None
 
 
 def _container(options: Options, words: Sequence[Word]) -> Launch | None:
-    return _launch(image, [], [], words)
+    return _launch(image, words)
 
 
 def _module(options: Options, words: Sequence[Word]) -> Launch | None:
-    return _launch(versioned, [], [], words)
+    return _launch(versioned, words)
 
 
 def _nuget(options: Options, words: Sequence[Word]) -> Launch | None:
-    return _launch(lambda word: versioned(word, "nuget"), [], [], words)
+    return _launch(lambda word: versioned(word, "nuget"), words)
 
 
 _CONTAINER_GLOBALS = "-H --host --context -c --config --log-level"
-_CONTAINERS = ((_container, _CONTAINER_GLOBALS, "run"), (_container, _CONTAINER_GLOBALS, "container run"))
-# program -> how to read it, its options that take a value, and the verbs that make it a launcher
-_LAUNCHERS: dict[str, tuple[tuple[Callable[[Options, Sequence[Word]], Launch | None], str, str], ...]] = {
-    **dict.fromkeys(("npx", "pnpx", "pnx", "bunx"), ((_npx, _NPM_VALUED, ""),)),
-    **dict.fromkeys(("pnpm", "yarn"), ((_npx, _NPM_VALUED, "dlx"),)),
-    **dict.fromkeys(("pipx", "uvenv"), ((_uvx, UV_VALUED, "run"),)),
+_CONTAINERS = (
+    _Usage(_container, _CONTAINER_GLOBALS, verbs="run"),
+    _Usage(_container, _CONTAINER_GLOBALS, verbs="container run"),
+)
+_LAUNCHERS: dict[str, tuple[_Usage, ...]] = {
+    **dict.fromkeys(("npx", "pnpx", "pnx", "bunx"), (_Usage(_npx, _NPM_VALUED),)),
+    **dict.fromkeys(("pnpm", "yarn"), (_Usage(_npx, _NPM_VALUED, verbs="dlx"),)),
+    **dict.fromkeys(("pipx", "uvenv"), (_Usage(_uvx, UV_VALUED, verbs="run"),)),
     **dict.fromkeys(("docker", "podman", "nerdctl"), _CONTAINERS),
-    "npm": ((_npx, _NPM_VALUED, "exec"), (_npx, _NPM_VALUED, "x")),
-    "bun": ((_npx, _NPM_VALUED, "x"),),
-    "uvx": ((_uvx, UV_VALUED, ""),),
-    "uv": ((_uvx, UV_VALUED, "tool run"), (_uv_run, UV_VALUED, "run")),
-    "go": ((_module, "-C -tags -ldflags", "run"),),
-    "deno": ((_module, "-c --config", "run"),),
-    "dnx": ((_nuget, "--source", ""),),
+    "npm": (_Usage(_npx, _NPM_VALUED, verbs="exec"), _Usage(_npx, _NPM_VALUED, verbs="x")),
+    "bun": (_Usage(_npx, _NPM_VALUED, verbs="x"),),
+    "uvx": (_Usage(_uvx, UV_VALUED),),
+    "uv": (_Usage(_uvx, UV_VALUED, verbs="tool run"), _Usage(_uv_run, UV_VALUED, verbs="run")),
+    "go": (_Usage(_module, "-C -tags -ldflags", verbs="run"),),
+    "deno": (_Usage(_module, "-c --config", verbs="run"),),
+    "dnx": (_Usage(_nuget, "--source"),),
 }
