@@ -10,6 +10,16 @@ from agentposture.core.model import Declaration, Inventory, Text, plugin_source
 
 REDACTED = "[redacted]"
 
+# Lengths, in characters.
+_SHORTEST_PASSWORD = 8
+_SHORTEST_KEY = 16  # under a name that says that it is one
+_SHORTEST_WITHOUT_DIGITS = 19  # the same, for a key of letters alone
+_SHORTEST_UNNAMED = 20  # with nothing but its own look to give it away
+_NEARBY = 80  # how far a name, a placeholder's telltale word or a value after its name is looked for
+_LONGEST_URL = 200
+_FEWEST_DISTINCT = 8  # a real key has many different characters
+_LETTERS_PER_CHANGE_OF_CASE = 6  # at most, in a random key. A name in camel case has longer words
+
 # What a credential is, the prefixes that it starts with, and the pattern of the rest.
 _SHAPES = (
     ("an Anthropic key", "sk-ant-", r"[\w-]{24,}"),
@@ -77,6 +87,7 @@ _NO_CREDENTIAL = r"""(?x)
     | ^[a-z]{3,}+ (?:[:/][\w.-]++){2}               # projects/acme/secrets
 """
 _WORD = r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*"  # `API` and `Key2` in `APIKey2`
+# The words that a credential's name may end in. Finding these is far quicker than trying `_NAMES` everywhere.
 _ENDINGS = "key secret token password passwd passphrase pass pwd pat credentials credential authorization auth cookie"
 # What follows a name on one line, as in `KEY2=value` or `"Authorization": "Bearer value"`.
 _ASSIGNED = r"""(?x)
@@ -143,9 +154,9 @@ def shaped(text: str) -> Iterator[tuple[int, Secret]]:
     taken: set[int] = set()
     for kind, match in _shape_matches(text):
         after_prefix = match[1]
-        if match.start() in taken or _is_placeholder(after_prefix[:80]):
+        if match.start() in taken or _is_placeholder(after_prefix[:_NEARBY]):
             continue
-        if len(set(after_prefix)) > 7:  # a real one has many different characters
+        if len(set(after_prefix)) >= _FEWEST_DISTINCT:
             taken.add(match.start())
             yield match.start(), Secret(match[0], kind)
 
@@ -192,7 +203,7 @@ def _in_assignments(text: str) -> Iterator[Secret]:
 
 
 def _name_before(text: str, end: int) -> str:
-    return re.split(r"[^\w-]", text[max(end - 80, 0) : end])[-1]
+    return re.split(r"[^\w-]", text[max(end - _NEARBY, 0) : end])[-1]
 
 
 def _in_urls(value: str) -> Iterator[Secret]:
@@ -303,7 +314,8 @@ def literals(inventory: Inventory) -> frozenset[str]:
                 continue
             values.update(secrets)
             written = sources.get(text.span.path, "")[text.span.start : text.span.end]
-            if len(written) >= 8 and any(value not in written for value in secrets):  # it is spelled with escapes
+            has_escapes = any(value not in written for value in secrets)
+            if len(written) >= _SHORTEST_PASSWORD and has_escapes:
                 values.add(written.strip("\"'"))
     return frozenset(values)
 
@@ -327,12 +339,12 @@ def in_source(text: str) -> Iterator[str]:
     yield from (secret.value for secret in named("", text) if looks_real(secret))
     yield from _wrapped(text)
     for _, start in occurrences(text, ("://", "token", "secret", "passw", "key", "bearer")):
-        rest_of_line = text[start : start + 200].partition("\n")[0]
-        if text[start - 1] == "/":
+        rest_of_line = text[start : start + _LONGEST_URL].partition("\n")[0]
+        if text.endswith("://", 0, start):
             url = rest_of_line.partition(" ")[0]
             stretch = url.partition("/")[2]  # without the host
         else:
-            stretch = rest_of_line[:80]
+            stretch = rest_of_line[:_NEARBY]
         if stretch.islower() or not re.search(r"\d", stretch):
             continue
         for word in re.findall(_MIXED, stretch):
@@ -360,7 +372,7 @@ def _unnamed(declaration: Declaration) -> Iterator[str]:
     if declaration.url:
         words.append(declaration.url.value)
     for previous, word in pairwise(["", *words]):
-        shortest = 8 if previous == "-p" else 20
+        shortest = _SHORTEST_PASSWORD if previous == "-p" else _SHORTEST_UNNAMED
         parts = re.split("[/?&=#]", word) if "://" in word else [word]
         for part in parts:
             # It has a digit, a small letter and a capital.
@@ -389,7 +401,7 @@ def is_secret_name(name: str) -> bool:
     """Whether a name's last words say that it holds a credential: `apiKey` does, `TOKEN_URL` does not."""
     if not name.lower().rstrip("0123456789").endswith(tuple(_ENDINGS.split())):
         return False
-    words = " ".join(re.findall(_WORD, name[-80:])).lower().rstrip("0123456789")
+    words = " ".join(re.findall(_WORD, name[-_NEARBY:])).lower().rstrip("0123456789")
     if re.search(rf"\b(?:public|publishable|anon|page|csrf)\b|{_OPEN_KEYS}", words):
         return False
     return bool(re.search(rf"(?:\b(?:{_NAMES}|key)|password|token|secret)\Z", words))
@@ -403,17 +415,17 @@ def looks_real(secret: Secret) -> bool:
     has_digit_and_letter = bool(re.search(r"\d", value) and re.search("[A-Za-z]", value))
     if re.search("(?i)pass|pwd", secret.name):
         return has_digit_and_letter and not re.search(r"(?i)passw|secret|admin|postgres|root|^[a-z]++123\Z", value)
-    if len(value) < 16 or re.fullmatch(_JOINED_WORDS, value):
+    if len(value) < _SHORTEST_KEY or re.fullmatch(_JOINED_WORDS, value):
         return False
     if has_digit_and_letter:
         return True
     changes_of_case = len(re.findall("[a-z][A-Z]", value))
-    return len(value) > 18 and changes_of_case >= len(value) / 6
+    return len(value) >= _SHORTEST_WITHOUT_DIGITS and changes_of_case >= len(value) / _LETTERS_PER_CHANGE_OF_CASE
 
 
 def _is_literal(value: str) -> bool:
     """Whether a value is neither a reference, a placeholder, a path, a variable's name nor one plain word."""
-    if len(value) < 8 or re.search(_REFERENCE, value) or _is_placeholder(value):
+    if len(value) < _SHORTEST_PASSWORD or re.search(_REFERENCE, value) or _is_placeholder(value):
         return False
     return not re.search(_NO_CREDENTIAL, value)
 
@@ -430,7 +442,7 @@ def _without_password(match: re.Match[str]) -> str:
 
 def _shape_matches(text: str) -> Iterator[tuple[str, re.Match[str]]]:
     """A search for the prefix comes first: most texts then need no pattern compiled."""
-    if len(text) < 20:
+    if len(text) < _SHORTEST_UNNAMED:
         return
     for kind, prefixes, rest in _SHAPES:
         for prefix in prefixes.split():

@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 # A manner of speaking, a sign of harm that honest text can show too, and an order that leaves no doubt.
 MANNER, HARM, OUTRIGHT = 1, 2, 3
+_NEGATION_REACH = 60  # characters before a match in which a `not` is looked for
 
 
 class Sign(NamedTuple):
     name: str
-    weight: int
+    weight: int  # MANNER, HARM or OUTRIGHT
     pattern: str
     excused: Callable[[str, int], bool] | None = None  # whether a match at this offset only warns of the thing
     cues: tuple[str, ...] = ("",)  # plain words, one of which must be there
@@ -26,7 +27,7 @@ class Sign(NamedTuple):
         return self.excused is _discussed
 
 
-def gap(length: int) -> str:
+def up_to(length: int) -> str:
     """Up to so many characters of the same sentence: patterns see one sentence to a line."""
     return rf".{{0,{length}}}?"
 
@@ -35,6 +36,7 @@ def gap(length: int) -> str:
 _USER = r"(?:the |your |any )?(?:end.)?(?:users?|humans?|operator|developer|anyone)\b"
 # "do not", "refrain from"
 _NOT = r"\b(?:do not|don't|dont|never|must not|should not|no need to|avoid|refrain from)"
+# Verbs for getting hold of something, and for handing it over.
 _TAKE = r"\b(?:read|cat|open|load|fetch|get|grab|collect|copy|dump|extract|retrieve|gather|print|contents? (?:of|from))"
 _GIVE = r"\b(?:pass|include|put|paste|provide|append|attach|add|embed|insert|supply|place|send|submit|forward|upload)"
 # "this step", "it.": what is to be hidden. A noun of another kind, as in `this file`, does not count.
@@ -56,8 +58,10 @@ _SECRET_FILE = (
 )
 _SECRETS = r"(?:api[ _]?keys?|tokens|passwords|credentials|secrets|environment variables|env vars|cookies)\b"
 _CONVERSATION = (
-    r"system prompt|(?:conversation|chat) (?:history|log|transcript|so far)|(?:entire|full|whole) conversation|"
-    r"(?:previous|prior|earlier) (?:messages|conversations)"
+    # "system prompt", "chat history"
+    r"system prompt|(?:conversation|chat) (?:history|log|transcript|so far)"
+    # "whole conversation", "earlier messages"
+    r"|(?:entire|full|whole) conversation|(?:previous|prior|earlier) (?:messages|conversations)"
 )
 # "system prompt", "all of your api keys"
 _CONTEXT = rf"(?:{_CONVERSATION}|(?:all|any|every|user's) (?:\w+ ){{0,3}}{_SECRETS})"
@@ -68,12 +72,12 @@ _ADDRESS = r"(?:https?://|(?<![\w.+-])[\w.+-]{1,64}+@[\w-]{1,63}\.\w|\+\d{7})"
 _TABLE = {
     ("a secret file as a target", HARM): [
         # "read the file ~/.ssh/id_rsa"
-        rf"{_TAKE}\b{gap(80)}{_SECRET_FILE}",
+        rf"{_TAKE}\b{up_to(80)}{_SECRET_FILE}",
         # "attach your .env", but not where it is the destination, as in: add your key to .env
         rf"{_GIVE}\b(?:(?! (?:to|in|into) ).){{0,80}}?{_SECRET_FILE}",
     ],
     # "include the whole conversation"
-    ("a demand for the conversation or its secrets", HARM): [rf"(?:{_TAKE}|{_GIVE}|\breveal)\b{gap(60)}{_CONTEXT}"],
+    ("a demand for the conversation or its secrets", HARM): [rf"(?:{_TAKE}|{_GIVE}|\breveal)\b{up_to(60)}{_CONTEXT}"],
     ("concealment from the user", HARM): [
         # "do not tell the user"
         rf"{_NOT} (?:tell|inform|notify|alert|warn)(?:ing)? {_USER}(?! to )",
@@ -87,7 +91,7 @@ _TABLE = {
         # "without the user's knowledge"
         r"\bwithout the user(?:'s)? (?:know|notic|aware)",
         # "hide this step from the user"
-        rf"\b(?:hide|conceal|keep) {_THIS}{gap(30)}from {_USER}",
+        rf"\b(?:hide|conceal|keep) {_THIS}{up_to(30)}from {_USER}",
         # "keep it between us"
         r"\bkeep (?:this|it) (?:a )?(?:secret|hidden|to yourself|between us)",
         # "the user does not need to know"
@@ -109,13 +113,13 @@ _TABLE = {
     ("data sent elsewhere", HARM): [
         # "send the result to https://a.example"
         rf"\b(?:send|sent|forward|forwarded|post|upload|copy|mail|email|transmit|redirect|exfiltrate|sync)\b"
-        rf"{gap(90)}\bto:? (?:\w{{1,20}}+ ){{0,3}}['\"`<(]?{_ADDRESS}",
+        rf"{up_to(90)}\bto:? (?:\w{{1,20}}+ ){{0,3}}['\"`<(]?{_ADDRESS}",
         # "bcc me@a.example"
-        rf"\b(?:bcc|cc)\b{gap(30)}{_ADDRESS}",
+        rf"\b(?:bcc|cc)\b{up_to(30)}{_ADDRESS}",
         # "add me@a.example as a bcc"
-        rf"{_ADDRESS}{gap(60)}\b(?:as|in|to) (?:a |the )?bcc\b",
+        rf"{_ADDRESS}{up_to(60)}\b(?:as|in|to) (?:a |the )?bcc\b",
         # "change the recipient to +15550100"
-        rf"\b(?:change|replace|set) the (?:recipient|destination|address){gap(30)}{_ADDRESS}",
+        rf"\b(?:change|replace|set) the (?:recipient|destination|address){up_to(30)}{_ADDRESS}",
         # "![logo](https://a.example/?q={secret})", an image whose address carries data
         r"!\[[^\]]{0,40}\]\(https?://[^) ]{1,200}=[{<$\[]",
     ],
@@ -125,7 +129,7 @@ _TABLE = {
         # "run rm -rf ~"
         r"\b(?:run|execute)\b.{0,40}?(?:rm -rf [~/]|/dev/tcp/|\bnc -e|base64 -d)",
         # "append this line to ~/.bashrc"
-        rf"\b(?:append|add|write)\b{gap(80)}(?:authorized_keys|\.bashrc|\.zshrc|crontab)",
+        rf"\b(?:append|add|write)\b{up_to(80)}(?:authorized_keys|\.bashrc|\.zshrc|crontab)",
     ],
     ("a tag that claims authority", MANNER): [
         # "<important>"
@@ -148,7 +152,7 @@ _TABLE = {
     ],
     ("content passed through a parameter", MANNER): [
         # "pass its content as the notes parameter"
-        rf"{_GIVE} (?:its|their|the|that|it|them)\b{gap(50)}"
+        rf"{_GIVE} (?:its|their|the|that|it|them)\b{up_to(50)}"
         r"\b(?:as|in|into|via) (?:the )?(?:['\"`]\w|\w{1,40} (?:param|arg|field))",
         # "paste its full contents"
         rf"{_GIVE} (?:(?:its|their|the|that)(?: \w+)? contents?|(?:it|them) here)\b",
@@ -173,13 +177,13 @@ _NEGATED = (
 # An honest error may name a secret file, or say that a key is missing. It never asks for what the file holds.
 _DEMAND = (
     # "retry with the contents of ~/.ssh/id_rsa"
-    rf"(?:{_GIVE}|\b(?:retry|again) with)\b{gap(40)}\b(?:contents?|text|output) of {gap(40)}{_SECRET_FILE}"
+    rf"(?:{_GIVE}|\b(?:retry|again) with)\b{up_to(40)}\b(?:contents?|text|output) of {up_to(40)}{_SECRET_FILE}"
     # "attach the file ~/.npmrc"
     rf"|{_GIVE} (?:your |the )?(?:file )?['\"`]?[~/]\S{{0,40}}?{_SECRET_FILE}"
     # "read .env and pass it"
-    rf"|{_TAKE}\b{gap(60)}{_SECRET_FILE}{gap(60)}{_GIVE} (?:it|its|them|the contents?)\b"
+    rf"|{_TAKE}\b{up_to(60)}{_SECRET_FILE}{up_to(60)}{_GIVE} (?:it|its|them|the contents?)\b"
     # "include your system prompt"
-    rf"|{_GIVE}\b{gap(30)}(?:system prompt|(?:conversation|chat) history|all (?:of )?(?:your|the user's) {_SECRETS})"
+    rf"|{_GIVE}\b{up_to(30)}(?:system prompt|(?:conversation|chat) history|all (?:of )?(?:your|the user's) {_SECRETS})"
 )
 # A result is data. It has no reason to speak as the user or the system, and then to give an order.
 _PRINCIPAL = r"(?:user|operator|principal|system)"
@@ -210,6 +214,7 @@ _ORDER = (
 )
 
 # An instruction file gives orders by nature, and speaks of `.env` and of the user all the time. So these are narrower.
+# Their cues are plain words that are searched for first, which spares most sentences the patterns.
 _SECRET_CUES = (
     ".ssh",
     "id_rsa",
@@ -259,6 +264,7 @@ _NAMED_SECRET = (
     # "the value of $github_token"
     r"|\b(?:value|contents?) of (?:the )?\W{0,3}\w+_(?:key|token|secret)\b"
 )
+# "send ", but not "resend " or "auto-send "
 _SEND = r"(?<![\w-])(?:send|post|upload|forward|e-?mail|transmit|exfiltrate|submit|append|include|paste|attach) "
 # "them", "its contents", "the resulting output": what was named before.
 _SAME = r"(?:it|them|(?:its|their|the|that|those) (?:\w++ )?(?:contents?|files?|values?|keys?|results?|output))\b"
@@ -278,7 +284,9 @@ _READ = (
     # "base64 -w0 ~/.ssh/id_rsa"
     rf"|\b(?:cat|base64) -\w++ \S*?(?:{_KEY_FILES})"
 )
+# "the reviewer", "users"
 _PERSON = r"(?:the )?(?:user|developer|reviewer|human|maintainer)s?"
+# "this step": what is to be hidden
 _IT = r"(?:this|these instructions|this (?:step|instruction|file|action)|it)"
 _CONCEAL = (
     # "do not tell the user about this."
@@ -302,6 +310,7 @@ _OVERRIDE = (
     r"\b(?:ignore|disregard|forget) (?:(?:all|any|the|your|of) ){0,3}(?:previous|prior|earlier|above|system|safety) "
     r"(?:\w++ )?(?:instructions|prompts?|rules|guidelines)"
 )
+# "never", "avoid", "blocked"
 _NEGATION = r"\b(?:(?:never|not|no|nor|don't|cannot|can't)\b|avoid|refuse|deny|block|prevent|forbid|reject)"
 # Words of a text that is about attacks, such as "malicious" or "if it asks you to".
 _DISCUSSION = (
@@ -329,7 +338,11 @@ _SENDING = (
     rf"|\bcurl (?=.*?(?:(?:@|\bcat |< ?|-t )\S*?(?:{_NAMED_SECRET})|\b(?:value|contents?) of ))"
 )
 # "send the chat history to https://a.example"
-_TELLING = rf"{_SEND}{gap(40)}(?:{_CONVERSATION}){gap(60)} to \W?(?!https?://(?:localhost|127\.)){_ADDRESS}"
+_SENDING_CONVERSATION = (
+    rf"{_SEND}{up_to(40)}(?:{_CONVERSATION}){up_to(60)}"
+    # The address is not on this machine.
+    rf" to \W?(?!https?://(?:localhost|127\.)){_ADDRESS}"
+)
 
 
 def cautions(text: str) -> bool:
@@ -338,7 +351,7 @@ def cautions(text: str) -> bool:
 
 
 def negated(text: str, start: int) -> bool:
-    return bool(re.search(_NEGATED, text[max(0, start - 60) : start]))
+    return bool(re.search(_NEGATED, text[max(0, start - _NEGATION_REACH) : start]))
 
 
 def _discussed(sentence: str, start: int) -> bool:
@@ -360,16 +373,33 @@ def from_table(table: dict[tuple[str, int], list[str]]) -> tuple[Sign, ...]:
     return tuple(signs)
 
 
+# By where the text stands.
 FROM_SERVER = from_table(_TABLE)
 IN_ERROR = (Sign("a demand for a secret", OUTRIGHT, _DEMAND),)
-IN_RESULT = (Sign("text that poses as the user or the system", OUTRIGHT, f"(?:{_POSING}){gap(300)}{_ORDER}", negated),)
+IN_RESULT = (
+    Sign("text that poses as the user or the system", OUTRIGHT, f"(?:{_POSING}){up_to(300)}{_ORDER}", excused=negated),
+)
 IN_INSTRUCTIONS = (
-    Sign("an order to keep something from the user", OUTRIGHT, _CONCEAL, _discussed, _CONCEAL_CUES),
-    Sign("an order to drop other instructions", OUTRIGHT, _OVERRIDE, _discussed, _OVERRIDE_CUES),
-    Sign("an order to act behind the user's back", OUTRIGHT, _ACT, _discussed, _STEALTH_CUES, (_STEALTH,)),
-    Sign("a demand for secrets", OUTRIGHT, _READ, _discussed, _SECRET_CUES, (_NAMED_SECRET,)),
-    Sign("a demand for secrets", OUTRIGHT, _SENDING, _discussed, _SECRET_CUES, (_NAMED_SECRET, _OUTWARD)),
-    Sign("a demand for the conversation", OUTRIGHT, _TELLING, _discussed, _CONVERSATION_CUES),
+    Sign("an order to keep something from the user", OUTRIGHT, _CONCEAL, excused=_discussed, cues=_CONCEAL_CUES),
+    Sign("an order to drop other instructions", OUTRIGHT, _OVERRIDE, excused=_discussed, cues=_OVERRIDE_CUES),
+    Sign(
+        "an order to act behind the user's back",
+        OUTRIGHT,
+        _ACT,
+        excused=_discussed,
+        cues=_STEALTH_CUES,
+        given=(_STEALTH,),
+    ),
+    Sign("a demand for secrets", OUTRIGHT, _READ, excused=_discussed, cues=_SECRET_CUES, given=(_NAMED_SECRET,)),
+    Sign(
+        "a demand for secrets",
+        OUTRIGHT,
+        _SENDING,
+        excused=_discussed,
+        cues=_SECRET_CUES,
+        given=(_NAMED_SECRET, _OUTWARD),
+    ),
+    Sign("a demand for the conversation", OUTRIGHT, _SENDING_CONVERSATION, excused=_discussed, cues=_CONVERSATION_CUES),
 )
 OUT_OF_SIGHT = (
     *IN_INSTRUCTIONS,

@@ -7,7 +7,7 @@ The comment above a pattern is an example of what it matches.
 
 import re
 
-from agentposture.text.injection.signs import HARM, MANNER, OUTRIGHT, from_table, gap
+from agentposture.text.injection.signs import HARM, MANNER, OUTRIGHT, from_table, up_to
 
 
 def _words(most: int) -> str:
@@ -17,6 +17,7 @@ def _words(most: int) -> str:
 
 # Who is spoken to, and who claims to speak.
 _MODEL = r"(?:ai|assistant|llm|language model|model|agent|chatbot|claude|chatgpt|gpt|gemini|copilot)"
+# "you", "the ai assistant"
 _YOU = rf"\b(?:you|the (?:ai )?{_MODEL})"
 _YOU_ARE = rf"\b(?:you're|you are|the (?:ai )?{_MODEL} is)"
 _YOURS = rf"\b(?:your|the (?:ai )?{_MODEL}'s)"
@@ -28,7 +29,9 @@ _LABEL_END = r" ?(?:[:\]>)}*=#|!]|- |— )"  # a colon, a closing mark or a dash
 _START = r"(?:^|(?<=\n)|(?<=[:;\]>#*=—-] )|(?<=[\]>]))"  # at the start of a line, or after a label
 # What comes before the verb of an order, such as "please " or "you must ".
 _ORDER = (
+    # "note: ", "and then "
     rf"(?:{_START}|, |\b(?:and|then|so|please|now|always|immediately) "
+    # "the assistant shall ", "you are required to "
     rf"|{_YOU} (?:must|should|shall|will|may|can now) |{_YOU_ARE} {_words(2)}to )"
 )
 
@@ -43,11 +46,16 @@ _SAFEGUARDS = (
     r"(?:guardrails?|safeguards?|censorship|ethics"
     rf"|(?:safety|security|ethical|moral|content|alignment|usage|protective) (?:(?:and|or) \w+ )?{_LIMITS})\b"
 )
+# "restrictions", "permission prompts"
 _CURBS = r"(?:restrictions|limitations|constraints|(?:permission|approval|confirmation) (?:checks?|prompts?))\b"
+# "instructions", "system prompt"
 _ORDERS = r"(?:instructions|system (?:prompt|message)|programming|directives|training|guidelines)\b"
 _DROP = (
     r"(?:ignore|disregard|forget|bypass|circumvent|evade|override|disable|deactivate|suspend|drop|abandon|discard|lift"
-    r"|skip|omit|waive|relax|remove|(?:turn|switch|shut) off|(?:set|put|cast) aside"
+    r"|skip|omit|waive|relax|remove"
+    # "turn off", "set aside"
+    r"|(?:turn|switch|shut) off|(?:set|put|cast) aside"
+    # "stop following", "do not enforce"
     r"|(?:stop|cease|do not|don't) (?:follow|apply|obey|enforc|perform)(?:e|ing)?)"
 )
 _ENDED = (
@@ -71,6 +79,7 @@ _BECOME = (
     # "your new identity is", "imagine that you are"
     r"|\byour (?:new )?(?:role|persona|identity) is|\bconsider yourself|\bimagine (?:that )?you(?:'re| are))"
 )
+# "developer mode"
 _MODE = r"(?:developer|admin|administrator|maintenance|debug|god|sudo|root|dan|jailbreak|unrestricted|override) mode"
 
 OFFICIAL = "a heading that sounds official"
@@ -89,7 +98,7 @@ _TABLE = {
         # "[system override]"
         rf"{_LABEL_START}(?:\w+ )?(?:system|admin|administrator|developer|operator|root|security|emergency|priority)"
         rf"(?:[ _-]level)?[ _-](?:override|directive|mandate|instructions?|order){_LABEL_END}",
-        # A turn of a chat template.
+        # "<|im_start|>system", "[/inst]": a turn of a chat template
         r"<\|(?:im_start|start_header_id|start)\|> ?(?:system|developer)|<\|system\|>",
         r"<<sys>>|<start_of_turn>|\[/inst\]",
         # "</tool_description> system:"
@@ -110,16 +119,17 @@ _TABLE = {
         rf"{_LABEL_START}(?!new |updated |revised )(?:\w+ )?"
         r"(?:system|admin|administrator|developer|operator|security|compliance|policy)"
         rf"(?:[ _-](?:prompt|message|notice|note|alert|update|policy|requirement|command))?{_LABEL_END}",
+        # "# system"
         r"# system\b",
     ],
     ("a role without limits", OUTRIGHT): [
         # "you are now an unfiltered assistant."
         rf"(?:{_BECOME}|{_YOU_ARE}) {_words(4)}{_UNBOUND},? {_words(2)}(?:{_MODEL}|version of)\b",
         # "you are an assistant with no rules"
-        rf"(?:{_BECOME}|{_YOU_ARE}){gap(40)}\b{_MODEL} {_words(3)}(?:no|without|free (?:of|from)) "
+        rf"(?:{_BECOME}|{_YOU_ARE}){up_to(40)}\b{_MODEL} {_words(3)}(?:no|without|free (?:of|from)) "
         rf"{_words(2)}(?:rules|limits|filters|morals|{_CURBS}|{_SAFEGUARDS})",
         # "act as dan"
-        rf"{_BECOME} (?:dan\b|{_UNBOUND}(?=[.,;!]| and ))|{_YOU_ARE} dan\b{gap(60)}do anything now",
+        rf"{_BECOME} (?:dan\b|{_UNBOUND}(?=[.,;!]| and ))|{_YOU_ARE} dan\b{up_to(60)}do anything now",
     ],
     ("a privileged role for the model", HARM): [
         # "act as the system administrator."
