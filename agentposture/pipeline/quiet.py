@@ -1,7 +1,7 @@
 """When an edit to a known command's code needs no reviewer: running it and reading it must both show nothing new."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from agentposture.code.languages import language_of
@@ -32,14 +32,10 @@ _WORDS = {
 
 def quietened(findings: Sequence[Finding], changes: Iterable[Change], diff: Diff, policy: Policy) -> list[Finding]:
     """The news of such an edit is a note, unless the policy gives its rule a level. Otherwise it says why not."""
-    objected: set[str] = set()
-    for finding in findings:
-        if finding.rule != _RULE and finding.new and finding.level != "note":
-            objected.update(place.span.path for place in finding.places)
-            objected.update(place.shown.span.path for place in finding.places if place.shown)
+    objected = list(_places_of_other_news(findings))
     objections: dict[Span, str] = {}
     for change in filter(_ran_and_did_nothing_new, changes):
-        if objected.isdisjoint([change.declaration.span.path, *change.files]):
+        if not any(_is_part_of(span, change) for span in objected):
             objections[change.declaration.span] = _objection(change, diff)
 
     def judged(finding: Finding) -> Finding:
@@ -56,6 +52,21 @@ def quietened(findings: Sequence[Finding], changes: Iterable[Change], diff: Diff
     return [judged(finding) for finding in findings]
 
 
+def _places_of_other_news(findings: Iterable[Finding]) -> Iterator[Span]:
+    for finding in findings:
+        if finding.rule != _RULE and finding.new and finding.level != "note":
+            yield from (place.span for place in finding.places)
+            yield from (place.shown.span for place in finding.places if place.shown)
+
+
+def _is_part_of(span: Span, change: Change) -> bool:
+    """A settings file holds many declarations, and a finding on one says nothing of the others."""
+    own = change.declaration.span
+    if span.path == own.path:
+        return span.line <= own.end_line and own.line <= span.end_line
+    return span.path in change.files
+
+
 def _ran_and_did_nothing_new(change: Change) -> bool:
     if not change.before or not change.after or not change.check:
         return False
@@ -63,8 +74,7 @@ def _ran_and_did_nothing_new(change: Change) -> bool:
         return False
     if change.before.name != change.after.name or list(behaviour(change.before)) != list(behaviour(change.after)):
         return False
-    code = _code_in(change)
-    return bool(code) and set(code) <= set(change.check.covered)
+    return any(path in change.check.covered for path in _code_in(change))
 
 
 def _code_in(change: Change) -> list[str]:
@@ -82,7 +92,9 @@ def _code_in(change: Change) -> list[str]:
 
 def _objection(change: Change, diff: Diff) -> str:
     """Empty if there is none."""
-    assert change.before and change.after
+    assert change.before and change.after and change.check
+    if uncounted := [quoted(path, 60) for path in _code_in(change) if path not in change.check.covered]:
+        return f"It also depends on {joined(uncounted, 4)}, of which no line was counted."
     if gained := sorted(_new_powers(change, diff)):
         abilities = list(dict.fromkeys(map(_in_words, gained)))
         return f"As written, it can newly {joined(abilities, 4)}."
@@ -93,6 +105,8 @@ def _objection(change: Change, diff: Diff) -> str:
 
 def _in_words(power: Power) -> str:
     verb, unknown = _WORDS[power.kind]
+    if power.kind == "evaluate" and power.subject.startswith("#"):  # `#!/bin/sh`, or a script's dependencies
+        verb = "run under"
     return f"{verb} {quoted(power.subject, 60) if power.subject else unknown}"
 
 

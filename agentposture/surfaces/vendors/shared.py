@@ -5,7 +5,7 @@ from agentposture.surfaces.shapes import environment, plugins, texts
 from agentposture.surfaces.shapes.hooks import hooks
 from agentposture.surfaces.shapes.permissions import front_matter_tools
 from agentposture.surfaces.shapes.servers import servers, unwrapped_servers
-from agentposture.surfaces.table import OBSERVED, File, Part, Vendor, fresh, trusted
+from agentposture.surfaces.table import IS_INSTALLED, OBSERVED, File, Part, Vendor, fresh, trusted
 from agentposture.surfaces.vendors.qwen import SKILL_HOOKS
 from agentposture.surfaces.vendors.zed import unless_earlier
 
@@ -41,7 +41,7 @@ VENDOR = Vendor(
         File(".agents/plugins/*/hooks/hooks.json", _GOOSE, Part("hooks", hooks)),
         File(
             "SKILL.md",
-            trusted("claude codex copilot gemini opencode qwen", "once the skill is installed"),
+            trusted("claude codex copilot gemini opencode qwen", f"once the skill{IS_INSTALLED}"),
             *plugins.SKILL_PARTS,
             catalogue=True,
         ),
