@@ -1,6 +1,7 @@
 """Supervises one command in a lab: its output, its connections, its caps and its end."""
 
 import json
+import marshal
 import os
 import re
 import selectors
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 Serve = Callable[[socket.socket], None]
 _Sockets = dict[socket.socket, Callable[[socket.socket], None]]  # with what to do when one is ready
 _TICK = 0.05
+_LAST_TICK = 0.002  # bubblewrap holds stderr to its end, so once that closes the exit is a moment away
 _UNNAMED = "a file that the tracer could not name"
 
 
@@ -152,7 +154,7 @@ class Process:
                     start_new_session=True,
                 )
             with suppress(OSError):
-                ours.sendall(json.dumps(order).encode() + b"\n")
+                ours.sendall(marshal.dumps(dict(order)))
                 _, descriptors, _, _ = socket.recv_fds(ours, 1, 1)
                 if descriptors:
                     self._first_process = json.loads(info.recv(4096))["child-pid"]
@@ -180,12 +182,13 @@ class Process:
             try:
                 for source, ready in sockets.items():
                     selector.register(source, selectors.EVENT_READ, ready)
-                selector.register(cast(IO[bytes], self._bwrap.stderr), selectors.EVENT_READ, stderr)
+                stderr_pipe = cast(IO[bytes], self._bwrap.stderr)
+                selector.register(stderr_pipe, selectors.EVENT_READ, stderr)
                 if not self._piped:
                     selector.register(self.stdout, selectors.EVENT_READ, stdout)
                 started = measured = time.monotonic()
                 while self._bwrap.poll() is None and not exceeded and not self._told_to_stop():
-                    self._pump(selector, _TICK)
+                    self._pump(selector, _TICK if stderr_pipe in selector.get_map() else _LAST_TICK)
                     exceeded = self._overflow(len(stdout) + len(stderr), time.monotonic() - started)
                     if not exceeded and time.monotonic() - measured > _TICK:
                         exceeded, measured = self._gauge.exceeded(self._first_process), time.monotonic()

@@ -2,16 +2,24 @@
 
 It opens the lab's one port and hands the listening socket out over a Unix socket, so whatever answers
 on that port lives outside. The command's environment arrives the same way, and so never applies here.
+
+Every run waits for it, under the tracer. So it imports the C halves of `signal` and `socket`, and neither `json` nor
+`typing`: those take longer to load than most hooks take to run.
 """
 
-import json
+from __future__ import annotations
+
+import _signal  # type: ignore[import-not-found]
+import _socket
+import marshal
 import os
 import resource
-import signal
-import socket
+import struct
 import sys
-from contextlib import suppress
-from typing import Any, NoReturn
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
 
 
 def become(order: dict[str, Any]) -> NoReturn:
@@ -24,8 +32,8 @@ def become(order: dict[str, Any]) -> NoReturn:
             hard = resource.getrlimit(getattr(resource, name))[1]
             limit = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
             resource.setrlimit(getattr(resource, name), (limit, limit))
-        for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
-            signal.signal(ignored_by_python, signal.SIG_DFL)
+        for ignored_by_python in (_signal.SIGPIPE, _signal.SIGXFSZ):
+            _signal.signal(ignored_by_python, _signal.SIG_DFL)
         os.nice(1)  # the supervisor outside must win against a busy lab
         os.chdir(order["cwd"])
         if order["stdin"]:
@@ -40,25 +48,40 @@ def become(order: dict[str, Any]) -> NoReturn:
     os._exit(127)
 
 
+def hand_out_port(outside: _socket.socket, port: int) -> None:
+    listener = _socket.socket()
+    listener.bind(("127.0.0.1", port))
+    listener.listen()
+    outside.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, struct.pack("i", listener.fileno()))])
+    listener.close()
+
+
+def wait_for(command: int, lingers: bool) -> int:
+    """Its exit code. One that `lingers` waits until the children that it left behind have ended too."""
+    code = 0
+    while True:
+        try:
+            ended, status = os.wait()
+        except ChildProcessError:
+            return code
+        if ended == command:
+            code = os.waitstatus_to_exitcode(status)
+            if not lingers:
+                return code
+
+
 def main() -> NoReturn:
-    with socket.socket(fileno=int(sys.argv[1])) as outside:
-        with outside.makefile("rb") as stream:
-            order = json.loads(stream.readline())
-        with socket.create_server(("127.0.0.1", order["port"])) as listener:
-            socket.send_fds(outside, [b"."], [listener.fileno()])
-        outside.recv(1)  # it closes once the network is ready
+    outside = _socket.socket(fileno=int(sys.argv[1]))
+    with open(outside.fileno(), "rb", closefd=False) as stream:
+        order = marshal.load(stream)
+    hand_out_port(outside, order["port"])
+    outside.recv(1)  # it closes once the network is ready
+    outside.close()
     command = os.fork()
     if command == 0:
         become(order)
     os.closerange(0, 2)  # so that the command alone decides when its pipes close
-    code = 0
-    with suppress(ChildProcessError):
-        while True:
-            ended, status = os.wait()
-            if ended == command:
-                code = os.waitstatus_to_exitcode(status)
-                if not order["lingers"]:  # otherwise until the children that it left behind have ended too
-                    break
+    code = wait_for(command, order["lingers"])
     os._exit(code if code >= 0 else 128 - code)
 
 
