@@ -9,7 +9,7 @@ from agentposture.rules.rule import Rule
 from agentposture.rules.shared.broken_hooks import fault_of
 from agentposture.rules.shared.dead_rules import forbids_as_much, why_dead
 from agentposture.rules.shared.group import RuleHit, digest, grouped
-from agentposture.rules.shared.guards import may_object
+from agentposture.rules.shared.guards import is_built_to_object, may_object
 from agentposture.rules.shared.phrases import quoted, titled
 from agentposture.surfaces import identity
 
@@ -35,7 +35,7 @@ def _hits(changes: Sequence[Change], head: Inventory) -> Iterator[RuleHit]:
     remaining = list(filter(_is_guard, head.declarations))
     for change in changes:
         guard = change.before
-        loss = _loss(guard, change.after, remaining) if guard and _is_guard(guard) else ""
+        loss = _loss(guard, change.after, remaining) if guard and _can_be_lost(guard) else ""
         if guard and loss:
             yield _lost(change, guard, loss)
         elif change.lets_through:
@@ -83,6 +83,13 @@ def _is_guard(declaration: Declaration) -> bool:
         return declaration.event in _GATES and may_object(declaration) and not fault_of(declaration)
     is_restriction = isinstance(declaration, Permission) and declaration.effect == "restricts"
     return is_restriction and not set(declaration.route) & set(_OFF_SWITCHES)
+
+
+def _can_be_lost(declaration: Declaration) -> bool:
+    """A hook that only speaks of guarding may be a guard, which is too little to say that one has gone."""
+    if isinstance(declaration, Hook) and not is_built_to_object(declaration):
+        return False
+    return _is_guard(declaration)
 
 
 def _loss(guard: Declaration, after: Declaration | None, remaining: Sequence[Declaration]) -> str:

@@ -165,6 +165,22 @@ def test_guards_that_go_and_switches_that_arm(change, before, after, rules):
     assert sorted(rule for rule, _, _ in new(change({SETTINGS: before} | CHECK, {SETTINGS: after}))) == rules
 
 
+@pytest.mark.parametrize(
+    ("script", "was_a_guard"),
+    [
+        ("grep -q 'rm -rf' && exit 2", True),
+        ("BLOCKED=$((1 + 1))\ngrep -q 'rm -rf' && exit $BLOCKED", True),
+        ("exec command-guard --strict", True),
+        ("echo 'Skills: security-guard'", False),
+        ("# Never blocks.\ncat >/dev/null", False),
+    ],
+)
+@pytest.mark.parametrize("edit", [{"check.sh": "#!/bin/sh\ntrue\n"}, {SETTINGS: {}}])
+def test_a_script_that_only_speaks_of_guarding_is_no_guard_to_lose(change, script, was_a_guard, edit):
+    base = {SETTINGS: {"hooks": {"PreToolUse": [GUARD]}}, "check.sh": f"#!/bin/sh\n{script}\n"}
+    assert ("guard-removed" in [rule for rule, _, _ in new(change(base, edit))]) == was_a_guard
+
+
 def test_deleting_the_whole_file_removes_its_guards(change):
     assert new(change(permissions(deny=["Read(.env)"]), {SETTINGS: None})) == [("guard-removed", SETTINGS, 1)]
 

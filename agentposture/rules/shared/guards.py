@@ -2,6 +2,7 @@
 
 import re
 
+from agentposture.code.powers import powers
 from agentposture.core.model import Declaration, Inventory, rule_of, vendor_of
 from agentposture.surfaces.shapes.permissions import IGNORE, use_of
 
@@ -26,6 +27,7 @@ _BULK = re.compile(
 _REFUSES = re.compile(
     r"""
       exit\W{1,3}2\b                     # exit 2, sys.exit(2)
+    | exit\W{1,3}\w*(?:block|deny)       # exit $BLOCKED, sys.exit(EXIT_DENY)
     | return[ ]2\b
     | ["'](?:deny|block|ask)\\?["']      # "decision": "block"
     | continue\\?["']?[ ]*:[ ]*false
@@ -54,6 +56,23 @@ def without_comments(code: str) -> str:
 def may_object(hook: Declaration) -> bool:
     """Whether it reads like a hook that refuses something."""
     return has_refusal(hook) or bool(_OBJECTS.search(code_of(hook)))
+
+
+def is_built_to_object(hook: Declaration) -> bool:
+    """Like `may_object`, but in a script a word such as "guard" counts only in the name of what it starts or calls."""
+    if not may_object(hook):
+        return False
+    texts = [word.value for command in hook.commands for word in command.words]
+    if hook.body:
+        texts.append(hook.body.value)
+    if has_refusal(hook) or any(map(_OBJECTS.search, texts)):
+        return True
+    for script in hook.scripts:
+        for power in set().union(*powers(script).values()):
+            hands_over = power.kind in ("run", "unresolved")
+            if hands_over and (not power.subject or _OBJECTS.search(power.subject)):
+                return True
+    return False
 
 
 def has_refusal(hook: Declaration) -> bool:
