@@ -5,6 +5,7 @@ Each repository is cloned to a temporary folder first. Exits 1 if a target is mi
 
 import argparse
 import json
+import re
 import statistics
 import subprocess
 import sys
@@ -23,10 +24,10 @@ def guards(folder, *options):
     return time.monotonic() - start, json.loads(done.stdout), done.stderr
 
 
-def bypassed(report):
-    """Each guard and agent that got past it."""
-    cells = ((check["target"], guard) for check in report["checks"] for guard in check.get("guards", ()))
-    return {(agent, guard["path"], guard["name"]) for agent, guard in cells if guard["verdict"] == "confirmed"}
+def open_routes(said):
+    """Before and after, over the agents that it mended."""
+    counts = re.findall(r"routes past a guard: (\d+) before, (\d+) after", said)
+    return sum(int(before) for before, _ in counts), sum(int(after) for _, after in counts)
 
 
 def closable(report):
@@ -44,11 +45,12 @@ def main():
     for clone in args.clones:
         with tempfile.TemporaryDirectory() as folder:
             subprocess.run(["git", "clone", "--quiet", "--shared", clone, folder], check=True)
-            plain, before, _ = guards(folder, *options)
+            plain, _, _ = guards(folder, *options)
             fixing, after, said = guards(folder, "--fix", *options)
         ratios.append(fixing / plain)
         unfinished += bool(closable(after))
-        counts = f"bypassed {len(bypassed(before))} -> {len(bypassed(after))}, closable {len(closable(after))}"
+        were_open, are_open = open_routes(said)
+        counts = f"open routes {were_open} -> {are_open}, closable {len(closable(after))}"
         print(f"{clone.name}: {counts}; {plain:.0f} s -> {fixing:.0f} s ({ratios[-1]:.2f})", flush=True)
         print(said, file=sys.stderr, flush=True)
     print(f"{len(ratios) - unfinished} of {len(ratios)} have nothing left that a setting closes")
