@@ -21,6 +21,7 @@ class Planner:
         self._stops: dict[Point, Step | None] = {}  # statements after which the next did not run, with the remedy
         self._failures: Counter[Point] = Counter()
         self._routes: dict[Point, list[Step]] = {}  # of the plan under way
+        self._tried: dict[Point, list[list[Step] | None]] = {}  # the routes that did not lead there
         self._mentions: dict[str, list[Point]] = {}
         for point in points:
             for word in point.words:
@@ -54,7 +55,12 @@ class Planner:
             if following and following not in started and following.skip not in steps:
                 self._stops[point] = point.skip if hung or point.shield in steps else point.shield
         for point in wanted:
-            if point in self._routes and self._route(point, self._failures[point]) == self._routes[point]:
+            if point not in self._routes:
+                continue
+            # Two routes can each suggest the other, so only one that was never tried is progress.
+            tried = self._tried.setdefault(point, [])
+            tried.append(self._routes[point])
+            if self._route(point, self._failures[point]) in tried:
                 self._failures[point] += 1
 
     def unnatural(self, points: Iterable[Point]) -> list[Point]:
