@@ -30,7 +30,7 @@ jobs:
           sudo apt-get update
           sudo apt-get install --yes bubblewrap
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-          python -m pip install --require-hashes --requirement requirements/dev.txt
+          python -m pip install --require-hashes --no-deps --requirement requirements/dev.txt
       - name: Compare with the recorded matrix
         shell: bash
         env:
