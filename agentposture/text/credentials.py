@@ -114,7 +114,12 @@ _WRAPPED = r"""(?x)
 _USER_OPTION = r""" (?:-u|--user) ["']?[\w.@+-]{1,200}+:([^\s"'`)]{1,400}+)"""
 # `postgres://name:password@host`
 _URL_PASSWORD = r"""(?x)
-    :// (?P<user> [^\s/:@"']{0,200}+ ) : (?P<value> [^\s/@"']{1,400}+ ) @ (?P<host> [\w.\[\]:-]*+ )
+    :// (?P<user> [^\s/:"']{0,200}+ ) :                 # which may be an email address
+    (?P<value>
+        [^\s/@"']{1,400}+
+        (?: @ [^\s/@"'=,]{0,400}+ (?=@) ){0,9}+         # up to the last `@`, but not into a query or a list of hosts
+    )
+    @ (?P<host> \[[\w:.]*+\] | [\w.-]*+ )
 """
 _URL_TOKEN = r"://([\w-]{20,400}+)(?::(?:x-oauth-basic)?)?@[\w-]++\."  # `https://TOKEN@github.com`
 # Addresses whose path is all that it takes to use them.
@@ -209,14 +214,22 @@ def _name_before(text: str, end: int) -> str:
 def _in_urls(value: str) -> Iterator[Secret]:
     if "@" in value:
         for match in re.finditer(_URL_PASSWORD, value):
-            is_local = "." not in match["host"] or match["host"].startswith(("127.", "host.docker.internal"))
-            if not is_local:
+            if _is_remote(match["host"].lower()):
                 yield Secret(match["value"], "a password", "password")
         for match in re.finditer(_URL_TOKEN, value):
             yield Secret(match[1], "a credential")
     if any(word in value for word in ("/services/", "/webhook", "/mcp/s/", "/token/", "/key/", "/secret/", "/bot")):
         for match in re.finditer(_URL_PATH_TOKEN, value):
             yield Secret(match[1] or match[2], "a credential")
+
+
+def _is_remote(host: str) -> bool:
+    """A name without a dot is `localhost`, or a container beside this one."""
+    if host.startswith("["):
+        return host not in ("[::1]", "[::]")
+    if host == "host.docker.internal" or re.fullmatch(r"127[.\d]++", host):
+        return False
+    return "." in host
 
 
 def _name_ends(text: str) -> list[int]:

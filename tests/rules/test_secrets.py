@@ -38,6 +38,10 @@ PLACES = {
     "header": server(url="https://docs.invalid", headers={"Authorization": f"Bearer {OPAQUE}"}),
     "query": server(url=f"https://docs.invalid/mcp?a=1&api_key={OPAQUE}&b=2"),
     "password": server("docs", f"postgres://app:{OPAQUE}@db.invalid/app"),
+    "password with an at sign": server("docs", f"postgres://app:p@{OPAQUE}@db.invalid/app"),
+    "password of an email address": server("docs", f"smtp://me@mail.invalid:{OPAQUE}@smtp.invalid"),
+    "password for IPv6": server("docs", f"postgres://app:{OPAQUE}@[2001:db8::1]:5432/app"),
+    "password for a name like loopback": server("docs", f"postgres://app:{OPAQUE}@127.db.invalid/app"),
     "option": server("docs", "--api-key", OPAQUE),
     "joined option": server("docs", f"--token={OPAQUE}"),
     "marketplace": {
@@ -63,7 +67,20 @@ def test_context_marks_a_secret_and_no_finding_repeats_it(files, tmp_path):
     span = finding.span
     assert OPAQUE in write(tmp_path, files).joinpath(span.path).read_text()[span.start : span.end]
     assert OPAQUE not in repr(finding)
-    assert OPAQUE in credentials.literals(discover(open_work_tree(tmp_path)))
+    known = credentials.literals(discover(open_work_tree(tmp_path)))
+    assert any(value.endswith(OPAQUE) for value in known)
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("a://u:one@two#3@db.invalid:5432/x", "a://u:[redacted]@db.invalid:5432/x"),
+        ("a://u:one@db.invalid?to=me@mail.invalid", "a://u:[redacted]@db.invalid?to=me@mail.invalid"),
+        ("ssh://git@git.invalid:team/api@v1", "ssh://git@git.invalid:team/api@v1"),
+    ],
+)
+def test_the_whole_password_of_a_url_is_hidden_and_no_more(url, shown):
+    assert credentials.redact(url) == shown
 
 
 @pytest.mark.parametrize(
@@ -74,7 +91,7 @@ def test_context_marks_a_secret_and_no_finding_repeats_it(files, tmp_path):
         *(("API_KEY", v) for v in ("op://vault/item2/credential", "OTHER_API_KEY_2024", "some-plain-words-2024")),
         ("GOOGLE_APPLICATION_CREDENTIALS", "/etc/keys/service-account-8f3a9c2b.json"),
         ("AWS_ACCESS_KEY_ID", "AKIA" + "IOSFODNN7EXAMPLE"),
-        ("DATABASE_URL", "postgres://app:s3cr3tpw9@localhost/app"),
+        *(("DATABASE_URL", f"postgres://app:s3cr3tpw9@{host}/app") for host in ("localhost", "127.0.0.1:1", "[::1]:1")),
         ("DB_PASSWORD", "postgres"),
         ("MAX_TOKENS", "100000"),
         ("TOKEN_URL", f"https://id.invalid/{OPAQUE}"),
