@@ -47,7 +47,7 @@ def add(tree: Tree, url: str, revision: str) -> Added:
             return Added(said, then="" if "lefthook" in _installed(tree) else "lefthook install")
     if hooks_path:  # with that set, pre-commit refuses to install
         return Added(_to_hooks_path(tree, hooks_path))
-    manifest = syntax.parse("package.json", _read(tree, "package.json").decode(errors="replace")).root
+    manifest = _Config(tree, "package.json").root
     for manager in ("husky", "simple-git-hooks"):
         if manifest[manager]:
             return Added(_left("package.json", f"to the pre-commit command under `{manager}`", [f"&& {COMMAND}"]))
@@ -91,14 +91,14 @@ def _installed(tree: Tree) -> str:
     return hook.read_text(errors="replace") if hook.is_file() else ""
 
 
-def _read(tree: Tree, path: str) -> bytes:
-    """Empty for a link, so that none is edited."""
+def _read(tree: Tree, path: str) -> bytes | None:
+    """None for a link, or a file that cannot be read whole. Neither may be edited."""
     if repo.resolve(tree, path).path != path:
-        return b""
+        return None
     try:
         return tree.read(path)
     except repo.Unreadable:
-        return b""
+        return None
 
 
 def _left(path: str, where: str, lines: list[str]) -> str:
@@ -120,11 +120,12 @@ def _to_script(tree: Tree, path: str) -> str:
             (tree.root / path).chmod(0o755)
         return said
     content = _read(tree, path)
+    if content is None:
+        return _left(path, "command to it", [_LINE])
     text = content.decode(errors="surrogateescape")
     if re.search(r"(?m)^[^#\n]*agentposture\S* scan\b", text):
         return f"kept   {path}"
-    is_shell = not text.startswith("#!") or re.match(r"#!.*\b(?:ba|da|z|k)?sh\b", text)
-    if not is_shell or "\0" in text or repo.resolve(tree, path).path != path:
+    if not _is_shell(text):
         return _left(path, "command to it", [_LINE])
     newline = "\r\n" if "\r\n" in text else "\n"
     if not text.endswith("\n"):
@@ -137,13 +138,21 @@ def _to_script(tree: Tree, path: str) -> str:
     return f"added  a line to {path}"
 
 
+def _is_shell(script: str) -> bool:
+    if "\0" in script:  # a compiled program
+        return False
+    if not script.startswith("#!"):  # git and Husky give it to sh
+        return True
+    return bool(re.match(r"#!.*\b(?:sh|bash|dash|zsh|ksh)\b", script))
+
+
 class _Config:
     """A hook manager's file. An insertion is saved only if the file then parses to exactly the `expected` data."""
 
     def __init__(self, tree: Tree, path: str) -> None:
         self._file, self._path = tree.root / path, path
         self._content = _read(tree, path)
-        self._decoded = syntax.decode(self._content)
+        self._decoded = syntax.decode(self._content or b"")
         self.text = self._decoded.text
         self.root = syntax.parse(path, self.text).root
 

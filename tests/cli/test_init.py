@@ -185,3 +185,11 @@ def test_the_lock_is_offered_where_something_runs(tmp_path, monkeypatch, capsys,
 def test_a_hook_that_is_fetched_from_a_folder_is_said_to_work_for_one_person(tmp_path, cli, source, told):
     write(tmp_path, {"file": ""})
     assert ("which only you have" in cli("init", tmp_path, "--source", source).out) == told
+
+
+@pytest.mark.parametrize("path", [".husky/pre-commit", "lefthook.yml", "prek.toml", ".pre-commit-config.yaml"])
+def test_a_file_too_large_to_read_is_left_whole(tmp_path, cli, path):
+    content = "# theirs\n" * 600_000
+    said = cli("init", make_repo(tmp_path, {path: content})).out
+    assert f"left   {path} as it is" in said
+    assert (tmp_path / path).stat().st_size == len(content)
