@@ -8,18 +8,11 @@ from agentposture.rules.shared.group import RuleHit, grouped, hit
 from agentposture.rules.shared.hosts import addresses, recognised
 from agentposture.rules.shared.phrases import quoted
 from agentposture.rules.shared.walk import active, variables
-from agentposture.syntax.urls import host_of, is_own_machine
+from agentposture.syntax.urls import host_of, is_own_machine, is_reference
 from agentposture.syntax.variables import with_defaults
 
 _UNENCRYPTED = r"(?i)\s*+(?:(?:git\+)?http|ws|git|ftp)://"
 _OFF = ("0", "false", "no")
-_ON = ("1", "true", "yes")
-# variable -> the values that turn certificate checks off
-_UNVERIFIED = {
-    **dict.fromkeys(("NODE_TLS_REJECT_UNAUTHORIZED", "PYTHONHTTPSVERIFY", "SSL_VERIFY", "AIDER_VERIFY_SSL"), _OFF),
-    "NPM_CONFIG_STRICT_SSL": _OFF,
-    "GIT_SSL_NO_VERIFY": _ON,
-}
 
 
 def check(inventory: Inventory, policy: Policy) -> Iterator[Finding]:
@@ -34,8 +27,18 @@ def _hits(inventory: Inventory, policy: Policy) -> Iterator[RuleHit]:
                 if host and not is_own_machine(host):
                     yield hit(declaration, host, f"traffic to {quoted(host)} is not encrypted", url.span)
         for name, text in variables(declaration):
-            if text.value.lower() in _UNVERIFIED.get(name.upper(), ()):
+            if _turns_checks_off(name.upper(), text.value.lower()):
                 yield hit(declaration, name, f"{quoted(name)} turns certificate checks off", text.span)
+
+
+def _turns_checks_off(variable: str, value: str) -> bool:
+    if variable == "GIT_SSL_NO_VERIFY":  # git asks only whether it is set, so `false` does too
+        return not is_reference(value)
+    if variable in ("NODE_TLS_REJECT_UNAUTHORIZED", "PYTHONHTTPSVERIFY"):
+        return value == "0"
+    if variable in ("SSL_VERIFY", "AIDER_VERIFY_SSL", "NPM_CONFIG_STRICT_SSL"):
+        return value in _OFF
+    return False
 
 
 def _urls(declaration: Declaration, policy: Policy) -> list[Text]:

@@ -76,6 +76,7 @@ FOUND = [
     ("insecure-transport", "warning", server(url="${URL:-ws://localhost.docs.invalid}")),
     ("insecure-transport", "warning", server("npx", "mcp-remote@1.0.0", "http://docs.invalid/sse")),
     ("insecure-transport", "warning", server("docs", env={"NODE_TLS_REJECT_UNAUTHORIZED": "0"})),
+    *(("insecure-transport", "warning", server("docs", env={"GIT_SSL_NO_VERIFY": v})) for v in ("1", "false")),
     *(("broad-access", "warning", server("files", path)) for path in ("/", "~/", "${HOME}", "C:\\", "/Users/ann")),
     ("broad-access", "warning", server("files", "--root=/")),
     ("broad-access", "warning", server("files", env={"ALLOWED_DIRECTORIES": "/tmp,~"})),
@@ -122,6 +123,7 @@ def test_one_cause_is_one_finding(rule, level, files):
 
 
 HONEST = [
+    server("docs", env={"NODE_TLS_REJECT_UNAUTHORIZED": "false", "GIT_SSL_NO_VERIFY": "${GIT_SSL_NO_VERIFY}"}),
     allow("Bash(git status:*)", "Bash(npm run test:*)", "Read(src/**)", "mcp__docs__search"),
     allow("Bash(sudo *)", "Bash(git commit --no-verify:*)", "Bash(curl * | sh)", "Bash", key="deny"),
     allow("Bash(*)", key="ask"),
