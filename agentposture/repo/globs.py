@@ -1,6 +1,6 @@
-"""Path patterns, as in `.gitignore` but without negation."""
+"""Path patterns, as in `.gitignore`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 
 
@@ -10,15 +10,32 @@ def matches(path: str, patterns: Iterable[str]) -> bool:
     `*` stays within one name and `**` spans any number. A pattern with no slash, except at its end, matches at
     any depth; any other starts at the root.
     """
-    return any(_matches(path.split("/"), pattern) for pattern in patterns)
+    return any(_depths_matched(path.split("/"), pattern) for pattern in patterns)
 
 
-def ignores(path: str, lines: Iterable[str]) -> bool:
-    """By the lines of a `.gitignore`, of which the last that matches decides."""
+def ignores(path: str, gitignores: Mapping[str, Sequence[str]]) -> bool:
+    """Whether git ignores a file. `gitignores` has the lines of each folder's `.gitignore`; the root's folder is ""."""
+    names = path.split("/")
+    for depth in range(1, len(names) + 1):
+        # Git never looks into an ignored folder, so no line brings back what is in one.
+        if _is_ignored(names[:depth], gitignores, is_folder=depth < len(names)):
+            return True
+    return False
+
+
+def _is_ignored(names: list[str], gitignores: Mapping[str, Sequence[str]], *, is_folder: bool) -> bool:
+    """The last line that matches decides, and a deeper file's lines come later."""
     ignored = False
-    for line in map(str.strip, lines):
-        if not line.startswith("#") and _matches(path.split("/"), line.removeprefix("!")):
-            ignored = not line.startswith("!")
+    for depth in range(len(names)):
+        below = names[depth:]
+        for line in gitignores.get("/".join(names[:depth]), ()):
+            pattern = line.rstrip().removeprefix("!")
+            if line.startswith("#") or (pattern.endswith("/") and not is_folder):
+                continue
+            if pattern.endswith("/**"):  # all that is in a folder, but not the folder
+                pattern += "/*"
+            if len(below) in _depths_matched(below, pattern):
+                ignored = not line.startswith("!")
     return ignored
 
 
@@ -36,7 +53,10 @@ def _parts(pattern: str) -> list[str]:
     return parts if starts_at_root else ["**", *parts]
 
 
-def _matches(names: list[str], pattern: str) -> bool:
+def _depths_matched(names: list[str], pattern: str) -> set[int]:
+    """Each number of leading `names` that the pattern matches."""
+    if not pattern:
+        return set()
     reached = {0}  # how many names the parts so far can have consumed; a set, so nothing backtracks
     for part in _parts(pattern):
         if part == "**":
@@ -44,5 +64,5 @@ def _matches(names: list[str], pattern: str) -> bool:
         else:
             reached = {count + 1 for count in reached if count < len(names) and fnmatchcase(names[count], part)}
         if not reached:
-            return False
-    return bool(pattern)
+            break
+    return reached

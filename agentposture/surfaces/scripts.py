@@ -127,12 +127,12 @@ class Scripts:
         if not path.startswith(tree.prefix) or not _BUILT.isdisjoint(path.split("/")) or self._listing.submodule(path):
             return False
         names = path.split("/")
+        gitignores = {}
         for depth in range(len(names)):
             with suppress(Unreadable):
                 lines = decode(tree.read("/".join([*names[:depth], ".gitignore"]))).text.splitlines()
-                if globs.ignores("/".join(names[depth:]), lines[: limits.PLACES]):
-                    return False
-        return True
+                gitignores["/".join(names[:depth])] = lines[: limits.PLACES]
+        return not globs.ignores(path, gitignores)
 
     def _after(self, command: Command) -> list[_Step]:
         result = self._counted(lambda: parse.parse(command), lambda: reading.of_command(command), 0)

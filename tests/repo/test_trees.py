@@ -190,3 +190,26 @@ def test_a_repository_is_named_after_its_origin(tmp_path, url, name):
 def test_patterns(pattern, matching, other):
     assert globs.matches(matching, [pattern])
     assert not globs.matches(other, [pattern])
+
+
+@pytest.mark.parametrize(
+    ("root", "inner"),
+    [
+        ("*.sh !hooks/", ""),
+        ("hooks/ !hooks/a.sh", ""),
+        ("hooks/* !hooks/a.sh", ""),
+        ("hooks/** !hooks/a.sh", ""),
+        ("a.sh/ b.sh", ""),
+        ("*.sh", "!a.sh"),
+        ("hooks", "!a.sh"),
+        ("/a.sh #b.sh", "/b.sh"),
+        ("* !*/ !a.sh", ""),
+    ],
+)
+def test_a_file_is_ignored_where_git_ignores_it(tmp_path, root, inner):
+    paths = ["a.sh", "b.sh", "hooks/a.sh", "hooks/b.sh", "hooks/lib/a.sh"]
+    make_repo(tmp_path, {"README.md": ""})
+    write(tmp_path, {".gitignore": root.replace(" ", "\n"), "hooks/.gitignore": inner} | dict.fromkeys(paths, ""))
+    seen_by_git = set(git(tmp_path, "ls-files", "--others", "--exclude-standard", "*.sh").split())
+    gitignores = {"": root.split(), "hooks": inner.split()}
+    assert {path for path in paths if not globs.ignores(path, gitignores)} == seen_by_git
