@@ -218,7 +218,7 @@ def _files_edited(before: Declaration | None, after: Declaration, diff: Diff) ->
     """The files behind a declaration that are new to it, or differ."""
     known = code_behind(before) if before else {}
     files = [path for path, code in code_behind(after).items() if code != known.get(path)]
-    files += {command.span.path for command in after.package_scripts if diff.hunks(command.span.path)}
+    files += [command.span.path for command in after.package_scripts if diff.hunks(command.span.path)]
     if after.body and after.body.span.start == 0:  # the whole file is the text
         files.insert(0, after.span.path)
     return list(dict.fromkeys(files))
@@ -250,7 +250,7 @@ def _is_armed(before: Declaration, after: Declaration) -> bool:
         return True
     if after.live and not before.live:
         return True
-    return _runners(after) > _runners(before)
+    return bool(_runners(after) - _runners(before))
 
 
 def _telling_lines(after: Declaration, files: Collection[str], diff: Diff) -> list[_Line]:

@@ -1,5 +1,7 @@
 """A report on a change opens with it, and says each thing once."""
 
+import json
+
 import pytest
 
 from agentposture import repo, surfaces
@@ -163,6 +165,13 @@ def test_a_card_hides_a_secret_that_no_finding_is_about(change, declare, removed
 )
 def test_guards_that_go_and_switches_that_arm(change, before, after, rules):
     assert sorted(rule for rule, _, _ in new(change({SETTINGS: before} | CHECK, {SETTINGS: after}))) == rules
+
+
+def test_a_server_is_armed_for_one_agent_even_if_another_drops_it(change):
+    servers = json.dumps({"mcpServers": {"docs": {"command": "docs"}}})
+    base = {".mcp.json": servers, SETTINGS: {"disabledMcpjsonServers": ["docs"]}}
+    report = change(base, {".mcp.json": "\ufeff" + servers, SETTINGS: {}})  # Qwen Code refuses the mark
+    assert ("new-executable", ".mcp.json", 1) in new(report)
 
 
 @pytest.mark.parametrize(
