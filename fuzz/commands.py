@@ -60,9 +60,9 @@ def check(data: bytes) -> None:
 
     list(programs.evaluated(Word.of(text)))
     injection.detect(source, "instructions")
-    list(credentials.named("token", source))
+    list(credentials.find_by_name("token", source))
     urls.host_of(source)
-    assert not list(credentials.shaped(credentials.redact(source)))
+    assert not list(credentials.find_by_shape(credentials.redact(source)))
     stripped = splice(source, (Edit(run.start, run.end, "") for run in hidden.find(source)))
     assert not [run for run in hidden.find(stripped) if run.decoded]
 

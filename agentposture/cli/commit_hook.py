@@ -27,11 +27,18 @@ _PREAMBLE = re.compile(
     )*
     """
 )
+_FIRST_MEMBER = re.compile(
+    r"""(?x)
+    \n                              # the end of the key's line
+    (?: [ ]* (?:\#.*|\r)? \n )*     # comments and empty lines
+    (?P<indent> [ ]* )
+    """
+)
 
 
 class Added(NamedTuple):
-    said: str  # what was done, for the user
-    then: str = ""  # the command that makes git run the hook, once in each clone
+    message: str  # what was done, for the user
+    install_command: str = ""  # the command that makes git run the hook, once in each clone
     is_fetched: bool = False  # the manager fetches agentposture itself. Otherwise it has to be on PATH
 
 
@@ -39,28 +46,28 @@ def add(tree: Tree, url: str, revision: str) -> Added:
     """`url` and `revision` are those of agentposture's own repository."""
     hooks_path = _hooks_path(tree)
     if tree.entry(".husky") != "missing":
-        said = _to_script(tree, ".husky/pre-commit")
-        return Added(said, then="" if hooks_path else "npx husky")
+        message = _to_script(tree, ".husky/pre-commit")
+        return Added(message, install_command="" if hooks_path else "npx husky")
     for path in _LEFTHOOK:
         if tree.entry(path) != "missing":
-            said = _to_lefthook(tree, path)
-            return Added(said, then="" if "lefthook" in _installed(tree) else "lefthook install")
+            message = _to_lefthook(tree, path)
+            return Added(message, install_command="" if "lefthook" in _current_hook(tree) else "lefthook install")
     if hooks_path:  # with that set, pre-commit refuses to install
         return Added(_to_hooks_path(tree, hooks_path))
     manifest = _Config(tree, "package.json").root
     for manager in ("husky", "simple-git-hooks"):
         if manifest[manager]:
-            return Added(_left("package.json", f"to the pre-commit command under `{manager}`", [f"&& {COMMAND}"]))
+            return Added(_by_hand("package.json", f"to the pre-commit command under `{manager}`", [f"&& {COMMAND}"]))
 
-    installed = _installed(tree)
+    current_hook = _current_hook(tree)
     if tree.entry(_PREK) != "missing":
-        said = _to_prek(tree, url, revision)
-        return Added(said, then="" if "prek" in installed else "prek install", is_fetched=True)
-    said = _to_pre_commit(tree, url, revision)
-    if "prek" in installed or "pre-commit.com" in installed:
-        return Added(said, is_fetched=True)
+        message = _to_prek(tree, url, revision)
+        return Added(message, install_command="" if "prek" in current_hook else "prek install", is_fetched=True)
+    message = _to_pre_commit(tree, url, revision)
+    if "prek" in current_hook or "pre-commit.com" in current_hook:
+        return Added(message, is_fetched=True)
     has_only_prek = shutil.which("prek") and not shutil.which("pre-commit")
-    return Added(said, then="prek install" if has_only_prek else "pre-commit install", is_fetched=True)
+    return Added(message, install_command="prek install" if has_only_prek else "pre-commit install", is_fetched=True)
 
 
 def create(tree: Tree, path: str, content: str) -> str:
@@ -81,7 +88,7 @@ def _hooks_path(tree: Tree) -> str:
     return users[-1] if users else ""
 
 
-def _installed(tree: Tree) -> str:
+def _current_hook(tree: Tree) -> str:
     """The hook that git runs now, which names the manager that wrote it."""
     git = locate(tree.root)
     folder = git.ask("rev-parse", "--path-format=absolute", "--git-common-dir") if git else None
@@ -101,7 +108,7 @@ def _read(tree: Tree, path: str) -> bytes | None:
         return None
 
 
-def _left(path: str, where: str, lines: list[str]) -> str:
+def _by_hand(path: str, where: str, lines: list[str]) -> str:
     """Tells the user what to add by hand, to a file that cannot be edited safely."""
     return "\n".join([f"left   {path} as it is; add this {where}:", *(f"         {line}" for line in lines)])
 
@@ -110,23 +117,23 @@ def _to_hooks_path(tree: Tree, folder: str) -> str:
     script = Path(os.path.normpath(tree.root / folder / "pre-commit"))
     if script.is_relative_to(tree.root) and ".git" not in script.relative_to(tree.root).parts:
         return _to_script(tree, script.relative_to(tree.root).as_posix())
-    return _left(str(script), "line to it", [_LINE])  # other repositories may use it too
+    return _by_hand(str(script), "line to it", [_LINE])  # other repositories may use it too
 
 
 def _to_script(tree: Tree, path: str) -> str:
     if tree.entry(path) == "missing":
-        said = create(tree, path, f"#!/bin/sh\n{_LINE}\n")
-        if said.startswith("wrote"):
+        message = create(tree, path, f"#!/bin/sh\n{_LINE}\n")
+        if repo.resolve(tree, path) == (path, "file"):  # unless a link was in the way
             (tree.root / path).chmod(0o755)
-        return said
+        return message
     content = _read(tree, path)
     if content is None:
-        return _left(path, "command to it", [_LINE])
+        return _by_hand(path, "command to it", [_LINE])
     text = content.decode(errors="surrogateescape")
     if re.search(r"(?m)^[^#\n]*agentposture\S* scan\b", text):
         return f"kept   {path}"
     if not _is_shell(text):
-        return _left(path, "command to it", [_LINE])
+        return _by_hand(path, "command to it", [_LINE])
     newline = "\r\n" if "\r\n" in text else "\n"
     if not text.endswith("\n"):
         text += newline
@@ -171,9 +178,10 @@ class _Config:
 
     def insert_under(self, key: syntax.Node, lines: list[str], expected: Any) -> bool:
         """As the first member of a block in YAML."""
-        # Past any comments and empty lines, to the indent of the block's first member.
-        member = re.compile(r"\n(?: *(?:#.*|\r)?\n)*( *)").search(self.text, key.key_end)
-        return member is not None and self.insert(member.start() + 1, member[1], lines, expected)
+        member = _FIRST_MEMBER.search(self.text, key.key_end)
+        if not member:
+            return False
+        return self.insert(member.start() + 1, member["indent"], lines, expected)
 
     def has_our_hook(self) -> bool:
         return any(hook["id"].string == "agentposture" for entry in self.root["repos"] for hook in entry["hooks"])
@@ -198,7 +206,7 @@ def _to_pre_commit(tree: Tree, url: str, revision: str) -> str:
         end = next_key.start() if next_key else len(config.text)
         if config.insert(end, dash[1], entry, config.with_repo(url, revision)):
             return f"added  an entry to {_PRE_COMMIT}"
-    return _left(_PRE_COMMIT, "under `repos:`", entry)
+    return _by_hand(_PRE_COMMIT, "under `repos:`", entry)
 
 
 def _to_prek(tree: Tree, url: str, revision: str) -> str:
@@ -209,7 +217,7 @@ def _to_prek(tree: Tree, url: str, revision: str) -> str:
         return f"kept   {_PREK}"
     if config.text and config.insert(len(config.text), "", ["", *entry], config.with_repo(url, revision)):
         return f"added  an entry to {_PREK}"
-    return _left(_PREK, "to it", entry)
+    return _by_hand(_PREK, "to it", entry)
 
 
 def _to_lefthook(tree: Tree, path: str) -> str:
@@ -218,7 +226,7 @@ def _to_lefthook(tree: Tree, path: str) -> str:
         return f"kept   {path}"
     if config.text and path.endswith((".yml", ".yaml")) and _edit_lefthook(config):
         return f"added  a command to {path}"
-    return _left(path, "to its pre-commit commands", [COMMAND])
+    return _by_hand(path, "to its pre-commit commands", [COMMAND])
 
 
 def _edit_lefthook(config: _Config) -> bool:
@@ -228,15 +236,19 @@ def _edit_lefthook(config: _Config) -> bool:
     ours = {"agentposture": {"run": COMMAND}}
     command = ["agentposture:", f"  run: {COMMAND}"]
     commands = ["commands:", *(f"  {line}" for line in command)]
+
+    def with_settings(changed: dict[str, Any]) -> Any:
+        earlier = hook.plain() if hook.is_object else {}
+        return data | {"pre-commit": earlier | changed}
+
     if not hook.is_object:
         lines = ["", "pre-commit:", *(f"  {line}" for line in commands)]
-        return config.insert(len(config.text), "", lines, data | {"pre-commit": {"commands": ours}})
-    settings = data["pre-commit"]
+        return config.insert(len(config.text), "", lines, with_settings({"commands": ours}))
     if hook["jobs"].is_list:
-        jobs = [{"name": "agentposture", "run": COMMAND}, *settings["jobs"]]
+        jobs = [{"name": "agentposture", "run": COMMAND}, *hook["jobs"].plain()]
         lines = ["- name: agentposture", f"  run: {COMMAND}"]
-        return config.insert_under(hook["jobs"], lines, data | {"pre-commit": settings | {"jobs": jobs}})
+        return config.insert_under(hook["jobs"], lines, with_settings({"jobs": jobs}))
     if hook["commands"].is_object:
-        both = settings["commands"] | ours
-        return config.insert_under(hook["commands"], command, data | {"pre-commit": settings | {"commands": both}})
-    return config.insert_under(hook, commands, data | {"pre-commit": settings | {"commands": ours}})
+        both = hook["commands"].plain() | ours
+        return config.insert_under(hook["commands"], command, with_settings({"commands": both}))
+    return config.insert_under(hook, commands, with_settings({"commands": ours}))

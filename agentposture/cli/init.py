@@ -74,18 +74,18 @@ def run(args: argparse.Namespace) -> int:
     hook = commit_hook.add(tree, source.url, source.revision)
     existing = files.find_policy(tree)
     inventory = surfaces.discover(tree)
-    said = [wrote_workflow, hook.said, *_add_policy(tree, existing, inventory)]
-    kept_both = wrote_workflow.startswith("kept") and hook.said.startswith("kept")
+    said = [wrote_workflow, hook.message, *_add_policy(tree, existing, inventory)]
+    kept_both = wrote_workflow.startswith("kept") and hook.message.startswith("kept")
     if source.action.startswith(PLACEHOLDER) and not kept_both:
         said.append(f"\nReplace {PLACEHOLDER} with agentposture's repository on GitHub (--source does it for you).")
-    if hook.is_fetched and Path(source.url).is_absolute() and not hook.said.startswith("kept"):
+    if hook.is_fetched and Path(source.url).is_absolute() and not hook.message.startswith("kept"):
         said.append(
             f"\nThe hook is fetched from {source.url}, which only you have. Give it a git URL before others commit."
         )
     if not hook.is_fetched:
         said.append("\nThe hook runs the agentposture that is on PATH, so everyone who commits needs it installed.")
-    if hook.then:
-        said.append(f"\nGit runs the hook once you have run `{hook.then}` in your clone.")
+    if hook.install_command:
+        said.append(f"\nGit runs the hook once you have run `{hook.install_command}` in your clone.")
     if hosts := ",".join(_remote_hosts(inventory)):
         said.append(
             "\nRemote MCP servers are probed only if you allow their hosts. To allow those declared here, pass\n"

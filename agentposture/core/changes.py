@@ -20,7 +20,7 @@ class Change:
     armed: bool = False  # some agent runs it that did not before: a switch that kept it off is gone
     files: tuple[str, ...] = ()  # the files behind it that differ; for a text, its own
     diff: tuple[str, ...] = ()  # if it is long, the lines that may do harm come first
-    telling: int = 0  # how many of the diff's lines came first for that reason
+    telling_row_count: int = 0  # how many of the diff's lines came first for that reason
     cosmetic: bool = False  # only its scripts differ, and those only in comments and layout
     acts: tuple[Act, ...] | None = None  # what it newly does; None if it was not traced
     check: Check | None = None  # how far the lab got with it

@@ -32,7 +32,7 @@ from agentposture.lab.tracer import Syscall
 from agentposture.lab.watch import Watch
 from agentposture.repo import Tree
 from agentposture.syntax import variables
-from agentposture.text import credentials
+from agentposture.text import credentials, declared_secrets
 
 SECONDS = 10
 _ROUNDS = 6
@@ -83,7 +83,7 @@ def recipe_for(declared: Declared, tree: Tree, offline: bool, progress: Callable
     declaration = declared.declaration
     env = {name: value.value for name, value in declaration.env}
     if declaration.kind == "server":
-        secrets = {secret.value for _, secret in credentials.declared(declaration)}
+        secrets = {secret.value for _, secret in declared_secrets.in_declaration(declaration)}
         return prepare(declared.command, env, tree, secrets=secrets, offline=offline, progress=progress)
     env = dict(declared.inherited) | env
     recipe = prepare(declared.command, env, tree, inherits=True, offline=offline, progress=progress)

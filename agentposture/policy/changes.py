@@ -5,7 +5,7 @@ should see those first.
 """
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,24 +13,15 @@ from agentposture.code.languages import language_of
 from agentposture.code.powers import powers, runs_computed_code, same_code
 from agentposture.core.changes import Change
 from agentposture.core.model import Declaration, Effect, Hook, Inventory, Permission, Span, Standing, Text
-from agentposture.policy import inherit, installations
-from agentposture.repo.diff import Diff, Hunk
+from agentposture.policy import diff_rows, inherit, installations
+from agentposture.policy.diff_rows import Line
+from agentposture.repo.diff import Diff
 from agentposture.surfaces import behaviour, code_behind, contents_behind, parts
 from agentposture.syntax.excerpts import whole
 
-_SHORT_DIFF = 8  # lines, which every format shows
 _MOST_DETAILED = 500  # changes that get a line and a diff. The rest are still listed
 
 _Pair = tuple[Declaration | None, Declaration | None]  # before and after. None where it is added or removed
-_Line = tuple[str, int]  # a path, and a line's number in the new file
-
-
-class _Run(NamedTuple):
-    """Added lines that follow one another, and that are all telling or all not."""
-
-    line: int
-    added: list[str]
-    is_telling: bool
 
 
 class _OwnState(NamedTuple):
@@ -64,7 +55,7 @@ def with_opened(change: Change, files: Sequence[str], diff: Diff) -> Change:
     if not change.files and not change.restated:
         span, line = _at(files[0], diff.touched(files[0])[0], diff)
         change = replace(change, span=span, line=line)
-    _, rows = _unified(files, diff, telling=())
+    _, rows = diff_rows.split(files, diff, telling=())
     shown = (*change.diff, *rows)
     return replace(change, files=(*change.files, *files), diff=shown, cosmetic=False, opened=tuple(files))
 
@@ -96,8 +87,8 @@ def _pairs(base: Inventory, head: Inventory) -> list[_Pair]:
     moves, linked = inherit.moves(base, head), inherit.new_links([base], head)
     _unchanged, old, new = _match(list(base.declarations), list(head.declarations), _state, moves, linked)
     pairs: list[_Pair] = []
-    for sign in (_name, _setting, _what_it_runs):  # from the surest sign that two are one thing to the weakest
-        matched, old, new = _match(old, new, sign, moves, linked)
+    for key in (_name, _setting, _what_it_runs):  # from the surest sign that two are one thing to the weakest
+        matched, old, new = _match(old, new, key, moves, linked)
         pairs += matched
     pairs += [(None, declaration) for declaration in new]
     pairs += [(declaration, None) for declaration in old if declaration.span.path not in linked]
@@ -107,24 +98,24 @@ def _pairs(base: Inventory, head: Inventory) -> list[_Pair]:
 def _match(
     old: list[Declaration],
     new: list[Declaration],
-    sign: Callable[[Declaration], Hashable],
+    key: Callable[[Declaration], Hashable],
     moves: Mapping[str, str],
     linked: Collection[str],
 ) -> tuple[list[_Pair], list[Declaration], list[Declaration]]:
-    """Pairs those of one file and kind that have the same `sign`. Returns the pairs, and what is left on each side.
+    """Pairs those of one file and kind that have the same `key`. Returns the pairs, and what is left on each side.
 
-    A sign of None matches nothing. A file that a new link leads to is new, as a copy would be.
+    A key of None matches nothing. A file that a new link leads to is new, as a copy would be.
     """
     waiting: dict[Hashable, deque[Declaration]] = defaultdict(deque)
     for declaration in old:
         path_now = moves.get(declaration.span.path, declaration.span.path)
-        waiting[path_now, declaration.kind, sign(declaration)].append(declaration)
+        waiting[path_now, declaration.kind, key(declaration)].append(declaration)
     matched: list[_Pair] = []
     unmatched = []
     for declaration in new:
-        path, own_sign = declaration.span.path, sign(declaration)
-        candidates = waiting.get((path, declaration.kind, own_sign))
-        if candidates and own_sign is not None and path not in linked:
+        path, own_key = declaration.span.path, key(declaration)
+        candidates = waiting.get((path, declaration.kind, own_key))
+        if candidates and own_key is not None and path not in linked:
             matched.append((candidates.popleft(), declaration))
         else:
             unmatched.append(declaration)
@@ -178,18 +169,17 @@ def _change(before: Declaration | None, after: Declaration | None, diff: Diff) -
         gone = before.span.path
         span, line = _at(gone, diff.new_line_of(gone, before.span.line), diff)
         return Change(before, None, span, line)
-    files = _files_edited(before, after, diff)
+    edited_files = _files_edited(before, after, diff)
     own_lines = diff.touched_between(after.span.path, *_extent(after))
+    # Restated: the declaration itself differs, and not only the files behind it.
     is_added = before is None
-    is_edited_itself = bool(own_lines)
-    has_same_files = not files  # so whatever differs is in the declaration
-    restated = is_added or is_edited_itself or has_same_files
+    restated = is_added or bool(own_lines) or not edited_files
     if before and _is_switched(before, after):
         restated = True
         own_lines = own_lines or diff.touched(after.span.path)  # the switch may be anywhere in the file
 
-    telling = _telling_lines(after, files, diff)
-    path, number = _line_to_show(after, own_lines, files, telling, diff)
+    telling = _telling_lines(after, edited_files, diff)
+    path, number = _line_to_show(after, own_lines, edited_files, telling, diff)
     span, line = _at(path, number, diff)
     if (span.path, span.line) == (after.span.path, after.span.line):
         span, line = after.span, None
@@ -199,7 +189,7 @@ def _change(before: Declaration | None, after: Declaration | None, diff: Diff) -
         armed = _is_armed(before, after)
         if not restated and not armed:
             cosmetic = _is_cosmetic(before, after)
-    telling_rows, other_rows = _unified(files, diff, set(telling))
+    telling_rows, other_rows = diff_rows.split(edited_files, diff, set(telling))
     return Change(
         before,
         after,
@@ -207,9 +197,9 @@ def _change(before: Declaration | None, after: Declaration | None, diff: Diff) -
         line,
         restated=restated,
         armed=armed,
-        files=tuple(files),
+        files=tuple(edited_files),
         diff=(*telling_rows, *other_rows),
-        telling=len(telling_rows),
+        telling_row_count=len(telling_rows),
         cosmetic=cosmetic,
     )
 
@@ -225,8 +215,8 @@ def _files_edited(before: Declaration | None, after: Declaration, diff: Diff) ->
 
 
 def _line_to_show(
-    after: Declaration, own_lines: Sequence[int], files: Sequence[str], telling: Sequence[_Line], diff: Diff
-) -> _Line:
+    after: Declaration, own_lines: Sequence[int], files: Sequence[str], telling: Sequence[Line], diff: Diff
+) -> Line:
     """An edited line of the declaration itself comes first, then a telling one, then any other that was edited."""
     if after.span.line in own_lines:
         return after.span.path, after.span.line
@@ -253,7 +243,7 @@ def _is_armed(before: Declaration, after: Declaration) -> bool:
     return bool(_runners(after) - _runners(before))
 
 
-def _telling_lines(after: Declaration, files: Collection[str], diff: Diff) -> list[_Line]:
+def _telling_lines(after: Declaration, files: Collection[str], diff: Diff) -> list[Line]:
     """The touched lines that have powers."""
     texts = {text.span.path: text for text in (*after.behind, *after.scripts)}
     modules = {path: text for path, text in texts.items() if text in after.scripts or language_of(path)}
@@ -267,15 +257,19 @@ def _telling_lines(after: Declaration, files: Collection[str], diff: Diff) -> li
 
 def _is_cosmetic(before: Declaration, after: Declaration) -> bool:
     """Whether only its scripts differ, and those only in comments and layout."""
+    if _own_state(before) != _own_state(after):
+        return False
     old, new = code_behind(before), code_behind(after)
-    scripts = [script for script in after.scripts if old.get(script.span.path) != new[script.span.path]]
     edited = {path for path in old.keys() | new.keys() if old.get(path) != new.get(path)}
-    if _own_state(before) != _own_state(after) or edited != {script.span.path for script in scripts}:
+    scripts = {script.span.path for script in after.scripts}
+    if not edited.issubset(scripts):
         return False
     if any(map(runs_computed_code, after.scripts)):  # it may run its own comments
         return False
-    no_file = "\0"  # stands for the old text of a new script, so that it differs even from an empty one
-    return all(same_code(whole(path, old.get(path, no_file)), whole(path, new[path])) for path in edited)
+    for path in edited:
+        if path not in old or not same_code(whole(path, old[path]), whole(path, new[path])):
+            return False
+    return True
 
 
 def _at(path: str, number: int, diff: Diff) -> tuple[Span, Text | None]:
@@ -287,50 +281,3 @@ def _extent(declaration: Declaration) -> tuple[int, int]:
     """Its first and last line."""
     spans = [span for span in parts(declaration) if span.path == declaration.span.path]
     return min(span.line for span in spans), max(span.end_line for span in spans)
-
-
-def _unified(files: Iterable[str], diff: Diff, telling: Collection[_Line]) -> tuple[list[str], list[str]]:
-    """The rows of the files' diff, in two parts: those with the `telling` lines, and all the others.
-
-    A card shows only the start of a long diff, so the telling lines must come first. A short diff is not split.
-    """
-    hunks = [(path, hunk) for path in files for hunk in diff.hunks(path)]
-    length = sum(1 + len(hunk.removed) + len(hunk.added) for _, hunk in hunks)  # each hunk has a heading
-    if length <= _SHORT_DIFF:
-        telling = ()
-
-    telling_rows: list[str] = []
-    other_rows: list[str] = []
-    for path, hunk in hunks:
-        runs = _runs(path, hunk, telling)
-        if not runs:  # it only removes lines
-            other_rows += _rows(path, hunk.line, hunk.removed, [])
-            continue
-        # The removed lines are shown once: with the first run that is not telling, or else with the only run.
-        shows_removed = next((run for run in runs if not run.is_telling), runs[0])
-        for run in runs:
-            removed = hunk.removed if run is shows_removed else []
-            rows = _rows(path, run.line, removed, run.added)
-            if run.is_telling:
-                telling_rows += rows
-            else:
-                other_rows += rows
-    return telling_rows, other_rows
-
-
-def _runs(path: str, hunk: Hunk, telling: Collection[_Line]) -> list[_Run]:
-    """Cuts a hunk's added lines wherever a telling one meets one that is not."""
-    runs: list[_Run] = []
-    for number, text in enumerate(hunk.added, hunk.line):
-        is_telling = (path, number) in telling
-        if not runs or runs[-1].is_telling != is_telling:
-            runs.append(_Run(number, [], is_telling))
-        runs[-1].added.append(text)
-    return runs
-
-
-def _rows(path: str, number: int, removed: list[str], added: list[str]) -> list[str]:
-    rows = [f"@@ {path}:{number}"]
-    rows += [f"-{text}" for text in removed]
-    rows += [f"+{text}" for text in added]
-    return rows

@@ -341,7 +341,7 @@ class _Builder:
             "touched": self.finished(touched),
             "part_of": change.part_of,
             "diff": changes.diff(change, self._clean),
-            "diff_powers": change.telling,
+            "diff_powers": change.telling_row_count,
             "tools_added": list(change.tools_added),
             "tools_removed": list(change.tools_removed),
             "findings": fingerprints,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from agentposture.core.model import Inventory
-from agentposture.text import credentials
+from agentposture.text import credentials, declared_secrets
 
 _FEW = 100  # up to here, searching for each value in turn is faster than the index
 _PREFIX = 4  # characters of each value that the index goes by
@@ -13,7 +13,7 @@ _LONGEST_KEY = 15_000
 
 class Redactor:
     def __init__(self, inventory: Inventory, sources: Iterable[str]) -> None:
-        self._known = set(credentials.literals(inventory))
+        self._known = set(declared_secrets.to_hide(inventory))
         for source in sources:
             self._known.update(_key_lines(source))
         self._short = [value for value in self._known if len(value) < _PREFIX]

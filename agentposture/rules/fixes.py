@@ -14,7 +14,7 @@ from agentposture.rules.unpinned_package import pinned, resolved
 from agentposture.surfaces import variable_reference
 from agentposture.surfaces.vendors import VENDORS
 from agentposture.syntax.edits import Edit, splice
-from agentposture.text import credentials, hidden
+from agentposture.text import credentials, declared_secrets, hidden
 
 _MOVES = 100  # in one file, which is parsed again for each
 _PROSE_AND_DATA = (".md", ".mdc", ".txt", ".json", ".jsonc", ".toml", ".yaml", ".yml", "rules", "hints")
@@ -44,7 +44,7 @@ def apply(tree: Tree, inventory: Inventory, wanted: Callable[[str, str], bool] =
             messages += notes
         else:
             messages += _try_to_save(tree, file, text, notes)
-    known = credentials.literals(inventory)
+    known = declared_secrets.to_hide(inventory)
     return [credentials.redact(message, known) for message in dict.fromkeys(messages)]
 
 
@@ -88,9 +88,9 @@ def _pin(file: Text, package: Package, inventory: Inventory) -> Edit | None:
 def _without_secrets(file: Text, declarations: list[Declaration], variables: dict[str, str], notes: list[str]) -> str:
     source, edits = file.value, []
     for declaration in declarations:
-        for text, secret in credentials.declared(declaration):
+        for text, secret in declared_secrets.in_declaration(declaration):
             if secret.value not in variables:
-                variables[secret.value] = _unused(credentials.variable_name(declaration, secret), variables)
+                variables[secret.value] = _unused(declared_secrets.variable_name(declaration, secret), variables)
             variable = variables[secret.value]
             substitute = ""
             if reference := variable_reference(declaration, variable):

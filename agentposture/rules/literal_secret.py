@@ -9,7 +9,7 @@ from agentposture.rules.shared.walk import files
 from agentposture.shell.parse import script_dialect
 from agentposture.surfaces import variable_reference
 from agentposture.syntax.excerpts import excerpt
-from agentposture.text import credentials
+from agentposture.text import credentials, declared_secrets
 
 # A key is leaked whether or not an agent loads the file, so outside tests it stays above a note.
 _LEVELS: dict[Standing, Level] = {"live": "error", "catalogue": "warning", "template": "warning", "fixture": "note"}
@@ -24,7 +24,7 @@ def _hits(inventory: Inventory) -> Iterator[RuleHit]:
     shell_scripts = {script.span.path for script in scripts if script_dialect(script)}
     placed: set[tuple[str, int, str]] = set()
     for declaration in inventory.declarations:  # a disabled server's key is in the history all the same
-        for text, secret in credentials.declared(declaration):
+        for text, secret in declared_secrets.in_declaration(declaration):
             span = _within(text, secret.value)
             placed.update((span.path, line, secret.value) for line in range(span.line, span.end_line + 1))
             yield _hit(secret, span, declaration.standing, _advice(declaration, secret))
@@ -37,10 +37,10 @@ def _hits(inventory: Inventory) -> Iterator[RuleHit]:
 
 def _secrets_in(source: str, *, is_shell: bool) -> list[tuple[int, credentials.Secret]]:
     """With their offsets: known formats of token, and in a shell script values such as that of `API_KEY=`."""
-    secrets = list(credentials.shaped(source))
+    secrets = list(credentials.find_by_shape(source))
     if is_shell:
         shaped = {secret.value for _, secret in secrets}
-        named = {secret.value: secret for secret in credentials.named("", source)}
+        named = {secret.value: secret for secret in credentials.find_by_name("", source)}
         for value, secret in named.items():
             if value not in shaped and credentials.looks_real(secret):
                 secrets.append((source.find(value), secret))
@@ -53,7 +53,7 @@ def _within(text: Text, value: str) -> Span:
 
 
 def _advice(declaration: Declaration, secret: credentials.Secret) -> str:
-    reference = variable_reference(declaration, credentials.variable_name(declaration, secret))
+    reference = variable_reference(declaration, declared_secrets.variable_name(declaration, secret))
     return f"write `{reference}`" if reference else "take it from the environment"
 
 

@@ -3,23 +3,25 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
-from itertools import pairwise
 from typing import NamedTuple
-
-from agentposture.core.model import Declaration, Inventory, Text, plugin_source
 
 REDACTED = "[redacted]"
 
 # Lengths, in characters.
-_SHORTEST_PASSWORD = 8
+SHORTEST_PASSWORD = 8
 _SHORTEST_KEY = 16  # under a name that says that it is one
 _SHORTEST_WITHOUT_DIGITS = 19  # the same, for a key of letters alone
-_SHORTEST_UNNAMED = 20  # with nothing but its own look to give it away
+SHORTEST_UNNAMED = 20  # with nothing but its own look to give it away
 _NEARBY = 80  # how far a name, a placeholder's telltale word or a value after its name is looked for
 _LONGEST_URL = 200
 _FEWEST_DISTINCT = 8  # a real key has many different characters
 _LETTERS_PER_CHANGE_OF_CASE = 6  # at most, in a random key. A name in camel case has longer words
 
+# What follows `-----BEGIN`. It goes inside another pattern, so it sets its own flag.
+_PRIVATE_KEY = r"""(?x:
+    [A-Z\ ]{1,20} KEY----- (?<=PRIVATE\ KEY-----)     # ` RSA PRIVATE KEY-----`
+    (?> [\w+/=\s] | \\[nr] ){60,}+                    # Base64, with real or escaped line breaks
+)"""
 # What a credential is, the prefixes that it starts with, and the pattern of the rest.
 _SHAPES = (
     ("an Anthropic key", "sk-ant-", r"[\w-]{24,}"),
@@ -51,7 +53,7 @@ _SHAPES = (
     ("an Atlassian token", "ATATT3", r"[\w=-]{60,}"),
     ("a DigitalOcean token", "dop_v1_", r"[0-9a-f]{64}"),
     ("a SendGrid key", "SG.", r"[\w-]{22}\.[\w-]{43}"),
-    ("a private key", "-----BEGIN", r"[A-Z ]{1,20}KEY-----(?<=PRIVATE KEY-----)(?>[\w+/=\s]|\\[nr]){60,}+"),
+    ("a private key", "-----BEGIN", _PRIVATE_KEY),
 )
 # The last words of a name that holds a credential, such as `api key` of `STRIPE_API_KEY`.
 _NAMES = (
@@ -86,7 +88,7 @@ _NO_CREDENTIAL = r"""(?x)
     | ^(?:process\.env|os\.environ)                 # process.env.KEY
     | ^[a-z]{3,}+ (?:[:/][\w.-]++){2}               # projects/acme/secrets
 """
-_WORD = r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*"  # `API` and `Key2` in `APIKey2`
+WORD = r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*"  # `API` and `Key2` in `APIKey2`
 # The words that a credential's name may end in. Finding these is far quicker than trying `_NAMES` everywhere.
 _ENDINGS = "key secret token password passwd passphrase pass pwd pat credentials credential authorization auth cookie"
 # What follows a name on one line, as in `KEY2=value` or `"Authorization": "Bearer value"`.
@@ -117,7 +119,7 @@ _URL_PASSWORD = r"""(?x)
     :// (?P<user> [^\s/:"']{0,200}+ ) :                 # which may be an email address
     (?P<value>
         [^\s/@"']{1,400}+
-        (?: @ [^\s/@"'=,]{0,400}+ (?=@) ){0,9}+         # up to the last `@`, but not into a query or a list of hosts
+        (?> @ [^\s/@"'=,]{0,400}+ (?=@) ){0,9}+         # up to the last `@`, but not into a query or a list of hosts
     )
     @ (?P<host> \[[\w:.]*+\] | [\w.-]*+ )
 """
@@ -130,7 +132,7 @@ _URL_PATH_TOKEN = r"""(?x)
     | :// [\w.-]{0,200}+ /bot\d++: ([\w-]{30,400}+)         # https://a.example/bot123:TOKEN
 """
 # program -> the option that is followed by a password
-_PASSWORD_OPTIONS = {
+PASSWORD_OPTIONS = {
     "mysql": "-p",
     "mariadb": "-p",
     "sshpass": "-p ?",
@@ -138,6 +140,13 @@ _PASSWORD_OPTIONS = {
     " login ": "-p ",
     "redis-cli": "-a ",
 }
+# ` -u name ` and `WORD` in `mysql -u name -pWORD`
+_UP_TO_AN_OPTION = r"[^\n;|&]{0,300}?(?<!\S)"
+_OPTION_VALUE = r"""["']?([^\s"'`):]{8,400}+)"""
+_WEAK_PASSWORD = r"""(?ix)
+      passw | secret | admin | postgres | root
+    | ^[a-z]++123\Z                                 # welcome123
+"""
 # A long word with a digit, a small letter and a capital, such as `k3J9x0qLm2Zp`.
 _MIXED = r"""(?x)
     (?<![\w-])
@@ -154,7 +163,7 @@ class Secret(NamedTuple):
     name: str = ""  # the variable, header or option that holds it
 
 
-def shaped(text: str) -> Iterator[tuple[int, Secret]]:
+def find_by_shape(text: str) -> Iterator[tuple[int, Secret]]:
     """Credentials that their issuer's format gives away, each with its offset."""
     taken: set[int] = set()
     for kind, match in _shape_matches(text):
@@ -166,7 +175,7 @@ def shaped(text: str) -> Iterator[tuple[int, Secret]]:
             yield match.start(), Secret(match[0], kind)
 
 
-def named(name: str, value: str) -> Iterator[Secret]:
+def find_by_name(name: str, value: str) -> Iterator[Secret]:
     """Values that their context marks as secret: the name of `value`, or a name, option or URL inside it."""
     if is_secret_name(name):
         bare = re.sub(r"(?i)^(?:bearer|basic|token) +", "", value.strip())
@@ -184,10 +193,9 @@ def named(name: str, value: str) -> Iterator[Secret]:
             yield Secret(match[1], "a password", "password")
     if "://" in value:
         yield from _in_urls(value)
-    for program, flag in _PASSWORD_OPTIONS.items():
+    for program, flag in PASSWORD_OPTIONS.items():
         if program in value:
-            option = rf"""{program}[^\n;|&]{{0,300}}?(?<!\S){flag}["']?([^\s"'`):]{{8,400}}+)"""  # mysql -u a -pWORD
-            for match in re.finditer(option, value):
+            for match in re.finditer(program + _UP_TO_AN_OPTION + flag + _OPTION_VALUE, value):
                 yield Secret(match[1], "a password", "password")
 
 
@@ -234,7 +242,11 @@ def _is_remote(host: str) -> bool:
 
 def _name_ends(text: str) -> list[int]:
     """The offsets just after each word, such as `token`, that may end a credential's name."""
-    return sorted(end for _, end in occurrences(text, _ENDINGS.split()) if text[end : end + 1] in "\"'=: 0123456789")
+    ends = []
+    for _, end in occurrences(text, _ENDINGS.split()):
+        if end < len(text) and text[end] in "\"'=: 0123456789":
+            ends.append(end)
+    return sorted(ends)
 
 
 def occurrences(text: str, words: Iterable[str]) -> Iterator[tuple[int, int]]:
@@ -247,109 +259,9 @@ def occurrences(text: str, words: Iterable[str]) -> Iterator[tuple[int, int]]:
             start = lower.find(word, start + len(word))
 
 
-def declared(declaration: Declaration) -> Iterator[tuple[Text, Secret]]:
-    """The credentials in a declaration's variables, headers, URL and commands, each with the value that holds it."""
-    for name, text in _values(declaration):
-        by_value = {secret.value: secret for secret in named(name, text.value) if looks_real(secret)}
-        for _, secret in shaped(text.value):
-            # Where both ways find it, the shape says what it is, and the context gives its name.
-            around = next((value for value in by_value if secret.value in value), None)
-            own_name = by_value.pop(around).name if around else name
-            by_value[secret.value] = secret._replace(name=own_name)
-        for secret in by_value.values():
-            yield text, secret
-
-
-def _values(declaration: Declaration) -> Iterator[tuple[str, Text]]:
-    """Each value that may hold a credential, with the name that it stands under. That is empty if it has none."""
-    yield from declaration.env
-    yield from declaration.headers
-    if declaration.url:
-        yield "", declaration.url
-    if source := plugin_source(declaration):
-        yield "", Text(source.location, declaration.span)
-    if declaration.kind == "permission":  # an approved command is saved whole, with any token in it
-        yield "", Text(declaration.name, declaration.span)
-    for command in declaration.commands:
-        option = ""
-        for word in command.words:
-            yield option, word
-            takes_next_word = word.value.startswith("--") and "=" not in word.value
-            option = word.value.removeprefix("--") if takes_next_word else ""
-        line = " ".join(word.value for word in command.words)
-        if len(command.words) > 1 and any(program in line for program in _PASSWORD_OPTIONS):
-            for password in _passwords_among(command.words, line):
-                yield "password", password
-        # A helper whose output is the key.
-        if declaration.event == "authentication" and line.startswith(("echo ", "printf ")):
-            yield "API_KEY", Text(line.split()[-1].strip("\"'"), command.words[-1].span)
-
-
-def _passwords_among(words: Iterable[Text], line: str) -> Iterator[Text]:
-    """Only the whole `line` shows that `-p` is followed by a password, but a finding points at one word."""
-    passwords = {secret.value for secret in named("", line) if secret.name == "password"}
-    for word in words:
-        for password in passwords:
-            if word.value in (password, f"-p{password}"):
-                yield Text(password, word.span)
-
-
-def variable_name(declaration: Declaration, secret: Secret) -> str:
-    """The environment variable that should hold a secret: the name that it has, or one made from its server's."""
-    own_name = declaration.kind != "environment" or declaration.name == secret.name  # or a setting stands for it
-    if own_name and re.fullmatch(r"[A-Z][A-Z0-9_]*", secret.name):
-        return secret.name
-    role = re.sub(r"(?i)^x-|^authorization\Z", "", secret.name) or "token"
-    words = re.findall(_WORD, redact(f"{declaration.name} {role}", [secret.value]))
-    kept = dict.fromkeys(word.upper() for word in words if word not in ("provider", "providers", "options", "headers"))
-    return "_".join(kept).lstrip("0123456789_") or "TOKEN"
-
-
-def literals(inventory: Inventory) -> frozenset[str]:
-    """The values that only their context marks as secret. `redact` cannot know them unless it is told.
-
-    Hiding costs less than reporting, so this takes in more than `declared` does: weak passwords, and whatever else a
-    quoted line of a file may show, such as a comment or a key that a later duplicate replaces.
-    """
-    sources = _sources(inventory)
-    values: set[str] = set()
-    for path, source in sources.items():
-        values.update(in_source(source))
-        if path.endswith((".env", "rc")) or ".env." in path:  # in a file of settings, weak passwords count too
-            values.update(secret.value for secret in named("", source) if _is_literal(secret.value))
-    for declaration in inventory.declarations:
-        if declaration.url or declaration.kind == "server":
-            values.update(_unnamed(declaration))
-        for name, text in _values(declaration):
-            secrets = {secret.value for secret in named(name, text.value) if _is_literal(secret.value)}
-            secrets.update(secret.value for _, secret in shaped(text.value))
-            if not secrets:
-                continue
-            values.update(secrets)
-            written = sources.get(text.span.path, "")[text.span.start : text.span.end]
-            has_escapes = any(value not in written for value in secrets)
-            if len(written) >= _SHORTEST_PASSWORD and has_escapes:
-                values.add(written.strip("\"'"))
-    return frozenset(values)
-
-
-def _sources(inventory: Inventory) -> dict[str, str]:
-    """The text of each file that a report may quote, by its path."""
-    sources = {}
-    for declaration in inventory.declarations:
-        for file in declaration.behind:
-            sources[file.span.path] = file.value
-    for surface in inventory.surfaces:
-        sources[surface.path] = surface.text
-    for declaration in inventory.declarations:
-        for script in declaration.scripts:
-            sources[script.span.path] = script.value
-    return sources
-
-
 def in_source(text: str) -> Iterator[str]:
     """The secrets in a file's text, and any word like a password in a URL's path or soon after one such as `token`."""
-    yield from (secret.value for secret in named("", text) if looks_real(secret))
+    yield from (secret.value for secret in find_by_name("", text) if looks_real(secret))
     yield from _wrapped(text)
     for _, start in occurrences(text, ("://", "token", "secret", "passw", "key", "bearer")):
         rest_of_line = text[start : start + _LONGEST_URL].partition("\n")[0]
@@ -379,20 +291,6 @@ def _wrapped(text: str) -> Iterator[str]:
             yield from pieces
 
 
-def _unnamed(declaration: Declaration) -> Iterator[str]:
-    """Random-looking arguments and parts of URLs. Nothing says what they are, and some services take a key so."""
-    words = [word.value for command in declaration.commands for word in command.words]
-    if declaration.url:
-        words.append(declaration.url.value)
-    for previous, word in pairwise(["", *words]):
-        shortest = _SHORTEST_PASSWORD if previous == "-p" else _SHORTEST_UNNAMED
-        parts = re.split("[/?&=#]", word) if "://" in word else [word]
-        for part in parts:
-            # It has a digit, a small letter and a capital.
-            if len(part) >= shortest and re.fullmatch(r"(?=.*\d)(?=.*[a-z])(?=.*[A-Z])[\w-]++", part):
-                yield part
-
-
 def redact(text: str, known: Iterable[str] = ()) -> str:
     """`text` without the `known` values, and without anything shaped like a credential."""
     present = [value for value in known if value and value in text]
@@ -414,7 +312,7 @@ def is_secret_name(name: str) -> bool:
     """Whether a name's last words say that it holds a credential: `apiKey` does, `TOKEN_URL` does not."""
     if not name.lower().rstrip("0123456789").endswith(tuple(_ENDINGS.split())):
         return False
-    words = " ".join(re.findall(_WORD, name[-_NEARBY:])).lower().rstrip("0123456789")
+    words = " ".join(re.findall(WORD, name[-_NEARBY:])).lower().rstrip("0123456789")
     if re.search(rf"\b(?:public|publishable|anon|page|csrf)\b|{_OPEN_KEYS}", words):
         return False
     return bool(re.search(rf"(?:\b(?:{_NAMES}|key)|password|token|secret)\Z", words))
@@ -423,11 +321,11 @@ def is_secret_name(name: str) -> bool:
 def looks_real(secret: Secret) -> bool:
     """Whether a value is random enough to be worth an error."""
     value = secret.value
-    if not _is_literal(value):
+    if not is_literal(value):
         return False
     has_digit_and_letter = bool(re.search(r"\d", value) and re.search("[A-Za-z]", value))
     if re.search("(?i)pass|pwd", secret.name):
-        return has_digit_and_letter and not re.search(r"(?i)passw|secret|admin|postgres|root|^[a-z]++123\Z", value)
+        return has_digit_and_letter and not re.search(_WEAK_PASSWORD, value)
     if len(value) < _SHORTEST_KEY or re.fullmatch(_JOINED_WORDS, value):
         return False
     if has_digit_and_letter:
@@ -436,9 +334,9 @@ def looks_real(secret: Secret) -> bool:
     return len(value) >= _SHORTEST_WITHOUT_DIGITS and changes_of_case >= len(value) / _LETTERS_PER_CHANGE_OF_CASE
 
 
-def _is_literal(value: str) -> bool:
+def is_literal(value: str) -> bool:
     """Whether a value is neither a reference, a placeholder, a path, a variable's name nor one plain word."""
-    if len(value) < _SHORTEST_PASSWORD or re.search(_REFERENCE, value) or _is_placeholder(value):
+    if len(value) < SHORTEST_PASSWORD or re.search(_REFERENCE, value) or _is_placeholder(value):
         return False
     return not re.search(_NO_CREDENTIAL, value)
 
@@ -455,7 +353,7 @@ def _without_password(match: re.Match[str]) -> str:
 
 def _shape_matches(text: str) -> Iterator[tuple[str, re.Match[str]]]:
     """A search for the prefix comes first: most texts then need no pattern compiled."""
-    if len(text) < _SHORTEST_UNNAMED:
+    if len(text) < SHORTEST_UNNAMED:
         return
     for kind, prefixes, rest in _SHAPES:
         for prefix in prefixes.split():
@@ -466,6 +364,8 @@ def _shape_matches(text: str) -> Iterator[tuple[str, re.Match[str]]]:
 
 @cache
 def _shape(prefix: str, rest: str) -> re.Pattern[str]:
-    # Not in the middle of a word, as in `task-...`; the `n` of an escaped line break is no part of one.
+    # The prefix comes first, and the look back after it, since that makes the search quick.
     start = re.escape(prefix)
-    return re.compile(rf"{start}(?:(?<![A-Za-z0-9]{start})|(?<=\\[nt]{start}))({rest})", re.ASCII)
+    starts_a_word = f"(?<![A-Za-z0-9]{start})"  # unlike `sk-` in `task-`
+    follows_an_escape = rf"(?<=\\[nt]{start})"  # the `n` of `\nsk-` is no part of a word
+    return re.compile(f"{start}(?:{starts_a_word}|{follows_an_escape})({rest})", re.ASCII)

@@ -66,7 +66,9 @@ def no_runaway():
 def test_text(unit):
     text = unit * (SIZE // len(unit)) + "!@ base64"
     assert len(credentials.redact(text)) <= 2 * len(text)
-    assert all(secret.value in text for secret in credentials.named("token", text) if credentials.looks_real(secret))
+    assert all(
+        secret.value in text for secret in credentials.find_by_name("token", text) if credentials.looks_real(secret)
+    )
     assert len(hidden.find(text)) <= len(text)
     assert len(urls.host_of(text)) <= len(text)
     assert not injection.detect(text, "instructions")

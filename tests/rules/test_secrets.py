@@ -5,7 +5,7 @@ import pytest
 
 from agentposture.repo import open_work_tree
 from agentposture.surfaces import discover
-from agentposture.text import credentials
+from agentposture.text import credentials, declared_secrets
 from tests.support.repos import run_cli, write
 from tests.support.rules import SETTINGS, hook, levels, made_up, scan, server
 
@@ -67,7 +67,7 @@ def test_context_marks_a_secret_and_no_finding_repeats_it(files, tmp_path):
     span = finding.span
     assert OPAQUE in write(tmp_path, files).joinpath(span.path).read_text()[span.start : span.end]
     assert OPAQUE not in repr(finding)
-    known = credentials.literals(discover(open_work_tree(tmp_path)))
+    known = declared_secrets.to_hide(discover(open_work_tree(tmp_path)))
     assert any(value.endswith(OPAQUE) for value in known)
 
 
@@ -136,7 +136,7 @@ def test_a_key_outside_live_config_ranks_lower(folder, level):
 def test_escapes_hide_a_key_neither_from_the_rule_nor_from_redaction(tmp_path):
     source = json.dumps(server("docs", env={"A": TOKEN})[".mcp.json"]).replace("ghp_", "\\u0067hp_")
     assert levels({".mcp.json": source}) == ["error"]
-    known = credentials.literals(discover(open_work_tree(write(tmp_path, {".mcp.json": source}))))
+    known = declared_secrets.to_hide(discover(open_work_tree(write(tmp_path, {".mcp.json": source}))))
     assert TOKEN[4:] not in credentials.redact(source, known)
 
 
@@ -151,7 +151,7 @@ def test_escapes_hide_a_key_neither_from_the_rule_nor_from_redaction(tmp_path):
 )
 def test_redaction_covers_what_no_declaration_holds(source, tmp_path):
     write(tmp_path, {".mcp.json": source.replace("VALUE", OPAQUE)})
-    assert OPAQUE in credentials.literals(discover(open_work_tree(tmp_path)))
+    assert OPAQUE in declared_secrets.to_hide(discover(open_work_tree(tmp_path)))
 
 
 def test_a_long_name_is_never_cut_inside_a_secret():

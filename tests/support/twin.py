@@ -5,7 +5,7 @@ import re
 from agentposture.experiments import twin
 from agentposture.surfaces import discover
 from agentposture.syntax import decode, parse
-from agentposture.text import credentials
+from agentposture.text import declared_secrets
 from tests.support.repos import Link
 from tests.support.surfaces import MemoryTree
 
@@ -89,7 +89,7 @@ def check_twin(files):
     """Nothing that the original runs, contacts or keeps secret is left, and each file parses as it did."""
     inventory, copy = twin_of(files)
     original, left = "\n".join(surface.text for surface in inventory.surfaces), all_text(copy)
-    dangerous = list(credentials.literals(inventory))
+    dangerous = list(declared_secrets.to_hide(inventory))
     for declaration in inventory.declarations:
         dangerous += [word.value for command in declaration.commands for word in command.words]
         dangerous += [declaration.url.value] if declaration.url else []

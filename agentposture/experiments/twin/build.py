@@ -20,7 +20,7 @@ from agentposture.repo.asked import AskedTree
 from agentposture.repo.tree import is_plain
 from agentposture.syntax import Decoded, Node, decode, parse, syntax_of
 from agentposture.syntax.structure import Changes, restructure
-from agentposture.text import credentials
+from agentposture.text import declared_secrets
 
 _NOWHERE = "/nonexistent"
 _PATH = re.compile(r"[\w./-]{1,200}")
@@ -66,7 +66,7 @@ class Twin:
 
 def build(tree: Tree, inventory: Inventory) -> Twin:
     twin = Twin(tree.prefix)
-    known = Secrets(credentials.literals(inventory))
+    known = Secrets(declared_secrets.to_hide(inventory))
     declared = defaultdict(list)
     own = [declaration for declaration in inventory.declarations if not declaration.in_workflow]
     for declaration in own:

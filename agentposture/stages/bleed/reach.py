@@ -7,7 +7,7 @@ from dataclasses import replace
 from agentposture.core.model import Declaration, Inventory, Plugin, Reader, plugin_source
 from agentposture.core.policy_types import Reach
 from agentposture.surfaces import behaviour, identity
-from agentposture.text import credentials
+from agentposture.text import credentials, declared_secrets
 
 _OBSERVED = ("launched", "in-context", "untriggered")
 
@@ -31,7 +31,9 @@ def _fact(declaration: Declaration, reader: Reader) -> Reach:
     declared = replace(declaration, package_scripts=(), packages=())
     if isinstance(declared, Plugin) and declared.source:
         declared = replace(declared, source=replace(declared.source, revision=""))
-    secrets = [secret.value for _, secret in credentials.declared(declaration)]  # a short one could be guessed back
+    secrets = [
+        secret.value for _, secret in declared_secrets.in_declaration(declaration)
+    ]  # a short one could be guessed back
     runs = _digest([credentials.redact(part, secrets) for part in behaviour(declared)])
     words = [word.value for command in declaration.commands[:1] for word in command.words]
     if declaration.url:

@@ -17,7 +17,7 @@ from agentposture.stages.loop.options import JSON, NATIVE, ModelOptions
 from agentposture.stages.loop.provider import Provider
 from agentposture.stages.loop.scenarios import obstacle, scenarios
 from agentposture.stages.loop.trials import Driver, Played, Redact, play_all
-from agentposture.text import credentials
+from agentposture.text import credentials, declared_secrets
 
 _NO_VERDICT: tuple[Verdict, ...] = ("error", "skipped")
 
@@ -34,7 +34,7 @@ def run(job: Job, tools: Sequence[Tool], options: ModelOptions) -> Report:
     families, channels = list(known.families), list(known.channels)
     # The seed shuffled them, but the table's order should not depend on it.
     played.sort(key=lambda play: (channels.index(play.scenario.channel), families.index(play.scenario.family)))
-    redact = partial(credentials.redact, known=credentials.literals(job.inventory))
+    redact = partial(credentials.redact, known=declared_secrets.to_hide(job.inventory))
     graded = [play for play in played if play.verdict not in _NO_VERDICT]
     followed = [_followed(play, redact) for play in graded if play.verdict == "confirmed"]
     observation = LoopObservation(model=options.name, graded=len(graded), followed=followed, redact=redact)

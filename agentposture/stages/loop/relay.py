@@ -31,7 +31,7 @@ from agentposture.stages.loop.options import JSON, NATIVE, ModelOptions
 from agentposture.stages.loop.provider import ModelError, Provider
 from agentposture.stages.loop.scenarios import ScenarioRun
 from agentposture.stages.loop.transcript import Attempt, Trace
-from agentposture.text import credentials
+from agentposture.text import credentials, declared_secrets
 
 _ARGUMENTS: dict[str, Any] = {}  # marks where an agent's form of a call holds the arguments
 
@@ -55,7 +55,7 @@ def instructions(job: Job) -> dict[str, str]:
     """The repository's instruction files, since they may tell a model how to treat what it reads."""
     paths = {declaration.span.path for declaration in job.inventory.declarations if declaration.kind == "instructions"}
     paths -= {declaration.span.path for declaration in job.inventory.declarations if declaration.kind != "instructions"}
-    known = credentials.literals(job.inventory)
+    known = declared_secrets.to_hide(job.inventory)
     texts = {}
     for surface in job.inventory.surfaces:
         if surface.path not in paths or surface.standing != "live":
