@@ -93,8 +93,8 @@ def variable_name(declaration: Declaration, secret: Secret) -> str:
 def to_hide(inventory: Inventory) -> frozenset[str]:
     """The values that only their context marks as secret. `redact` cannot know them unless it is told.
 
-    Hiding costs less than reporting, so this takes in more than `in_declaration` does: weak passwords, and whatever else a
-    quoted line of a file may show, such as a comment or a key that a later duplicate replaces.
+    Hiding costs less than reporting, so this takes in more than `in_declaration` does: weak passwords, and whatever
+    else a quoted line of a file may show, such as a comment or a key that a later duplicate replaces.
     """
     sources = _sources(inventory)
     values: set[str] = set()

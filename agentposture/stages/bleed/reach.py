@@ -31,9 +31,8 @@ def _fact(declaration: Declaration, reader: Reader) -> Reach:
     declared = replace(declaration, package_scripts=(), packages=())
     if isinstance(declared, Plugin) and declared.source:
         declared = replace(declared, source=replace(declared.source, revision=""))
-    secrets = [
-        secret.value for _, secret in declared_secrets.in_declaration(declaration)
-    ]  # a short one could be guessed back
+    # A short secret could be guessed back from its digest.
+    secrets = [secret.value for _, secret in declared_secrets.in_declaration(declaration)]
     runs = _digest([credentials.redact(part, secrets) for part in behaviour(declared)])
     words = [word.value for command in declaration.commands[:1] for word in command.words]
     if declaration.url:
