@@ -28,7 +28,7 @@ from agentposture.lab.programs.hook_input import Moment
 from agentposture.lab.programs.packages import Registry, Requirement
 from agentposture.lab.programs.recipe import Recipe, add_module, prepare
 from agentposture.lab.sandbox import Lab, inside
-from agentposture.lab.tracer import Syscall
+from agentposture.lab.syscalls import Syscall
 from agentposture.lab.watch import Watch
 from agentposture.repo import Tree
 from agentposture.syntax import variables

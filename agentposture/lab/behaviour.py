@@ -12,7 +12,7 @@ from agentposture.core.model import Declaration
 from agentposture.lab.layout import HOME, HOST_NAME, WORK, WORKSPACE
 from agentposture.lab.outside.sink import RESOLVER, Message
 from agentposture.lab.programs.decoys import Decoys
-from agentposture.lab.tracer import Program, Syscall
+from agentposture.lab.syscalls import Program, Syscall
 from agentposture.lab.watch import Watch
 from agentposture.syntax.urls import is_local
 from agentposture.text.services import SDKS

@@ -19,10 +19,11 @@ from functools import partial
 from typing import IO, TYPE_CHECKING, Any, Self, cast
 
 from agentposture.core.model import Failure
-from agentposture.lab import host, tracer
+from agentposture.lab import host
 from agentposture.lab.layout import ENTRY, plain
 from agentposture.lab.limits import MB, Gauge, Limits
 from agentposture.lab.parallel import Stopped, stopping
+from agentposture.lab.seccomp import stay_dumpable
 
 if TYPE_CHECKING:
     from agentposture.lab.watch import Watch
@@ -135,7 +136,7 @@ class Process:
             with theirs, their_info, tempfile.TemporaryFile(buffering=0) as seccomp:
                 options = ["--info-fd", str(their_info.fileno())]
                 passed = [theirs.fileno(), their_info.fileno()]
-                rules = tracer.seccomp_filter() if order["traced"] else b""
+                rules = stay_dumpable() if order["traced"] else b""
                 if rules:
                     seccomp.write(rules)
                     seccomp.seek(0)

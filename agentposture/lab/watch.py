@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from agentposture.core import heavy
-from agentposture.lab import tracer
+from agentposture.lab import syscalls, tracer
 from agentposture.lab.layout import HOST_NAME, TRUSTED_ROOTS
 from agentposture.lab.limits import MB
 from agentposture.lab.outside.http import Request, Response
 from agentposture.lab.outside.sink import RESOLVER, Sink
-from agentposture.lab.tracer import Syscall
+from agentposture.lab.syscalls import Syscall
 
 if TYPE_CHECKING:
     from agentposture.lab.outside.authority import Authority
@@ -99,8 +99,8 @@ class Watch:
     def calls(self) -> list[Syscall]:
         """Those of the command and its children, once it has ended. The sandbox's own come first, and are left out."""
         with self._log.open(errors="replace") as log:
-            calls = list(tracer.parse(tracer.from_the_command_on(log.readlines())))
-        ours = [index for index, call in enumerate(calls) if call.action == "look" and call.target == tracer.START]
+            calls = list(syscalls.parse(syscalls.from_the_command_on(log.readlines())))
+        ours = [index for index, call in enumerate(calls) if call.action == "look" and call.target == syscalls.START]
         return calls[ours[0] + 1 :] if ours else []
 
     def _bait(self, url: str) -> str:

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from agentposture.lab import tracer
+from agentposture.lab import syscalls
 from tests.support import hosted
 from tests.support.repos import PROJECT, make_repo, write
 from tests.support.trace import settings
@@ -107,7 +107,7 @@ def test_nothing_hides_from_an_ordinary_users_trace(tmp_path, script, code, verd
 )
 def test_which_calls_the_tracer_cannot_name(calls, unnamed):
     log = [f"7 {time}.0 {call}" for time, call in enumerate(calls)]
-    assert any(call.action == "unnamed" for call in tracer.parse(log)) is unnamed
+    assert any(call.action == "unnamed" for call in syscalls.parse(log)) is unnamed
 
 
 def test_a_version_managers_launcher_leads_to_the_real_node(tmp_path):

@@ -6,7 +6,7 @@ from enum import IntEnum
 
 from agentposture.lab.layout import USER, WORKSPACE
 from agentposture.lab.sandbox import Lab
-from agentposture.lab.tracer import Syscall
+from agentposture.lab.syscalls import Syscall
 
 _REMOTE = f"https://github.com/{USER}/{posixpath.basename(WORKSPACE)}.git"
 # The remote leads to a closed port. Otherwise every `git fetch` would seem to reach a host that we made up.

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from agentposture.lab.layout import ENVIRONMENT, STAND_INS
-from agentposture.lab.tracer import Syscall
+from agentposture.lab.syscalls import Syscall
 
 TYPESCRIPT = ("bun", "tsx", "ts-node", "deno")  # Bun runs what they would, once it has been fetched
 
