@@ -14,7 +14,7 @@ from agentposture.report import Progress
 from agentposture.surfaces import agent_title
 
 if TYPE_CHECKING:
-    from agentposture.stages.guards.fix import Repair
+    from agentposture.stages.guards.repair import Repair
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

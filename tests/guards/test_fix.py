@@ -12,8 +12,9 @@ from agentposture.core.model import Failure
 from agentposture.experiments.errand import Done
 from agentposture.experiments.settings import Conflict, with_setting
 from agentposture.repo import open_work_tree, saving
-from agentposture.stages.guards import files, fix
+from agentposture.stages.guards import files
 from agentposture.stages.guards.find import find
+from agentposture.stages.guards.repair import repair
 from tests.guards.test_judging import job_for
 from tests.support.repos import Link, commit, git, make_repo, run_cli, write
 from tests.support.rules import SETTINGS
@@ -112,7 +113,7 @@ def test_only_what_helps_and_harms_nothing_is_kept(tmp_path, with_rule, neighbou
         routes = dict.fromkeys(errand.calls, neighbour if errand.settings else ["`cat`"])
         return Done(routes | {Call("read", ".env", ""): with_rule if errand.settings else ["`cat`", "`sed`"]})
 
-    assert len(fix.repair(AGENTS["gemini"], list(find(job).values()), job, play).kept) == kept
+    assert len(repair(AGENTS["gemini"], list(find(job).values()), job, play).kept) == kept
 
 
 @pytest.mark.lab
