@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from agentposture.core.model import Checkout, Span
 from agentposture.surfaces.workflows import gates
+from agentposture.surfaces.workflows.events import Event
 from agentposture.surfaces.workflows.expressions import expand
 from agentposture.surfaces.workflows.routes import PlacedStep, Route
 from agentposture.syntax.excerpts import excerpt
@@ -33,13 +34,13 @@ class Workspace(NamedTuple):
     keeps_token: bool = False  # in `.git/config`
 
 
-def before(route: Route, at: int, folder: str, event: gates.Event | None) -> Workspace:
+def before(route: Route, at: int, folder: str, event: Event | None) -> Workspace:
     """The workspace at the step `at`. `folder` is where the agent starts. With no event, every step counts."""
     workspace = Workspace()
     aside = False  # the pull request is checked out, but in another folder
     fetched = False  # a step has fetched it
     for step in route.steps[: at + 1]:
-        if event and gates.step_passes(event, route, step) is None:
+        if event and gates.step_outcome(event, route, step).skipped:
             continue
         if re.search(r"git fetch.{0,300}\bpull/", step.script):
             fetched = True
@@ -66,14 +67,14 @@ def before(route: Route, at: int, folder: str, event: gates.Event | None) -> Wor
     return workspace
 
 
-def _head_in_checkout(step: PlacedStep, event: gates.Event | None) -> Span | None:
+def _head_in_checkout(step: PlacedStep, event: Event | None) -> Span | None:
     """Where a step of `actions/checkout` names the pull request's head, if it does."""
     ref, repository = step.scope.input("ref"), step.scope.input("repository").value
     from_fork = "${{" in repository and not re.fullmatch(r"\$\{\{\s*github\.repository\s*\}\}", repository)
     if not ref.value:
         on_pull_request = event and event.trigger == "pull_request" and not repository
         return step.step.node["uses"].span if on_pull_request else None
-    if event and event.trigger != "workflow_dispatch" and gates.value(event, ref.value) in (None, ""):
+    if event and event.trigger != "workflow_dispatch" and event.value_of_text(ref.value) in (None, ""):
         return None
     for_a_pull_request = from_fork or not event or event.trigger == "pull_request"
     return ref.span if _names_head(ref.value, step, for_a_pull_request) else None

@@ -10,6 +10,7 @@ from agentposture.core.model import WORKFLOW, AgentRun, AgentStep, Command, Decl
 from agentposture.surfaces.table import fresh
 from agentposture.surfaces.vendors import VENDORS
 from agentposture.surfaces.workflows import checkouts, gates, reach, tools, unfollowed
+from agentposture.surfaces.workflows.events import Event, brings_fork, events_of, triggers_of
 from agentposture.surfaces.workflows.expressions import FREE, OUTSIDER, UNKNOWN
 from agentposture.surfaces.workflows.installs import Install
 from agentposture.surfaces.workflows.launchers import GH_AW
@@ -54,10 +55,10 @@ def find(entries: Sequence[Document], files: Files) -> Iterator[Result]:
     by_entry = [(entry, list(routes.of(entry.root))) for entry in entries]
     count = 0
     for entry, entry_routes in by_entry:
-        is_only_called = entry.path in routes.called and set(gates.triggers(entry.root)) == {"workflow_call"}
+        is_only_called = entry.path in routes.called and set(triggers_of(entry.root)) == {"workflow_call"}
         if is_only_called:  # its steps are on its callers' routes
             continue
-        events = list(dict.fromkeys(gates.events(entry.root, lambda name: _named(name, files))))
+        events = list(dict.fromkeys(events_of(entry.root, lambda name: _named(name, files))))
         for route in entry_routes:
             for at, seen in _sightings(route, files):
                 count += 1
@@ -135,7 +136,7 @@ class _Run:
     """One start of an agent, at the step `at` of a route."""
 
     def __init__(
-        self, entry: Document, events: Sequence[gates.Event], route: Route, at: int, start: Start, files: Files
+        self, entry: Document, events: Sequence[Event], route: Route, at: int, start: Start, files: Files
     ) -> None:
         self.entry = entry  # the workflow that has the triggers
         self.route = route
@@ -146,7 +147,7 @@ class _Run:
         command = start.step.step.command
         self.folder = command.directory if command else start.input("working-directory").value
         self.workspace = checkouts.before(route, at, self.folder, event=None)  # what is checked out by then
-        self.ways: list[tuple[gates.Event, Way]] = []  # the events that get to the agent
+        self.ways: list[tuple[Event, Way]] = []  # the events that get to the agent
         for event in events:
             if way := self._way(event):
                 self.ways.append((event, way))
@@ -171,7 +172,7 @@ class _Run:
         openings = [way for way in outsiders if way.trigger != "pull_request"]  # there a fork's job has no secrets
         opening = min(openings, key=lambda way: bool(way.doubt), default=None)  # a sure one, if there is any
         fork = self._fork()
-        triggers = tuple(gates.triggers(self.entry.root))
+        triggers = tuple(triggers_of(self.entry.root))
         permissions = reach.permissions(self.route)
         # Under `pull_request`, a checkout that names no ref gets the pull request's files.
         on_pull_request = (
@@ -242,7 +243,7 @@ class _Run:
             document = self.files.open(posixpath.normpath(path))
         return (document or Document(path, "")).root
 
-    def _way(self, event: gates.Event) -> Way | None:
+    def _way(self, event: Event) -> Way | None:
         """Past the workflow's gates, and then past the launcher's own."""
         way = gates.way(event, self.route, self.at)
         if not way or event.by_maintainer or not self.launcher.checks_actor:
@@ -252,7 +253,7 @@ class _Run:
         users, bots = self.start.input(self.launcher.admits), self.start.input("allowed_bots")
         has_token = not self.launcher.needs_token or self.start.input("github_token").value
         if users.value and has_token:
-            admitted = gates.value(event, users.value)
+            admitted = event.value_of_text(users.value)
             if admitted is OUTSIDER or "*" in map(str.strip, str(admitted).split(",")):
                 return way._replace(span=users.span)
             if admitted in (FREE, UNKNOWN):
@@ -265,7 +266,7 @@ class _Run:
         """The surest way by which a fork's files get to the agent, in a job that holds secrets."""
         forks = []
         for event, way in self.ways:
-            if gates.brings_fork(event):
+            if brings_fork(event):
                 workspace = checkouts.before(self.route, self.at, self.folder, event)
                 if workspace.span:
                     forks.append(way._replace(span=workspace.span, doubt=way.doubt or workspace.doubt))
