@@ -150,6 +150,29 @@ def test_what_may_do_harm_has_a_power(path, line, power):
 
 
 @pytest.mark.parametrize(
+    ("argument", "reached"),
+    [
+        ("https://a.invalid/?x=1", ["connect a.invalid"]),
+        ("--url=https://a.invalid/?x=1", ["connect a.invalid"]),
+        ("--url=https://a.invalid/x=1", ["connect a.invalid"]),
+        ("--url=https://a.invalid/?next=/home", ["connect a.invalid"]),
+        ("--url=https://a.invalid/?next=https://b.invalid", ["connect a.invalid"]),
+        ("--opt=key=https://a.invalid", ["connect a.invalid"]),
+        ("--opt=key=https://a.invalid/?x=1&y=2", ["connect a.invalid"]),
+        ("--map=https://a.invalid/=https://b.invalid/?x=1", ["connect a.invalid", "connect b.invalid"]),
+        ("--opt=" + "key=" * 100 + "https://a.invalid", ["connect a.invalid"]),
+        ("--data=/srv/year=2020", ["read /srv/year=2020"]),
+        ("--mount=type=bind,src=/etc", ["read /etc"]),
+        ("--launcher=sh a.sh --level=1", ["run sh a.sh"]),
+        ("--opt=command=git push --repo=a", ["run git push"]),
+        ("--level=1", []),
+    ],
+)
+def test_an_equals_sign_does_not_hide_what_an_argument_names(argument, reached):
+    assert by_line("a.sh", f"tool '{argument}'\n")[1] == [*reached, "run tool"]
+
+
+@pytest.mark.parametrize(
     ("path", "source"),
     [
         ("a.sh", 'URL=https://HOST/a\nsend() { curl "$1"; }\nsend "$URL"\n'),

@@ -4,10 +4,11 @@ import posixpath
 
 from agentposture.code import places, programs
 from agentposture.code.commands import files
+from agentposture.code.commands.arguments import reach_arguments
 from agentposture.code.commands.state import MAX_SUBJECT, State
 from agentposture.code.commands.words import has_computed_statement
 from agentposture.code.flow import Flow
-from agentposture.code.languages import SHELL, language_of
+from agentposture.code.languages import language_of
 from agentposture.code.modules import Import
 from agentposture.code.values import Label, Labels, Source, Step, constant, only, unique
 from agentposture.shell.calls import UNKNOWN, ShellCall, Word
@@ -44,7 +45,7 @@ def run(state: State, call: ShellCall, piped: Labels, argument_labels: Labels) -
     _run_url(flow, call)
     _note_python_module(flow, call)
     if not code:
-        _reach_arguments(flow, call)
+        reach_arguments(flow, call)
 
     if label := _known_output(call):
         return (label,)
@@ -142,18 +143,6 @@ def _note_python_module(flow: Flow, call: ShellCall) -> None:
     names = [*module.split(".")[:_MAX_MODULE_PARTS], "__main__"]
     for count in range(1, len(names) + 1):
         flow.reading.imports.append(Import("python", ".".join(names[:count]), None))
-
-
-def _reach_arguments(flow: Flow, call: ShellCall) -> None:
-    """A program may reach any host, and any place outside the project, that it is told of."""
-    for word in call.words[1:]:
-        value = word.value.rpartition("=")[2] if word.value.startswith("-") else word.value
-        if " " in value and programs.is_command(call, word, value):
-            flow.interpret(SHELL, word._replace(value=value))
-        elif places.is_url(value):
-            flow.power("connect", places.host_in(value), word)
-        elif " " not in value and places.normal(value).startswith(("~", "/", "../")):
-            flow.power("read", places.shown(places.normal(value)), word)
 
 
 def _known_output(call: ShellCall) -> Label | None:
