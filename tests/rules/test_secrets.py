@@ -57,6 +57,7 @@ PLACES = {
     "allow rule": {SETTINGS: {"permissions": {"allow": [f"Bash(API_KEY={OPAQUE} make test)"]}}},
     "settings": {SETTINGS: {"env": {"ANTHROPIC_AUTH_TOKEN": OPAQUE}}},
     "toml": {".codex/config.toml": f'[mcp_servers.a]\ncommand = "a"\nenv = {{ API_KEY = "{OPAQUE}" }}\n'},
+    "padded, in a list": {".aider.conf.yml": f"api-key:\n  - gemini={OPAQUE}==\n"},
     "yaml": {".aider.conf.yml": f"openai-api-key: {OPAQUE}\n"},
 }
 
@@ -68,7 +69,7 @@ def test_context_marks_a_secret_and_no_finding_repeats_it(files, tmp_path):
     assert OPAQUE in write(tmp_path, files).joinpath(span.path).read_text()[span.start : span.end]
     assert OPAQUE not in repr(finding)
     known = declared_secrets.to_hide(discover(open_work_tree(tmp_path)))
-    assert any(value.endswith(OPAQUE) for value in known)
+    assert any(OPAQUE in value for value in known)
 
 
 @pytest.mark.parametrize(

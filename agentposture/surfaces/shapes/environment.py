@@ -1,5 +1,6 @@
 """Variables that config sets for an agent, and the endpoints that its model is reached at."""
 
+import re
 from collections.abc import Iterator
 
 from agentposture.core.model import Declaration, Text
@@ -59,7 +60,9 @@ def variable(name: str) -> Shape:
 
     def shape(node: Node, site: Site) -> Iterator[Declaration]:
         for item in strings(node):
-            value = Text(item.string.rpartition("=")[2], item.span) if node.is_list else item.text
+            value = item.text
+            if node.is_list:  # of `provider=key`. The key may end in the `=` that pads Base64
+                value = Text(re.sub(r"^[^=]++=(?=[^=])", "", item.string), item.span)
             yield site.declare("environment", dotted(node), item, env=((name, value),))
 
     return shape
