@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,7 @@ MB = 1 << 20
 MEMORY_FOLDERS = ("/tmp", "/dev/shm")
 MEMORY_FOLDER_SIZE = 256 * MB
 _LEAST_FREE = 16 * MB
+_MEMORY_GRACE = 0.5  # seconds for which several processes together may seem to be over the limit
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Gauge:
         self._folder = folder
         self._size_at_start = size(folder) if size_at_start is None else size_at_start
         self._free = shutil.disk_usage(folder).free
+        self._over_memory_since: float | None = None
 
     def full_disk(self) -> str | None:
         """Programs pass over writes that fail, so what one did not do on a full disk proves nothing."""
@@ -54,7 +57,7 @@ class Gauge:
             return f"the limit of {MEMORY_FOLDER_SIZE // MB} MB in a temporary folder"
         if len(processes) > limits.processes:
             return f"the limit of {limits.processes} processes"
-        if sum(_private_memory(f"{proc}/{name}") for name in processes) > limits.memory:
+        if self._is_over_memory([_private_memory(f"{proc}/{name}") for name in processes]):
             return f"the memory limit of {limits.memory // MB} MB"
         # Walking the folder is slow, so it waits until the disk as a whole has filled noticeably.
         free = shutil.disk_usage(self._folder).free
@@ -63,6 +66,17 @@ class Gauge:
             if size(self._folder) - self._size_at_start > limits.disk:
                 return f"the disk limit of {limits.disk // MB} MB"
         return self.full_disk()
+
+    def _is_over_memory(self, by_process: list[int]) -> bool:
+        """Until a new child starts its own program, it shows all its parent's memory too. So a sum has to last."""
+        if sum(by_process) <= self._limits.memory:
+            self._over_memory_since = None
+            return False
+        if max(by_process) > self._limits.memory:
+            return True
+        if self._over_memory_since is None:
+            self._over_memory_since = time.monotonic()
+        return time.monotonic() - self._over_memory_since > _MEMORY_GRACE
 
 
 def _private_memory(process: str) -> int:

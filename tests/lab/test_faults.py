@@ -31,6 +31,11 @@ FAULTS = {
         Limits(memory=100 * MB),
         "the memory limit of 100 MB",
     ),
+    "grows in several processes": (
+        "for n in 1 2 3; do python -c 'import time; x = b\"x\" * 50_000_000; time.sleep(99)' & done; wait",
+        Limits(memory=100 * MB),
+        "the memory limit of 100 MB",
+    ),
     "fills the disk": (
         "for n in $(seq 200); do head -c 1000000 /dev/zero >$n; done; sleep 99",
         Limits(disk=20 * MB),
@@ -65,6 +70,19 @@ def test_a_cap_ends_the_lab_and_nothing_outlives_it(fault):
         exit = lab.run(with_a_daemon(script, marker), limits=limits, serve=lambda connection: connection.recv(1))
         assert exit.problem == f"was stopped at {cap}"
         assert not processes_with(marker)
+
+
+def test_memory_that_a_new_child_shares_for_a_moment_is_not_counted_twice():
+    program = """
+import os, time
+held = b"x" * 60_000_000
+if os.fork() == 0:
+    time.sleep(0.15)
+    os.execvp("true", ["true"])
+os.wait()
+"""
+    with Lab() as lab:
+        assert lab.run(["python", "-c", program], limits=Limits(memory=100 * MB)).problem is None
 
 
 def test_a_program_that_passes_over_a_full_disk_has_not_ended_well(temporary):
