@@ -16,27 +16,28 @@ def matches(path: str, patterns: Iterable[str]) -> bool:
 def ignores(path: str, gitignores: Mapping[str, Sequence[str]]) -> bool:
     """Whether git ignores a file. `gitignores` has the lines of each folder's `.gitignore`; the root's folder is ""."""
     names = path.split("/")
-    for depth in range(1, len(names) + 1):
-        # Git never looks into an ignored folder, so no line brings back what is in one.
-        if _is_ignored(names[:depth], gitignores, is_folder=depth < len(names)):
-            return True
-    return False
+    is_ignored: dict[int, bool] = {}  # of the file and each of its folders, by how many names lead to it
+    for start in range(len(names)):
+        # The last line that matches decides, and a deeper file's lines come later.
+        for line in gitignores.get("/".join(names[:start]), ()):
+            for depth in _depths_for_line(names[start:], line):
+                is_ignored[start + depth] = not line.startswith("!")
+    # Git never looks into an ignored folder, so no line brings back what is in one.
+    return any(is_ignored.values())
 
 
-def _is_ignored(names: list[str], gitignores: Mapping[str, Sequence[str]], *, is_folder: bool) -> bool:
-    """The last line that matches decides, and a deeper file's lines come later."""
-    ignored = False
-    for depth in range(len(names)):
-        below = names[depth:]
-        for line in gitignores.get("/".join(names[:depth]), ()):
-            pattern = line.rstrip().removeprefix("!")
-            if line.startswith("#") or (pattern.endswith("/") and not is_folder):
-                continue
-            if pattern.endswith("/**"):  # all that is in a folder, but not the folder
-                pattern += "/*"
-            if len(below) in _depths_matched(below, pattern):
-                ignored = not line.startswith("!")
-    return ignored
+def _depths_for_line(names: list[str], line: str) -> set[int]:
+    """Each number of leading `names` that a line of a `.gitignore` is about. The last name is a file's."""
+    if line.startswith("#"):
+        return set()
+    pattern = line.rstrip().removeprefix("!")
+    if pattern.endswith("/**"):  # all that is in a folder, but not the folder
+        pattern += "/*"
+    depths = _depths_matched(names, pattern)
+    depths.discard(0)  # the folder of the `.gitignore` itself
+    if pattern.endswith("/"):  # only folders
+        depths.discard(len(names))
+    return depths
 
 
 def rebased(pattern: str, folder: str) -> str:
