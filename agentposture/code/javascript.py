@@ -72,9 +72,9 @@ class JavaScriptWalker(Walker):
         return self.item(self.part(node, "object"), self.part(node, "index"), node)
 
     def binary_expression(self, node: "Node") -> Value:
-        return self._operation(*self.operands(node))
+        return self.operation(*self.operands(node))
 
-    def _operation(self, operator: str, operands: list[Value]) -> Value:
+    def operation(self, operator: str, operands: list[Value]) -> Value:
         if operator == "+":
             return joined(operands)
         if operator in ("||", "??"):
@@ -158,11 +158,6 @@ class JavaScriptWalker(Walker):
         value = self.part(node, "right")
         self.assign(node.child_by_field_name("left"), value)
         return value
-
-    def augmented_assignment(self, node: "Node") -> None:
-        operator = self.written(node.child_by_field_name("operator")).removesuffix("=")
-        value = self._operation(operator, [self.part(node, "left"), self.part(node, "right")])
-        self.assign(node.child_by_field_name("left"), value)
 
     def update_expression(self, node: "Node") -> None:
         self.assign(node.child_by_field_name("argument"), SOMETHING)
@@ -405,7 +400,7 @@ class JavaScriptWalker(Walker):
             "array object": container,
             "lexical_declaration variable_declaration": lexical_declaration,
             "assignment_expression": assignment_expression,
-            "augmented_assignment_expression": augmented_assignment,
+            "augmented_assignment_expression": Walker.augmented_assignment,
             "update_expression": update_expression,
             "if_statement": if_statement,
             "for_in_statement": for_in_statement,

@@ -108,9 +108,9 @@ class PythonWalker(Walker):
         return listed([element(container)]) if container.items else derived(container)
 
     def binary_operator(self, node: "Node") -> Value:
-        return self._operation(*self.operands(node))
+        return self.operation(*self.operands(node))
 
-    def _operation(self, operator: str, operands: list[Value]) -> Value:
+    def operation(self, operator: str, operands: list[Value]) -> Value:
         if operator == "+":
             return self.added(operands)
         if operator == "/":
@@ -168,11 +168,6 @@ class PythonWalker(Walker):
         self.part(node, "type")
         self.assign(node.child_by_field_name("left"), value)
         return value
-
-    def augmented_assignment(self, node: "Node") -> None:
-        operator = self.written(node.child_by_field_name("operator")).removesuffix("=")
-        value = self._operation(operator, [self.part(node, "left"), self.part(node, "right")])
-        self.assign(node.child_by_field_name("left"), value)
 
     def named_expression(self, node: "Node") -> Value:
         value = self.part(node, "value")
@@ -452,7 +447,7 @@ class PythonWalker(Walker):
             "list tuple set dictionary expression_list": sequence,
             "list_comprehension set_comprehension dictionary_comprehension generator_expression": comprehension,
             "assignment": assignment,
-            "augmented_assignment": augmented_assignment,
+            "augmented_assignment": Walker.augmented_assignment,
             "named_expression": named_expression,
             "global_statement nonlocal_statement": global_statement,
             "if_statement": if_statement,

@@ -123,6 +123,14 @@ class Walker:
         """What an import of this file gives."""
         raise NotImplementedError
 
+    def assign(self, target: "Node | None", value: Value) -> None:
+        """Gives a value to a name, a member or a pattern."""
+        raise NotImplementedError
+
+    def operation(self, operator: str, operands: list[Value]) -> Value:
+        """The result of an operator, such as `+`."""
+        raise NotImplementedError
+
     # Reading a file.
 
     def read(self) -> Labels:
@@ -352,6 +360,11 @@ class Walker:
             rights.append(left.child_by_field_name("right"))
             left = left.child_by_field_name("left")
         return operator, [self.visit(operand) for operand in (left, *reversed(rights))]
+
+    def augmented_assignment(self, node: "Node") -> None:
+        operator = self.written(node.child_by_field_name("operator")).removesuffix("=")
+        value = self.operation(operator, [self.part(node, "left"), self.part(node, "right")])
+        self.assign(node.child_by_field_name("left"), value)
 
     def compared(self, values: Iterable[Value]) -> Value:
         """Yes or no holds nothing of the data, but may tell whether a download is the expected one."""
