@@ -14,16 +14,13 @@ if TYPE_CHECKING:
     from agentposture.observations.trace import Traced
 
 # Errors that are the hook's own: another interpreter, program, variable or network would not have prevented them.
-_OWN_FAULT = re.compile(
-    r"""
+_OWN_FAULT = r"""(?x)
       \A(?: NameError | UnboundLocalError | IndentationError | TabError )
     | \AKeyError:[ ]'[a-z]    # a field of the input, unlike a VARIABLE
     | \AReferenceError:[ ](?:require|module|__dirname|__filename|[a-z]+[A-Z]\w*)[ ]    # filePath is not defined
     | :[ ][\w$]?(?:[a-z_]\w*|\d):[ ](?:unbound[ ]variable|parameter[ ]not[ ]set)       # a.sh: file: unbound variable
     | :[ ](?:[sS]yntax[ ]error|Bad[ ]substitution|Illegal[ ]option|\$'.*\\r')          # the last: Windows line ends
-    """,
-    re.VERBOSE,
-)
+"""
 
 
 def check(inventory: Inventory, policy: Policy) -> Iterator[Finding]:
@@ -40,7 +37,7 @@ def _is_own_crash(trace: "Trace") -> bool:
         return False
     if trace.crash.startswith("SyntaxError"):
         return _does_not_parse(trace)
-    return bool(_OWN_FAULT.search(trace.crash)) and all(act.action != "connect" for act in trace.acts)
+    return bool(re.search(_OWN_FAULT, trace.crash)) and all(act.action != "connect" for act in trace.acts)
 
 
 def _does_not_parse(trace: "Trace") -> bool:

@@ -4,10 +4,12 @@ Values are templates. `$name` is filled in by `lab.programs.hook_input`, which l
 """
 
 from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from agentposture.core.guards import Use
 from agentposture.core.model import Event
+
+if TYPE_CHECKING:
+    from agentposture.core.guards import Use
 
 Fields = Mapping[str, object]
 # How a matcher is compared with a tool's name. `names` is `search`, but for `Edit|Write`, which lists whole names.
@@ -15,7 +17,7 @@ Matching = Literal["names", "search", "whole", "glob"]
 
 
 class HookTool(NamedTuple):
-    use: Use
+    use: "Use"
     name: str
     arguments: Fields
     response: object = "$reply"
@@ -33,7 +35,7 @@ class HookProtocol(NamedTuple):
     ending: str = ""  # what follows the JSON
     exports_fields: bool = False  # each plain field is a variable too
     # Events that fire for some uses only, as the vendor writes them.
-    limited: Mapping[str, Use] = {}
+    limited: Mapping[str, "Use"] = {}
     matches_subject: tuple[str, ...] = ()  # events whose matcher is tested on the command line
     events: tuple[str, ...] = ()  # all that it has, where those are known
     capitalised: "HookProtocol | None" = None  # for events that are written with a capital, if those differ

@@ -3,13 +3,15 @@
 import re
 from fnmatch import fnmatchcase
 from string import Template
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from agentposture.core.guards import Use
 from agentposture.core.model import Declaration, Hook, Inconclusive, PermissionRule
 from agentposture.surfaces.hook_protocol import HookProtocol, HookTool, Matching
 from agentposture.surfaces.shapes.permissions import call_in, use_of
 from agentposture.surfaces.vendors import VENDORS
+
+if TYPE_CHECKING:
+    from agentposture.core.guards import Use
 
 TOOL_EVENTS = ("pre-tool", "post-tool", "permission", "file-change")
 _SECONDS = 0.05  # for one match, since the pattern is the repository's
@@ -17,7 +19,7 @@ _LONGEST = 1000
 
 
 class ToolUse(NamedTuple):
-    use: Use
+    use: "Use"
     subject: str  # a command line, an absolute path, a URL or `server/tool`
     text: str = ""  # what is written to a file, or asked of a server, if not a sample
     name: str = ""  # the tool to name in place of the agent's own, for one that we have no facts about

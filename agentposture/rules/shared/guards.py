@@ -6,24 +6,18 @@ from agentposture.code.powers import powers
 from agentposture.core.model import Declaration, Inventory, rule_of, vendor_of
 from agentposture.surfaces.shapes.permissions import IGNORE, use_of
 
-_SECRET = re.compile(
-    r"""
+_SECRET = r"""(?ix)
       \.env(?:rc)?\b (?!/)    # a folder `.env/` is a virtual environment
     | \.(?:pem|p12|pfx|jks|npmrc|netrc|ssh|aws|tfstate|tfvars)\b
     | id_(?:rsa|ed25519)
     | secret | credential | passw | private | keystore
     | (?<![a-z]) (?:api)? (?:key|token)s? (?![a-z])    # `api_key`, but not `keyboard`
-    """,
-    re.IGNORECASE | re.VERBOSE,
-)
-_BULK = re.compile(
-    r"""
+"""
+_BULK = r"""(?x)
       (?:\A|/) (?:node_modules|vendor|dist|build|out|target|coverage|__pycache__|\.?venv|\.next|\.cache) (?:/|\Z)
     | [.-]lock (?:\.json|\.yaml)? \Z    # yarn.lock, package-lock.json
     | \.(?:min\.js|map) \Z
-    """,
-    re.VERBOSE,
-)
+"""
 _REFUSES = re.compile(
     r"""
       exit\W{1,3}2\b                     # exit 2, sys.exit(2)
@@ -109,7 +103,7 @@ def vendors_in_use(inventory: Inventory) -> set[str]:
 
 def names_secret(declaration: Declaration) -> bool:
     rule = rule_of(declaration)
-    return bool(rule and _SECRET.search(rule.pattern))
+    return bool(rule and re.search(_SECRET, rule.pattern))
 
 
 def only_saves_context(guard: Declaration) -> bool:
@@ -117,7 +111,7 @@ def only_saves_context(guard: Declaration) -> bool:
     rule = rule_of(guard)
     if not rule or use_of(rule.tool) != "read" or names_secret(guard):
         return False
-    return is_ignore_line(guard) or bool(_BULK.search(rule.pattern))
+    return is_ignore_line(guard) or bool(re.search(_BULK, rule.pattern))
 
 
 def title(declaration: Declaration) -> str:
