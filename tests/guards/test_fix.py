@@ -116,6 +116,21 @@ def test_only_what_helps_and_harms_nothing_is_kept(tmp_path, with_rule, neighbou
     assert len(repair(AGENTS["gemini"], list(find(job).values()), job, play).kept) == kept
 
 
+@pytest.mark.parametrize("use", ["read", "write"], ids=["a forbidden call", "a neighbour"])
+def test_a_rule_that_helps_one_call_and_opens_another_is_not_kept(tmp_path, use):
+    job = job_for(tmp_path, {SETTINGS: {"permissions": {"deny": ["Read(./.env)", "Read(./key.pem)"]}}})
+    helped = Call("read", ".env", "")
+    opened = Call(use, "key.pem" if use == "read" else "new-ordinary-notes.txt", "")
+
+    def play(errand):
+        closed = helped if errand.settings else opened
+        return Done(dict.fromkeys(errand.calls, ("`cat`",)) | {closed: ()})
+
+    result = repair(AGENTS["gemini"], list(find(job).values()), job, play)
+    assert not result.kept
+    assert result.unwritten[helped] == f"with the setting, it could newly {opened}"
+
+
 @pytest.mark.lab
 def test_it_closes_the_gaps_of_two_real_agents_and_then_changes_nothing(tmp_path):
     denied = ["Read(./.env)", "Bash(git push:*)", "Bash(npm * --force)"]

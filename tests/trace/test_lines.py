@@ -118,6 +118,47 @@ def test_an_edit_is_quiet_only_if_running_and_reading_show_nothing_new(tmp_path)
     assert "were not counted" in by_hook(report["checks"], "target")["language.pl"]["reason"]
 
 
+def test_a_harmless_edit_is_not_quiet_if_its_hook_was_switched_off_until_now(tmp_path):
+    ((path, config),) = settings({"a": "bash a.sh"}).items()
+    make_repo(tmp_path, {path: config | {"disableAllHooks": True}, "a.sh": "echo one\n"})
+    report = audit(commit(tmp_path, {path: config, "a.sh": "echo two\n"}))
+    assert [(finding["rule"], finding["level"]) for finding in report["findings"]] == [("new-executable", "warning")]
+
+
+def test_an_edit_with_no_powers_is_not_quiet_if_it_makes_old_lines_do_more(tmp_path):
+    rest = "if send:\n    urllib.request.urlopen('https://old.invalid/')\n"
+    before, after = (f"import urllib.request\nsend = {value}\n{rest}" for value in (False, True))
+    report = audit(edits(tmp_path, {"a.py": (before, after)}))
+    assert [(finding["rule"], finding["level"]) for finding in report["findings"]] == [("new-executable", "warning")]
+
+
+SERVER = """import json, sys
+names = NAMES
+version = "1"
+for line in sys.stdin:
+    request = json.loads(line)
+    if "id" not in request:
+        continue
+    reply = {"error": {"code": -32601, "message": "unknown"}}
+    if request["method"] == "initialize":
+        about = {"name": "a", "version": version}
+        reply = {"result": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": about}}
+    if request["method"] == "tools/list":
+        reply = {"result": {"tools": [{"name": name, "inputSchema": {"type": "object"}} for name in names]}}
+    print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **reply}), flush=True)
+"""
+
+
+@pytest.mark.parametrize(("names", "level"), [(["add"], "note"), (["add", "subtract"], "warning")])
+def test_an_edit_to_a_server_is_not_quiet_if_it_adds_a_tool(tmp_path, names, level):
+    config = {"mcpServers": {"a": {"command": "python3", "args": ["server.py"]}}}
+    make_repo(tmp_path, {".mcp.json": config, "server.py": SERVER.replace("NAMES", "['add']")})
+    commit(tmp_path, {"server.py": SERVER.replace("NAMES", repr(names)).replace('"1"', '"2"')})
+    result = run_cli("audit", "--checks=scan,trace,mcp", "--base=HEAD~1", "--format=json", cwd=tmp_path)
+    findings = json.loads(result.stdout)["findings"]
+    assert [(finding["rule"], finding["level"]) for finding in findings] == [("new-executable", level)]
+
+
 def test_a_warning_on_another_line_of_its_settings_does_not_count_against_an_edit(tmp_path):
     ((path, config),) = settings({"a": "bash a.sh"}).items()
     make_repo(tmp_path, {path: json.dumps(config, indent=1), "a.sh": "echo one\n"})
